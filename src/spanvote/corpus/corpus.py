@@ -1,0 +1,159 @@
+"""The corpus: three tables inside, documents outside."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from spanvote.arrays import Bools, Ints, matches, new_positions
+from spanvote.corpus.draft import Draft, Layout
+from spanvote.corpus.objects import Document
+from spanvote.corpus.records import build_documents, draft_from_records
+from spanvote.corpus.repair import repair
+from spanvote.errors import InputError, excerpt
+from spanvote.notices import Notice, Notices
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a corpus came from, and what was mended on the way."""
+
+    name: str = "the corpus"
+    format: str | None = None
+    layout: Layout = "documents"
+    files: tuple[Path, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+class Corpus:
+    """Annotated documents. Iterate it for `Document` objects, or use its Polars tables.
+
+    Spans are canonical: no blank at an edge, and no gap that holds only blanks. Entities and
+    relations are ordered by document, and keep their file's order within one.
+    """
+
+    documents: pl.DataFrame
+    entities: pl.DataFrame
+    relations: pl.DataFrame
+    origin: Origin
+
+    def __init__(self, documents: Iterable[Document] = ()) -> None:
+        try:
+            draft = draft_from_records(list(documents), "document {}".format)
+        except (AttributeError, TypeError) as error:
+            raise InputError(
+                "A corpus is made of Document, Entity and Relation objects with fields of the "
+                f"documented types: {str(error).splitlines()[0]}"
+            ) from error
+        self.documents, self.entities, self.relations = repair(draft)
+        self.origin = Origin(notices=tuple(draft.notices))
+
+    @classmethod
+    def from_tables(
+        cls, documents: pl.DataFrame, entities: pl.DataFrame, relations: pl.DataFrame, origin: Origin
+    ) -> Self:
+        """Wrap tables that are already in order and conform to `schema`."""
+        corpus = cls.__new__(cls)
+        corpus.documents, corpus.entities, corpus.relations = documents, entities, relations
+        corpus.origin = origin
+        return corpus
+
+    @classmethod
+    def from_draft(cls, draft: Draft, name: str, format: str) -> Self:
+        tables = repair(draft)
+        origin = Origin(name, format, draft.layout, draft.files, tuple(draft.notices))
+        return cls.from_tables(*tables, origin)
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __iter__(self) -> Iterator[Document]:
+        return build_documents(self.documents, self.entities, self.relations)
+
+    def __getitem__(self, index: int) -> Document:
+        return next(iter(self.take(np.array([range(len(self))[index]]))))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Corpus) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {len(self):,} documents, {len(self.entities):,} entities, "
+            f"{len(self.relations):,} relations>"
+        )
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What was repaired or skipped to make this corpus."""
+        return self.origin.notices
+
+    @property
+    def sources(self) -> list[str]:
+        """The annotators that the documents name, in order of appearance."""
+        return self.documents["source"].drop_nulls().unique(maintain_order=True).to_list()
+
+    @property
+    def annotated(self) -> Bools:
+        """Which documents have at least one entity."""
+        return np.bincount(self.entities["doc"].to_numpy(), minlength=len(self)) > 0
+
+    def describe(self, doc: int) -> str:
+        """Name a document in a message."""
+        return describe_document(self.documents, doc)
+
+    def with_documents(self, documents: pl.DataFrame) -> "Corpus":
+        return Corpus.from_tables(documents, self.entities, self.relations, self.origin)
+
+    def take(self, rows: Ints) -> "Corpus":
+        """The documents at these distinct places, in the order given."""
+        entity_doc, entities = matches(rows, self.entities["doc"].to_numpy())
+        relation_doc, relations = matches(rows, self.relations["doc"].to_numpy())
+        new_row = pl.lit(pl.Series(new_positions(entities, len(self.entities))))
+        return Corpus.from_tables(
+            self.documents[rows],
+            self.entities[entities].with_columns(doc=entity_doc.astype(np.int32)),
+            self.relations[relations].with_columns(
+                doc=relation_doc.astype(np.int32),
+                head=new_row.gather(pl.col("head")),
+                tail=new_row.gather(pl.col("tail")),
+            ),
+            self.origin,
+        )
+
+    def relabel(self, mapping: Mapping[str, str | None]) -> "Corpus":
+        """Rename labels, whatever their letter case. An empty or `None` new name drops the label."""
+        if not mapping:
+            return self
+        renames = {old.lower(): new or None for old, new in mapping.items()}
+        label = pl.col("label").cast(pl.String)
+        renamed = label.str.to_lowercase().replace_strict(renames, default=label, return_dtype=pl.String)
+        entities, relations = (
+            table.with_columns(renamed.cast(pl.Categorical))
+            for table in (self.entities, self.relations)
+        )
+        kept = entities["label"].is_not_null().to_numpy()
+        new_row = new_positions(np.flatnonzero(kept), len(kept))
+        head, tail = (new_row[relations[end].to_numpy()] for end in ("head", "tail"))
+        labelled, whole = relations["label"].is_not_null().to_numpy(), (head >= 0) & (tail >= 0)
+        notices = Notices(self.notices)
+        notices.count(
+            "relation of an entity whose label was dropped, skipped",
+            labelled & ~whole,
+            lambda row: f"{self.origin.name}, {self.describe(relations['doc'][row])}",
+        )
+        relations = relations.with_columns(head=head, tail=tail).filter(labelled & whole)
+        return Corpus.from_tables(
+            self.documents,
+            entities.filter(kept),
+            relations.unique(["head", "tail", "label"], keep="first", maintain_order=True),
+            replace(self.origin, notices=tuple(notices)),
+        )
+
+
+def describe_document(documents: pl.DataFrame, row: int) -> str:
+    identifier = documents["id"][int(row)]
+    name = excerpt(documents["text"][int(row)], 40) if identifier is None else identifier
+    return f"document {name}"

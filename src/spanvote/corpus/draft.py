@@ -1,0 +1,36 @@
+"""What a reader hands over: annotations as the file gave them, before any check."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from spanvote.corpus.fragments import Fragments
+from spanvote.notices import Notices, Place
+
+Layout = Literal["documents", "lines", "tokens"]
+"""How the file cut its text: into free documents, one a line, or sentences of tokens."""
+
+
+@dataclass
+class Draft:
+    """Tables in file order. Any further column of `schema` may be given too.
+
+    documents: `text`.
+    entities: `doc`, `label` and, where the file repeats the entity's text, `mention`.
+    fragments: at least one for each entity, as offsets into its document.
+    relations: `head`, `tail` (rows of `entities`) and `label`.
+    """
+
+    documents: pl.DataFrame
+    entities: pl.DataFrame
+    fragments: Fragments
+    relations: pl.DataFrame
+    entity_place: Place
+    relation_place: Place
+    layout: Layout = "documents"
+    unit_is_certain: bool = False
+    """Whether the format rules out offsets that count anything but the text's code points."""
+    files: tuple[Path, ...] = ()
+    notices: Notices = field(default_factory=Notices)

@@ -1,0 +1,119 @@
+"""Spans as flat columns of character ranges, and their one canonical form."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from spanvote.arrays import Bools, Ints, expand, run_starts
+from spanvote.corpus.schema import FRAGMENTS
+from spanvote.corpus.text import Texts
+
+
+@dataclass(frozen=True)
+class Fragments:
+    """Character ranges, each belonging to the span numbered `owner`. Owners ascend."""
+
+    owner: Ints
+    start: Ints
+    end: Ints
+
+    @classmethod
+    def of(cls, spans: pl.DataFrame) -> Self:
+        """The ranges of a table with the columns `start`, `end` and `fragments`."""
+        gapped = spans["fragments"].is_not_null().to_numpy()
+        parts = spans["fragments"].drop_nulls()
+        counts = np.ones(len(spans), np.int64)
+        counts[gapped] = parts.list.len().to_numpy()
+        owner = np.repeat(np.arange(len(spans)), counts)
+        start, end = (spans[edge].to_numpy().astype(np.int64)[owner] for edge in ("start", "end"))
+        inner = parts.explode().struct.unnest()
+        start[gapped[owner]] = inner["start"].to_numpy()
+        end[gapped[owner]] = inner["end"].to_numpy()
+        return cls(owner, start, end)
+
+    def where(self, keep: Bools | Ints) -> "Fragments":
+        return Fragments(self.owner[keep], self.start[keep], self.end[keep])
+
+    def shifted(self, by_owner: Ints) -> "Fragments":
+        shift = by_owner[self.owner]
+        return Fragments(self.owner, self.start + shift, self.end + shift)
+
+    def canonical(self, texts: Texts) -> "Fragments":
+        """Sort each span's ranges, trim their blanks, and join those that only blanks separate.
+
+        Spans that cover the same non-blank characters come out equal; all-blank spans drop out.
+        """
+        before = texts.visible_before
+        counted = Fragments(self.owner, before[self.start], before[self.end])
+        counted = counted.where(counted.start < counted.end)
+        # A band of its own for each owner lets one sort and one running maximum serve all spans.
+        band = counted.owner.astype(np.int64) * len(before)
+        counted = counted.where(np.argsort(band + counted.start, kind="stable"))
+        reach = np.maximum.accumulate(band + counted.end)
+        opens = np.ones(len(band), bool)
+        opens[1:] = (band + counted.start)[1:] > reach[:-1]
+        last = (reach - band)[np.roll(opens, -1)] - 1
+        positions = texts.visible_positions
+        return Fragments(counted.owner[opens], positions[counted.start[opens]], positions[last] + 1)
+
+    def cut_at(self, separators: Bools) -> "Fragments":
+        """Leave out the marked characters, splitting the ranges around them."""
+        edges = np.flatnonzero(np.diff(separators, prepend=True, append=True))
+        starts, ends = edges[::2], edges[1::2]
+        row, run = expand(ends.searchsorted(self.start, "right"), starts.searchsorted(self.end))
+        return Fragments(
+            self.owner[row],
+            np.maximum(self.start[row], starts[run]),
+            np.minimum(self.end[row], ends[run]),
+        )
+
+    def to_spans(self) -> pl.DataFrame:
+        """One row for each owner: `owner`, `start`, `end` and `fragments`."""
+        first = run_starts(self.owner)
+        last = np.roll(first, -1)
+        gapped = self.where(~(first & last))
+        parts = (
+            pl.DataFrame({"owner": gapped.owner, "start": gapped.start, "end": gapped.end})
+            .group_by("owner", maintain_order=True)
+            .agg(fragments=pl.struct("start", "end"))
+        )
+        spans = pl.DataFrame(
+            {"owner": self.owner[first], "start": self.start[first], "end": self.end[last]}
+        )
+        parts = parts.cast({"fragments": FRAGMENTS})
+        return spans.join(parts, on="owner", how="left", maintain_order="left")
+
+    def join_by_owner(self, pieces: pl.Series, separator: str) -> pl.Series:
+        """Join one string for each range into one for each owner."""
+        table = pl.DataFrame({"owner": self.owner, "piece": pieces}).set_sorted("owner")
+        joined = table.group_by("owner", maintain_order=True).agg("piece")
+        return joined["piece"].list.join(separator)
+
+    def mentions(self, texts: Texts) -> pl.Series:
+        """Each span's text, with a space for each gap."""
+        return self.join_by_owner(texts.slices(self.start, self.end), " ")
+
+    def overlaps(self, other: "Fragments") -> tuple[Ints, Ints]:
+        """The owners of every two ranges that share a character, one from each side."""
+        mine, theirs = self._holding_start_of(other, skip=0)
+        theirs_too, mine_too = other._holding_start_of(self, skip=1)  # equal starts once
+        return np.concatenate([mine, mine_too]), np.concatenate([theirs, theirs_too])
+
+    def _holding_start_of(self, other: "Fragments", skip: int) -> tuple[Ints, Ints]:
+        order = np.argsort(other.start, kind="stable")
+        starts = other.start[order]
+        first = starts.searchsorted(self.start + skip)
+        row, place = expand(first, starts.searchsorted(self.end))
+        return self.owner[row], other.owner[order[place]]
+
+
+def shape_numbers(spans: pl.DataFrame) -> Ints:
+    """Tell apart spans with equal edges: 0 without gaps, else a rank of the gaps' layout."""
+    gapped = spans["fragments"].is_not_null().to_numpy()
+    part = pl.format("{} {}", *(pl.element().struct.field(edge) for edge in ("start", "end")))
+    layouts = spans["fragments"].drop_nulls().list.eval(part).list.join(";")
+    numbers = np.zeros(len(spans), np.int32)
+    numbers[gapped] = layouts.rank("dense").to_numpy()
+    return numbers

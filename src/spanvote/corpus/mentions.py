@@ -1,0 +1,115 @@
+"""Checks offsets against the entity text that a file repeats, and finds what they count."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from spanvote.arrays import Bools, Ints, mask_of, offsets, run_starts
+from spanvote.corpus.draft import Draft
+from spanvote.corpus.fragments import Fragments
+from spanvote.corpus.text import CARRIAGE_RETURN, LINE_FEED, Texts, text_key
+from spanvote.errors import InputError, excerpt
+
+# With fewer shifted entities than this, they may as well be slips in the repeated text.
+_SHIFTED_ENOUGH = 10
+_GAP_MARK = r" (?:\[\.\.\.\]|\.\.\.) "
+
+
+def fit_offsets(draft: Draft, texts: Texts) -> Fragments:
+    """The draft's fragments in code points, whatever unit each document counted in."""
+    fragments = draft.fragments
+    if "mention" not in draft.entities or not draft.entities["mention"].count():
+        return fragments
+    doc = draft.entities["doc"].to_numpy()
+    misfit = _misfits(draft, fragments, texts)
+    if misfit.any() and not draft.unit_is_certain:
+        checkable = _per_document(doc, draft.entities["mention"].is_not_null().to_numpy(), texts)
+        for unit, units_before, lead in _other_units(texts):
+            recounted = _recount(draft.fragments, doc, texts, units_before, lead)
+            still_misfit = _misfits(draft, recounted, texts)
+            left = _per_document(doc, still_misfit, texts)
+            adopt = ((left < _per_document(doc, misfit, texts)) & (2 * left < checkable))[doc]
+            kind = f"offsets that count {unit}, converted"
+            draft.notices.count(kind, adopt & misfit, draft.entity_place)
+            misfit = np.where(adopt, still_misfit, misfit)
+            fragments = Fragments(
+                fragments.owner,
+                np.where(adopt[fragments.owner], recounted.start, fragments.start),
+                np.where(adopt[fragments.owner], recounted.end, fragments.end),
+            )
+    _refuse_shifted(draft, fragments, texts, misfit)
+    kind = "entity text that disagrees with its offsets; the offsets count"
+    draft.notices.count(kind, misfit, draft.entity_place)
+    return fragments
+
+
+def _per_document(doc: Ints, flags: Bools, texts: Texts) -> Ints:
+    return np.bincount(doc[flags], minlength=len(texts.starts))
+
+
+def _other_units(texts: Texts) -> Iterator[tuple[str, Ints, int]]:
+    """Each way to count: its name, the units before each position, and those before a text."""
+    feed = texts.codes == LINE_FEED
+    after_return = np.roll(texts.codes == CARRIAGE_RETURN, 1)
+    yield "CRLF as one character", offsets(~(feed & after_return)), 0
+    yield "each line end as two characters", offsets(1 + (feed & ~after_return)), 0
+    yield "UTF-16 units", offsets(1 + (texts.codes > 0xFFFF)), 0
+    yield "bytes", texts.bytes_before, 0
+    yield "a byte-order mark", np.arange(len(feed) + 1), 1
+
+
+def _recount(given: Fragments, doc: Ints, texts: Texts, units_before: Ints, lead: int) -> Fragments:
+    origin = texts.starts[doc[given.owner]]
+    start, end = (
+        units_before.searchsorted(units_before[origin] + edge - lead, "right") - 1 - origin
+        for edge in (given.start, given.end)
+    )
+    return Fragments(given.owner, start, end)
+
+
+def _positions(draft: Draft, fragments: Fragments, texts: Texts) -> Fragments:
+    doc = draft.entities["doc"].to_numpy()
+    length = texts.lengths[doc[fragments.owner]]
+    start = fragments.start.clip(0, length)
+    inside = Fragments(fragments.owner, start, fragments.end.clip(start, length))
+    return inside.shifted(texts.starts[doc])
+
+
+def _misfits(draft: Draft, fragments: Fragments, texts: Texts) -> Bools:
+    given = draft.entities["mention"]
+    positions = _positions(draft, fragments, texts)
+    # Most entities equal the stretch from their first to their last character: no need to join.
+    first = run_starts(positions.owner)
+    start = positions.start[first]
+    stretch = texts.slices(start, np.maximum(start, positions.end[np.roll(first, -1)]))
+    doubtful = ((given != stretch) & (given != "")).fill_null(False).to_numpy()
+    found = positions.where(doubtful[positions.owner]).mentions(texts)
+    table = pl.DataFrame({"given": given.filter(doubtful), "found": found})
+    wanted = text_key(pl.col("found"))
+    differs = table.select(
+        (text_key(pl.col("given")) != wanted)
+        & (text_key(pl.col("given").str.replace_all(_GAP_MARK, "")) != wanted)
+    )
+    return mask_of(np.flatnonzero(doubtful)[differs.to_series().to_numpy()], len(given))
+
+
+def _refuse_shifted(draft: Draft, fragments: Fragments, texts: Texts, misfit: Bools) -> None:
+    """Stop when most of a document's offsets were plainly made for another version of its text."""
+    if misfit.sum() < _SHIFTED_ENOUGH:
+        return
+    rows = np.flatnonzero(misfit)
+    given = draft.entities["mention"].gather(rows)
+    found = _positions(draft, fragments, texts).where(misfit[fragments.owner]).mentions(texts)
+    as_long = given.str.len_chars() == found.str.len_chars()
+    moved = (as_long & (given.str.to_lowercase() != found.str.to_lowercase())).to_numpy()
+    doc = draft.entities["doc"].to_numpy()
+    shifted = _per_document(doc[rows], moved, texts)
+    hopeless = 2 * shifted > np.bincount(doc, minlength=len(shifted))
+    if shifted[hopeless].sum() >= _SHIFTED_ENOUGH:
+        first = int(np.argmax(moved & hopeless[doc[rows]]))
+        raise InputError(
+            f"{draft.entity_place(int(rows[first]))}: the offsets point at "
+            f"{excerpt(found[first])}, not {excerpt(given[first])}, and most others are off too. "
+            "Use the text exactly as it was when it was annotated."
+        )

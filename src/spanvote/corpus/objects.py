@@ -1,0 +1,71 @@
+"""The plain objects that Python users build and iterate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    """A labelled span. Offsets are code points, and `end` is exclusive.
+
+    `fragments` lists the parts of a span with gaps, and is empty for any other span.
+    A corpus fills in `text`, and a merge fills in `score` and `sources`.
+    """
+
+    start: int
+    end: int
+    label: str
+    _: KW_ONLY
+    fragments: Sequence[tuple[int, int]] = ()
+    text: str | None = field(default=None, compare=False)
+    score: float | None = None
+    sources: Sequence[str] = ()
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fragments", tuple(map(tuple, self.fragments)))
+        _freeze(self, "sources")
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """A labelled link. `head` and `tail` are places in the document's `entities`."""
+
+    head: int
+    tail: int
+    label: str
+    _: KW_ONLY
+    score: float | None = None
+    sources: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        _freeze(self, "sources")
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text with its annotations.
+
+    Empty `entities` say that there is nothing here; `None` says that nobody looked.
+    `source` names the annotator, in a corpus that holds several.
+    """
+
+    text: str
+    entities: Sequence[Entity] | None = ()
+    relations: Sequence[Relation] = ()
+    _: KW_ONLY
+    id: str | int | None = None
+    source: str | None = None
+    agreement: float | None = None
+    gold: bool = False
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        _freeze(self, "entities")
+        _freeze(self, "relations")
+
+
+def _freeze(owner: object, name: str) -> None:
+    if (items := getattr(owner, name)) is not None:
+        object.__setattr__(owner, name, tuple(items))

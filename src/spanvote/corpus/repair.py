@@ -1,0 +1,125 @@
+"""Turns a draft into a corpus's tables: refuses what is wrong, mends and counts what is flawed."""
+
+import numpy as np
+import polars as pl
+
+from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows, run_starts
+from spanvote.corpus.draft import Draft
+from spanvote.corpus.fragments import Fragments, shape_numbers
+from spanvote.corpus.lines import clip_to_lines, find_lines, line_documents
+from spanvote.corpus.mentions import fit_offsets
+from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform
+from spanvote.corpus.text import BLANK_RUN, Texts
+from spanvote.errors import InputError
+from spanvote.notices import Place
+
+
+def repair(draft: Draft) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The documents, entities and relations. Repairs are added to the draft's notices."""
+    documents = conform(draft.documents, DOCUMENTS)
+    texts = Texts(documents["text"])
+    given = _positions(draft, fit_offsets(draft, texts), texts)
+    spans = given.canonical(texts)
+    _count_untidy(draft, given, spans, texts)
+    starts = texts.starts
+    if draft.layout == "lines":
+        lines = find_lines(texts)
+        documents, starts = line_documents(documents, texts, lines), lines.start
+        clipped, cut = clip_to_lines(spans, lines)
+        if len(cut):
+            spans = clipped.canonical(texts)
+            _note(draft, "span that leaves its line, cut at the line's end", cut)
+    entities, rows = _entities(draft, spans, starts)
+    return documents, entities, _relations(draft, entities, rows)
+
+
+def _note(draft: Draft, kind: str, rows: Ints) -> None:
+    draft.notices.count(kind, mask_of(rows, len(draft.entities)), draft.entity_place)
+
+
+def _positions(draft: Draft, given: Fragments, texts: Texts) -> Fragments:
+    doc = draft.entities["doc"].to_numpy()
+    length = texts.lengths[doc[given.owner]]
+    outside = given.end > length
+    if draft.layout == "lines":
+        # Running past the last line is no worse than running past any other.
+        outside &= ~mask_of(given.owner[given.start < length], len(doc))[given.owner]
+    for wrong, problem in (
+        (given.start < 0, "starts before the text"),
+        (given.start > given.end, "ends before it starts"),
+        (outside, "runs past the end of the text, which has {:,} characters"),
+    ):
+        if wrong.any():
+            row = int(np.argmax(wrong))
+            raise InputError(
+                f"{draft.entity_place(int(given.owner[row]))}: the span "
+                f"{given.start[row]}-{given.end[row]} {problem.format(length[row])}. "
+                "Offsets count characters from 0, and the end is exclusive."
+            )
+    inside = Fragments(given.owner, np.minimum(given.start, length), np.minimum(given.end, length))
+    _note(draft, "span that leaves its line, cut at the line's end", given.owner[given.end > length])
+    return inside.shifted(texts.starts[doc])
+
+
+def _count_untidy(draft: Draft, given: Fragments, spans: Fragments, texts: Texts) -> None:
+    survives = mask_of(spans.owner, len(draft.entities))
+    _note(draft, "entity that covers no text, skipped", np.flatnonzero(~survives))
+    given = given.where(survives[given.owner])
+    empty = texts.visible_before[given.start] == texts.visible_before[given.end]
+    _note(draft, "empty fragment, dropped", given.owner[empty])
+    given = given.where(~empty)
+    padded = ~texts.visible[given.start] | ~texts.visible[given.end - 1]
+    _note(draft, "blank at the edge of a span, trimmed", given.owner[padded])
+    backwards = ~run_starts(given.owner) & (given.start < np.roll(given.end, 1))
+    _note(draft, "fragments out of order or overlapping, put in order", given.owner[backwards])
+
+
+def _labels(table: pl.DataFrame, place: Place) -> pl.Series:
+    labels = table["label"].cast(pl.Categorical)
+    given = labels.unique().cast(pl.String)
+    tidy = given.str.replace_all(BLANK_RUN, " ").str.strip_chars()
+    if not tidy.equals(given):
+        labels = labels.cast(pl.String).replace_strict(given, tidy).cast(pl.Categorical)
+    if (tidy == "").any():
+        raise InputError(f"{place((labels == '').arg_true()[0])}: the label is empty.")
+    return labels
+
+
+def _repeats(*columns: Ints) -> Bools:
+    return ~mask_of(number_rows(*columns)[1], len(columns[0]))
+
+
+def _entities(draft: Draft, spans: Fragments, starts: Ints) -> tuple[pl.DataFrame, Ints]:
+    """The entities by document and then in file order, and the draft's row of each."""
+    first = run_starts(spans.owner)
+    doc = np.zeros(len(draft.entities), np.int64)
+    doc[spans.owner[first]] = starts.searchsorted(spans.start[first], "right") - 1
+    table = spans.shifted(-starts[doc] if len(starts) else doc).to_spans()
+    table = table.with_columns(doc=doc[spans.owner[first]]).sort("doc", maintain_order=True)
+    rows = table["owner"].to_numpy()
+    described = draft.entities.drop("doc", "mention", strict=False)
+    described = described.with_columns(label=_labels(draft.entities, draft.entity_place))
+    table = conform(table.hstack(described[rows]), ENTITIES)
+    edges = (table[name].to_numpy() for name in ("doc", "start", "end"))
+    repeated = _repeats(*edges, shape_numbers(table), table["label"].to_physical().to_numpy())
+    _note(draft, "repeated entity, kept but never a second vote", rows[repeated])
+    return table, rows
+
+
+def _relations(draft: Draft, entities: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    new_row = new_positions(rows, len(draft.entities))
+    head, tail = (new_row[draft.relations[end].to_numpy()] for end in ("head", "tail"))
+    doc = np.append(entities["doc"].to_numpy(), -1)
+    labels = _labels(draft.relations, draft.relation_place)
+    keep = np.ones(len(head), bool)
+    for flawed, kind in (
+        ((head < 0) | (tail < 0), "relation of a skipped entity, skipped"),
+        (doc[head] != doc[tail], "relation across lines, skipped"),
+        (_repeats(head + 1, tail + 1, labels.to_physical().to_numpy()), "repeated relation, skipped"),
+    ):
+        draft.notices.count(kind, keep & flawed, draft.relation_place)
+        keep &= ~flawed
+    kind = "relation from an entity to itself, kept"
+    draft.notices.count(kind, keep & (head == tail), draft.relation_place)
+    table = draft.relations.with_columns(doc=doc[head], head=head, tail=tail, label=labels)
+    return conform(table.filter(keep).sort("doc", maintain_order=True), RELATIONS)

@@ -1,0 +1,53 @@
+"""The columns of a corpus's three tables."""
+
+import polars as pl
+
+PROPERTIES = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
+"""Free-form keys. Each value is JSON text, so that any value fits in one column."""
+
+FRAGMENTS = pl.List(pl.Struct({"start": pl.Int32, "end": pl.Int32}))
+
+DOCUMENTS = pl.Schema(
+    {
+        "id": pl.String(),
+        "id_is_number": pl.Boolean(),
+        "text": pl.String(),
+        "source": pl.String(),
+        "answered": pl.Boolean(),  # false where the source abstains
+        "agreement": pl.Float64(),
+        "gold": pl.Boolean(),
+        "metadata": PROPERTIES,
+    }
+)
+ENTITIES = pl.Schema(
+    {
+        "doc": pl.Int32(),  # a row of the documents
+        "start": pl.Int32(),
+        "end": pl.Int32(),
+        "fragments": FRAGMENTS,  # null unless the span has gaps
+        "label": pl.Categorical(),
+        "score": pl.Float64(),
+        "sources": pl.List(pl.String),
+        "attributes": PROPERTIES,
+    }
+)
+RELATIONS = pl.Schema(
+    {
+        "doc": pl.Int32(),
+        "head": pl.Int32(),  # a row of the entities
+        "tail": pl.Int32(),
+        "label": pl.Categorical(),
+        "score": pl.Float64(),
+        "sources": pl.List(pl.String),
+    }
+)
+
+_DEFAULTS = {"id_is_number": False, "answered": True, "gold": False}
+
+
+def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Give a table exactly the schema's columns, filling in the absent ones."""
+    return table.with_columns(
+        pl.col(name).cast(dtype) if name in table else pl.lit(_DEFAULTS.get(name), dtype).alias(name)
+        for name, dtype in schema.items()
+    ).select(schema.names())

@@ -1,0 +1,71 @@
+"""Many texts as one array of code points, so that offsets can be handled in bulk."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from spanvote.arrays import Bools, Ints, offsets
+
+# Zero-width spaces and stray byte-order marks are as invisible as any other blank.
+_BLANK_CODES = [code for code in range(0x3001) if chr(code).isspace()] + [0x200B, 0xFEFF]
+_IS_BLANK = np.zeros(0x110000, bool)
+_IS_BLANK[_BLANK_CODES] = True
+
+BLANKS = "".join(map(chr, _BLANK_CODES))
+BLANK_RUN = r"[\s\x1c-\x1f\u200b\ufeff]+"
+LINE_FEED, CARRIAGE_RETURN = 10, 13
+
+
+def text_key(text: pl.Expr) -> pl.Expr:
+    """What is left of a text once blanks and Unicode composition are set aside."""
+    return text.str.replace_all(BLANK_RUN, "").str.normalize("NFD")
+
+
+class Texts:
+    """Texts laid end to end, each followed by a line feed.
+
+    A *position* counts from the start of the whole; an *offset*, from the start of one text.
+    """
+
+    def __init__(self, texts: pl.Series) -> None:
+        joined = texts.str.join("\n").item() + "\n"
+        self._utf8 = pl.Series([joined.encode()])
+        self.codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
+        self.lengths = texts.str.len_chars().to_numpy().astype(np.int64)
+        self.starts = offsets(self.lengths + 1)[:-1]
+
+    @cached_property
+    def visible(self) -> Bools:
+        return ~_IS_BLANK.take(self.codes)
+
+    @cached_property
+    def visible_positions(self) -> Ints:
+        return np.flatnonzero(self.visible)
+
+    @cached_property
+    def visible_before(self) -> Ints:
+        """How many non-blank characters lie before each position."""
+        return offsets(self.visible)
+
+    @cached_property
+    def line_breaks(self) -> Bools:
+        return (self.codes == LINE_FEED) | (self.codes == CARRIAGE_RETURN)
+
+    @cached_property
+    def bytes_before(self) -> Ints:
+        """How many bytes of UTF-8 lie before each position."""
+        data = np.frombuffer(self._utf8.item(), np.uint8)
+        return np.append(np.flatnonzero((data & 0xC0) != 0x80), len(data))
+
+    def slices(self, starts: Ints, ends: Ints) -> pl.Series:
+        """The text between each pair of positions."""
+        # Cutting by characters would scan the text again for every slice.
+        first = self.bytes_before[starts]
+        bounds = pl.DataFrame({"first": first, "size": self.bytes_before[ends] - first})
+        cut = pl.lit(self._utf8).first().bin.slice(pl.col("first"), pl.col("size"))
+        return bounds.select(cut.cast(pl.String).alias("text")).to_series()
+
+    def text_at(self, positions: Ints) -> Ints:
+        """Which text each position lies in."""
+        return self.starts.searchsorted(positions, "right") - 1

@@ -1,0 +1,31 @@
+"""The errors that spanvote raises on purpose."""
+
+from collections.abc import Collection, Iterable
+
+
+class SpanvoteError(Exception):
+    """A problem that the user can mend. The message says where it is and what to do."""
+
+
+class InputError(SpanvoteError):
+    """A file or corpus cannot be used as it is."""
+
+
+class UsageError(SpanvoteError, ValueError):
+    """An option or setting is wrong."""
+
+
+def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise UsageError(f"{name} must be one of {', '.join(allowed)}; got {value!r}")
+
+
+def some_of(names: Iterable[str], limit: int = 8) -> str:
+    """List names in a message without flooding it."""
+    listed = list(names)
+    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
+
+
+def excerpt(text: str, limit: int = 60) -> str:
+    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
