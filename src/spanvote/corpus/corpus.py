@@ -26,6 +26,7 @@ class Origin:
     layout: Layout = "documents"
     files: tuple[Path, ...] = ()
     notices: tuple[Notice, ...] = ()
+    merged: bool = False
 
 
 class Corpus:

@@ -32,5 +32,7 @@ class Draft:
     layout: Layout = "documents"
     unit_is_certain: bool = False
     """Whether the format rules out offsets that count anything but the text's code points."""
+    line_agreement: pl.Series | None = None
+    """One value for each line of the text that is not blank."""
     files: tuple[Path, ...] = ()
     notices: Notices = field(default_factory=Notices)

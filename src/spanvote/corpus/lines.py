@@ -16,13 +16,13 @@ def find_lines(texts: Texts) -> Fragments:
 
 
 def line_documents(documents: pl.DataFrame, texts: Texts, lines: Fragments) -> pl.DataFrame:
-    """One row for each line. The lines of a text `doc` with several get the ids `doc:1`, ..."""
+    """One row for each line. The lines of a text `doc` with several get the ids `doc-1`, ..."""
     first = run_starts(lines.owner)
     alone = pl.Series(first & np.roll(first, -1))
     ordinal = pl.Series(np.arange(len(first)) - lines.owner.searchsorted(lines.owner) + 1)
     return documents[lines.owner].with_columns(
         text=texts.slices(lines.start, lines.end),
-        id=pl.when(alone).then("id").otherwise(pl.col("id") + ":" + ordinal.cast(pl.String)),
+        id=pl.when(alone).then("id").otherwise(pl.col("id") + "-" + ordinal.cast(pl.String)),
         id_is_number=pl.col("id_is_number") & alone,
         agreement=pl.when(alone).then("agreement"),
     )

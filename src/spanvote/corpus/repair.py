@@ -25,12 +25,21 @@ def repair(draft: Draft) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     if draft.layout == "lines":
         lines = find_lines(texts)
         documents, starts = line_documents(documents, texts, lines), lines.start
+        if draft.line_agreement is not None:
+            documents = _with_agreement(documents, draft.line_agreement, draft)
         clipped, cut = clip_to_lines(spans, lines)
         if len(cut):
             spans = clipped.canonical(texts)
             _note(draft, "span that leaves its line, cut at the line's end", cut)
     entities, rows = _entities(draft, spans, starts)
     return documents, entities, _relations(draft, entities, rows)
+
+
+def _with_agreement(lines: pl.DataFrame, agreement: pl.Series, draft: Draft) -> pl.DataFrame:
+    if len(agreement) == len(lines):
+        return lines.with_columns(agreement=agreement)
+    draft.notices.add("list of agreements that does not fit the lines, ignored", str(draft.files[-1]))
+    return lines
 
 
 def _note(draft: Draft, kind: str, rows: Ints) -> None:

@@ -1,0 +1,97 @@
+"""Reading and writing corpora. Each format is one module, listed in `FORMATS`."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from spanvote.corpus import Corpus, Document
+from spanvote.errors import InputError, UsageError, check_choice, some_of
+from spanvote.formats import brat, conll, ehealthkd, jsonl
+from spanvote.formats.base import Format, ReadOptions, Target
+from spanvote.formats.losses import count_losses
+from spanvote.formats.output import save
+from spanvote.notices import Notice, Notices
+
+StrPath = str | PathLike[str]
+
+# In the order in which they are asked about a path: brat takes any plain text.
+FORMATS = {module.FORMAT.name: module.FORMAT for module in (jsonl, ehealthkd, conll, brat)}
+EXTENSIONS = {extension: known for known in FORMATS.values() for extension in known.extensions}
+
+
+def _named(name: str) -> Format:
+    check_choice("format", name.lower(), FORMATS)
+    return FORMATS[name.lower()]
+
+
+def _recognise(path: Path) -> Format:
+    if not path.is_dir() and path.suffix.lower() in EXTENSIONS:
+        return EXTENSIONS[path.suffix.lower()]
+    for known in FORMATS.values():
+        if known.recognises(path):
+            return known
+    advice = f"To use each file in it as a source, give {path / '*'}" if path.is_dir() else "Name it with --from"
+    raise InputError(f"{path}: the format is none of {', '.join(FORMATS)}. {advice}.")
+
+
+def read(
+    path: StrPath, *, format: str | None = None, lines: bool = False, text: Corpus | None = None
+) -> Corpus:
+    """Read a file or folder.
+
+    format: one of `FORMATS`. By default it is recognised from the extension and the content.
+    lines: make each line of a text a document.
+    text: supplies the text of documents that carry none, joined by id, else by order.
+    """
+    path = Path(path)
+    chosen = _named(format) if format else None
+    try:
+        path.stat()
+        chosen = chosen or _recognise(path)
+        draft = chosen.read(path, ReadOptions(text))
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
+    if lines and draft.layout == "documents":
+        draft.layout = "lines"
+    draft.files = tuple(file.absolute() for file in draft.files) + (text.origin.files if text else ())
+    return Corpus.from_draft(draft, str(path), chosen.name)
+
+
+def output_format(path: StrPath, format: str | None = None) -> Format:
+    """The format that `write` would use."""
+    if format:
+        return _named(format)
+    if (suffix := Path(path).suffix.lower()) in EXTENSIONS:
+        return EXTENSIONS[suffix]
+    raise UsageError(
+        f"cannot tell the output format from the name {path}. End it in .jsonl, .ann or .conll, "
+        f"or name the format with --to: {', '.join(FORMATS)}."
+    )
+
+
+def write(
+    corpus: Corpus | Iterable[Document],
+    path: StrPath,
+    *,
+    format: str | None = None,
+    lines: bool = False,
+    scheme: str | None = None,
+) -> tuple[Notice, ...]:
+    """Write a corpus, and return notices of what the format could not hold.
+
+    format: one of `FORMATS`. By default it follows from the extension.
+    lines: for brat, write one pair of files with a document on each line.
+    scheme: for CoNLL, the tag scheme. By default `iob2`, or the one that the extension names.
+    """
+    chosen = output_format(path, format)
+    corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+    target = Target(Path(path), lines, scheme, Notices())
+    rendered = chosen.render(corpus, target)
+    if len(corpus.sources) > 1 and "source" not in rendered.holds:
+        raise InputError(
+            f"{corpus.origin.name} holds several sources, which this format cannot keep apart. "
+            f"Pick one with PATH#NAME: {some_of(corpus.sources)}."
+        )
+    count_losses(corpus, rendered.holds, target.notices)
+    save(rendered, target.path, corpus.origin.files)
+    return tuple(target.notices)

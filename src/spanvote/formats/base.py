@@ -1,0 +1,77 @@
+"""What a format provides, and the options that it is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from spanvote.corpus import Corpus
+from spanvote.corpus.draft import Draft
+from spanvote.errors import InputError
+from spanvote.notices import Notices, Place
+
+Feature = Literal[
+    "relations", "score", "sources", "attributes", "id", "source", "agreement", "gold", "metadata"
+]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    text: Corpus | None = None
+
+    def complete_texts(self, documents: pl.DataFrame, place: Place) -> pl.DataFrame:
+        """Fill in null texts from `text`: by id where it knows any of the ids, else by order."""
+        missing = documents["text"].is_null()
+        if not missing.any():
+            return documents
+        where = place(missing.arg_true()[0])
+        if self.text is None:
+            raise InputError(f"{where}: the text is missing. Add it, or supply it with --text.")
+        known = self.text.documents.drop_nulls("id").unique("id", keep="first")
+        name = self.text.origin.name
+        if documents["id"].is_in(known["id"].implode()).any():
+            supplied = documents["id"].replace_strict(known["id"], known["text"], default=None)
+        elif len(documents) == len(self.text):
+            supplied = self.text.documents["text"]
+        else:
+            raise InputError(
+                f"{where}: cannot take the text from {name}. The two share no id, and hold "
+                f"{len(documents):,} and {len(self.text):,} documents."
+            )
+        texts = documents["text"].fill_null(supplied)
+        if texts.null_count():
+            row = texts.is_null().arg_true()[0]
+            raise InputError(f"{place(row)}: {name} has no text with the id {documents['id'][row]}.")
+        return documents.with_columns(texts)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where and how to write."""
+
+    path: Path
+    lines: bool
+    scheme: str | None
+    notices: Notices
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A corpus as the contents of files, and what those can hold."""
+
+    files: dict[Path, str]
+    holds: frozenset[Feature]
+    leftovers: tuple[Path, ...] = ()
+    """Existing files that would be read together with `files` unless those replace them."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    extensions: tuple[str, ...]
+    recognises: Callable[[Path], bool]
+    """Whether a file or folder with none of the known extensions is in this format."""
+    read: Callable[[Path, ReadOptions], Draft]
+    render: Callable[[Corpus, Target], Rendered]

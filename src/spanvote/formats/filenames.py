@@ -1,0 +1,39 @@
+"""Document ids as file names, and back."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"\\|?*]|^[. ]|[. ]$|^$')
+_WINDOWS_DEVICE = re.compile(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))")
+_MAX_BYTES = 200  # most file systems allow 255, and a number and a suffix may follow
+_MAX_DEPTH = 8
+
+
+def natural_order(name: str) -> tuple[list[tuple[str, int]], str]:
+    """A sort key that puts `doc2` before `doc10`."""
+    runs = re.findall(r"([^0-9]*)([0-9]*)", name)
+    return [(letters, int(digits or 0)) for letters, digits in runs], name
+
+
+def safe_paths(ids: Iterable[str]) -> list[str]:
+    """Relative paths that stay inside their folder, and differ even where case is ignored."""
+    paths, uses = [], dict[str, int]()
+    for identifier in ids:
+        parts = identifier.split("/", _MAX_DEPTH)
+        path = wanted = "/".join(_safe_name(part.replace("/", "_")) for part in parts)
+        while _folded(path) in uses:
+            uses[_folded(wanted)] += 1
+            path = f"{wanted}-{uses[_folded(wanted)]}"
+        uses[_folded(path)] = 1
+        paths.append(path)
+    return paths
+
+
+def _safe_name(name: str) -> str:
+    short = name.encode()[:_MAX_BYTES].decode(errors="ignore")
+    return _WINDOWS_DEVICE.sub("_", _UNSAFE.sub("_", short))
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFD", path).casefold()

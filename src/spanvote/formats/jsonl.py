@@ -1,0 +1,198 @@
+"""spanvote's own format: JSON Lines, one document a line."""
+
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import msgspec
+import polars as pl
+
+from spanvote.corpus import Corpus
+from spanvote.corpus.draft import Draft
+from spanvote.corpus.fragments import Fragments
+from spanvote.corpus.records import draft_from_records
+from spanvote.corpus.text import Texts
+from spanvote.errors import InputError, excerpt
+from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.formats.files import join_lines, place_of, read_rows
+from spanvote.notices import Notices
+
+_Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+
+
+class _Entity(msgspec.Struct, gc=False):
+    start: _Index
+    end: _Index
+    label: str
+    fragments: list[tuple[_Index, _Index]] | None = None
+    text: str | None = None
+    score: float | None = None
+    sources: list[str] | None = None
+    attributes: dict[str, msgspec.Raw] | None = None
+
+
+class _Relation(msgspec.Struct, gc=False):
+    head: _Index
+    tail: _Index
+    label: str
+    score: float | None = None
+    sources: list[str] | None = None
+
+
+class _Line(msgspec.Struct, gc=False):
+    text: str | None = None
+    id: str | int | None = None
+    source: str | int | None = None
+    entities: list[_Entity] | None = None
+    relations: list[_Relation] | None = None
+    agreement: float | None = None
+    gold: bool | None = None
+
+
+class _Record(_Line):
+    metadata: dict[str, Any] | None = None
+
+
+class _PlainEntity(_Entity, forbid_unknown_fields=True):
+    pass
+
+
+class _PlainRelation(_Relation, forbid_unknown_fields=True):
+    pass
+
+
+class _PlainAnnotations(msgspec.Struct):
+    """Fails to decode exactly when an annotation has a key that `_Line` would drop."""
+
+    entities: list[_PlainEntity] | None = None
+    relations: list[_PlainRelation] | None = None
+
+
+_OWN_KEYS = frozenset(_Line.__struct_fields__)
+_decode_line = msgspec.json.Decoder(_Line).decode
+_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_plain = msgspec.json.Decoder(_PlainAnnotations).decode
+
+
+def recognises(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return "".join(file.read(4096).split()).startswith('{"')
+
+
+def _record(row: str, where: str, notices: Notices) -> _Record:
+    try:
+        line = _decode_line(row)
+        keys = _decode_keys(row)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}: {error}, in {excerpt(row)}") from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(
+            f"{where}: expected one whole JSON object on each line ({error}): {excerpt(row)}"
+        ) from error
+    metadata = {key: value for key, value in keys.items() if key not in _OWN_KEYS}
+    for key in metadata:
+        meant = key.strip().lower()
+        if meant in ("text", "entities", "relations") and meant not in keys:
+            raise InputError(f'{where}: the key "{key}" must be spelled "{meant}".')
+    try:
+        _decode_plain(row)
+    except msgspec.ValidationError:
+        notices.add("document whose annotations have keys of their own, read without those", where)
+    return _Record(**msgspec.structs.asdict(line), metadata=metadata)
+
+
+def read(path: Path, options: ReadOptions) -> Draft:
+    rows = read_rows([path])
+    place = place_of(rows, [path])
+    notices = Notices()
+    records = [
+        # Joining files with `cat` leaves their byte-order marks at the start of lines.
+        _record(row.lstrip("\ufeff"), f"{path}:{line}", notices)
+        for row, line in zip(rows["row"], rows["line"], strict=True)
+    ]
+    draft = draft_from_records(records, place)
+    unnamed = draft.documents["source"].is_null()
+    if unnamed.any() and not unnamed.all():
+        raise InputError(
+            f'{place(unnamed.arg_true()[0])}: this line has no "source", but others have. '
+            "Name the source on every line or on none."
+        )
+    draft.documents = options.complete_texts(draft.documents, place)
+    draft.files, draft.notices = (path,), notices
+    return draft
+
+
+def _json(value: pl.Expr) -> pl.Expr:
+    """A value as JSON text; null stays null."""
+    encoded = pl.struct(value.alias("v")).struct.json_encode()
+    return pl.when(value.is_not_null()).then(encoded.str.slice(len('{"v":')).str.strip_suffix("}"))
+
+
+def _members(properties: str) -> pl.Expr:
+    field = pl.element().struct.field
+    member = pl.concat_str(_json(field("name")), pl.lit(":"), field("value"))
+    return pl.col(properties).list.eval(member).list.join(",")
+
+
+def _object(*more: pl.Expr, **values: pl.Expr) -> pl.Expr:
+    """A JSON object from values that are JSON text already. Null values are left out."""
+    members = [pl.concat_str(pl.lit(f'"{key}":'), value) for key, value in values.items()]
+    return "{" + pl.concat_str(*members, *more, separator=",", ignore_nulls=True) + "}"
+
+
+def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
+    grouped = table.select("doc", item.alias(name)).group_by("doc").agg(name)
+    return grouped.with_columns(pl.format("[{}]", pl.col(name).list.join(",")).alias(name))
+
+
+def render(corpus: Corpus, target: Target) -> Rendered:
+    texts = Texts(corpus.documents["text"])
+    doc = corpus.entities["doc"].to_numpy()
+    mentions = Fragments.of(corpus.entities).shifted(texts.starts[doc]).mentions(texts)
+    shared = {name: _json(pl.col(name)) for name in ("score", "sources")}
+    label = _json(pl.col("label").cast(pl.String))
+    pair = pl.format("[{},{}]", *map(pl.element().struct.field, ("start", "end")))
+    entity = _object(
+        start=pl.col("start"),
+        end=pl.col("end"),
+        fragments="[" + pl.col("fragments").list.eval(pair).list.join(",") + "]",
+        label=label,
+        text=_json(pl.col("mention")),
+        **shared,
+        attributes="{" + _members("attributes") + "}",
+    )
+    first = pl.Series(doc.searchsorted(corpus.relations["doc"].to_numpy()))
+    relation = _object(head=pl.col("head") - first, tail=pl.col("tail") - first, label=label, **shared)
+
+    documents = corpus.documents.with_columns(doc=pl.int_range(pl.len(), dtype=pl.Int32))
+    for arrays in (
+        _arrays(corpus.entities.with_columns(mention=mentions), entity, "entities"),
+        _arrays(corpus.relations, relation, "relations"),
+    ):
+        documents = documents.join(arrays, on="doc", how="left", maintain_order="left")
+    clashes = pl.element().struct.field("name").is_in(list(_OWN_KEYS))
+    target.notices.count(
+        "document with metadata under one of the format's own keys, written without it",
+        documents["metadata"].list.eval(clashes).list.any().fill_null(False),
+        corpus.describe,
+    )
+    documents = documents.with_columns(pl.col("metadata").list.filter(~clashes))
+    agreement = _json(pl.col("agreement"))
+    line = _object(
+        _members("metadata").replace("", None),
+        id=pl.when("id_is_number").then("id").otherwise(_json(pl.col("id"))),
+        text=_json(pl.col("text")),
+        source=_json(pl.col("source")),
+        entities=pl.when("answered").then(pl.col("entities").fill_null("[]")).otherwise(pl.lit("null")),
+        relations=pl.col("relations").fill_null("[]"),
+        agreement=agreement.fill_null("null") if corpus.origin.merged else agreement,
+        gold=pl.when("gold").then(pl.lit("true")),
+    )
+    # JSON allows these characters in strings, but some tools would end the line there.
+    lines = documents.select(line).to_series()
+    lines = lines.str.replace_many(["\x85", "\u2028", "\u2029"], [r"\u0085", r"\u2028", r"\u2029"])
+    return Rendered({target.path: join_lines(lines)}, frozenset(get_args(Feature)))
+
+
+FORMAT = Format("jsonl", (".jsonl", ".ndjson"), recognises, read, render)
