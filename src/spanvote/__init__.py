@@ -1,0 +1,53 @@
+"""Merge many annotations of the same text into one corpus."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spanvote.config import read_config as read_config
+    from spanvote.corpus import Corpus as Corpus
+    from spanvote.corpus import Document as Document
+    from spanvote.corpus import Entity as Entity
+    from spanvote.corpus import Relation as Relation
+    from spanvote.describing import stats as stats
+    from spanvote.errors import InputError as InputError
+    from spanvote.errors import SpanvoteError as SpanvoteError
+    from spanvote.errors import UsageError as UsageError
+    from spanvote.formats import read as read
+    from spanvote.formats import write as write
+    from spanvote.merging import Merged as Merged
+    from spanvote.merging import merge as merge
+    from spanvote.methods import Vote as Vote
+    from spanvote.scoring import score as score
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `spanvote --help` does not wait for Polars and SciPy.
+_MODULES = {
+    "Corpus": "corpus",
+    "Document": "corpus",
+    "Entity": "corpus",
+    "InputError": "errors",
+    "Merged": "merging",
+    "Relation": "corpus",
+    "SpanvoteError": "errors",
+    "UsageError": "errors",
+    "Vote": "methods",
+    "merge": "merging",
+    "read": "formats",
+    "read_config": "config",
+    "score": "scoring",
+    "stats": "describing",
+    "write": "formats",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'spanvote' has no attribute {name!r}")
+    return getattr(import_module(f"spanvote.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -13,7 +13,7 @@ from spanvote.arrays import Ints, expand, offsets
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.objects import Document, Entity, Relation
-from spanvote.corpus.schema import PROPERTIES
+from spanvote.corpus.schema import PROPERTIES, lists_by_row
 from spanvote.errors import InputError
 from spanvote.notices import Place
 
@@ -74,10 +74,7 @@ def _rare(records: Sequence[Any], name: str) -> tuple[Ints, list[Any]]:
 
 def _spread(rows: Ints, groups: list[Any], items: pl.Series, size: int) -> pl.Series:
     """A list column with the flattened `items` of `groups` at `rows`, and null elsewhere."""
-    row = np.repeat(rows, np.fromiter(map(len, groups), np.int64))
-    lists = pl.DataFrame({"row": row, "items": items}).group_by("row").agg("items")
-    every_row = pl.DataFrame({"row": np.arange(size)})
-    return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]
+    return lists_by_row(np.repeat(rows, np.fromiter(map(len, groups), np.int64)), items, size)
 
 
 def _properties(records: Sequence[Any], name: str) -> pl.Series:

@@ -1,6 +1,9 @@
 """The columns of a corpus's three tables."""
 
+import numpy as np
 import polars as pl
+
+from spanvote.arrays import Ints
 
 PROPERTIES = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
 """Free-form keys. Each value is JSON text, so that any value fits in one column."""
@@ -51,3 +54,10 @@ def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
         pl.col(name).cast(dtype) if name in table else pl.lit(_DEFAULTS.get(name), dtype).alias(name)
         for name, dtype in schema.items()
     ).select(schema.names())
+
+
+def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
+    """A list column that has each item in its row, in order, and null in the other rows."""
+    lists = pl.DataFrame({"row": rows.astype(np.int64), "items": items}).group_by("row").agg("items")
+    every_row = pl.DataFrame({"row": np.arange(size)})
+    return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]

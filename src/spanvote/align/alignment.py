@@ -1,0 +1,162 @@
+"""Puts the sources and gold on one set of documents, spans and labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from spanvote.align.annotations import number_annotations
+from spanvote.align.coverage import (
+    EmptyGold,
+    check_gold,
+    check_shared,
+    covered_by_gold,
+    find_empty_sources,
+)
+from spanvote.align.documents import match_documents, text_keys
+from spanvote.align.labels import number_labels
+from spanvote.align.marks import Labels, Marks, Spans
+from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows, offsets
+from spanvote.corpus import Corpus, describe_document
+from spanvote.corpus.fragments import shape_numbers
+from spanvote.errors import InputError
+from spanvote.notices import Notices
+from spanvote.panel import Panel
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Everything that the sources and gold say, in shared numbers.
+
+    sources: the names in sorted order, so that no result depends on the order given.
+    documents: `id`, `id_is_number`, `text`, `key` (shared by equal texts) and `held` (by a source).
+    copies: each input's own version of each document: `source`, `doc`, `text`, `gold` and
+        `metadata`. Gold's `source` is the number after the last source's.
+    seen: documents × sources, true where the source answered.
+    empty: the sources with nothing at all.
+    attributes: `source`, `span`, `label` and `attributes` of the entities that have any.
+    """
+
+    sources: tuple[str, ...]
+    documents: pl.DataFrame
+    copies: pl.DataFrame
+    seen: sparse.csr_array
+    empty: Bools
+    spans: Spans
+    labels: Labels
+    marks: Marks
+    gold: Marks
+    has_gold: Bools
+    attributes: pl.DataFrame
+
+    def describe(self, doc: int) -> str:
+        return describe_document(self.documents, doc)
+
+
+def align(
+    panel: Panel, gold: Corpus | None, notices: Notices, empty_gold: EmptyGold | None = None
+) -> Alignment:
+    sources = tuple(sorted(panel.names))
+    corpora, names = list(panel.corpora), list(sources)
+    if gold is not None:
+        check_gold(gold, empty_gold)
+        corpora.append(gold)
+        names.append("gold")
+    copies = _match(corpora, sources, gold is not None)
+
+    is_gold = copies["source"] == len(sources)
+    empty = find_empty_sources(copies.filter(~is_gold), len(sources))
+    counts = pl.Series(~np.append(empty, False)).gather(copies["source"])
+    check_shared(copies.filter(counts), names, corpora, notices)
+    if gold is not None:
+        covered = covered_by_gold(gold, copies.filter(is_gold), copies.filter(counts & ~is_gold), empty_gold)
+        counts = pl.concat([counts.filter(~is_gold), covered])
+    copies, documents = _choose_documents(copies.with_columns(counts=counts, is_gold=is_gold))
+    _count_versions(copies, documents, names, notices)
+
+    spans, labels, marks, attributes = number_annotations(corpora, copies, documents, gold is not None, notices)
+    answered = copies.filter(pl.col("answered") & ~pl.col("is_gold"))
+    seen = sparse.csr_array(
+        (np.ones(len(answered), bool), (answered["doc"].to_numpy(), answered["source"].to_numpy())),
+        shape=(len(documents), len(sources)),
+    )
+    has_gold = mask_of(copies.filter("is_gold", "counts")["doc"].to_numpy(), len(documents))
+    if gold is not None and not empty.all() and not documents["held"].filter(has_gold).any():
+        raise InputError(f"{gold.origin.name}: no source holds any document that has gold.")
+    from_gold = marks.source == len(sources)
+    return Alignment(
+        sources,
+        documents,
+        copies.filter("counts").select("source", "doc", "text", "gold", "metadata"),
+        seen,
+        empty,
+        spans,
+        labels,
+        marks.select(~from_gold) if from_gold.any() else marks,
+        marks.select(from_gold),
+        has_gold,
+        attributes,
+    )
+
+
+def _match(corpora: Sequence[Corpus], sources: Sequence[str], gold_last: bool) -> pl.DataFrame:
+    """One row for each document of each corpus, in their order, with its `source` and `doc`."""
+    numbers = pl.col("source").cast(pl.Enum(sources)).to_physical().cast(pl.Int32)
+    copies = pl.concat(
+        corpus.documents.with_columns(
+            source=pl.lit(len(sources), pl.Int32) if gold_last and file == len(corpora) - 1 else numbers,
+            file=pl.lit(file, pl.Int32),
+            tokenised=corpus.origin.layout == "tokens",
+            annotated=pl.Series(corpus.annotated),
+        )
+        for file, corpus in enumerate(corpora)
+    )
+    source = copies["source"].to_numpy()
+    sizes = np.bincount(source, minlength=len(sources) + 1)
+    sizes[-1] = 0  # gold never sets the order
+    by_size = new_positions(np.argsort(-sizes, kind="stable"), len(sizes))
+    copies = copies.with_columns(input=by_size[source], key=text_keys(copies["text"]))
+    ordered = copies.with_row_index("copy").sort("input", maintain_order=True)
+    return match_documents(ordered).sort("copy")
+
+
+def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Renumber the documents in output order, and pick each one's text and id."""
+    counting = copies.filter("counts")
+    documents = counting.group_by("doc").agg(
+        pl.col("row").min(), pl.col("key").first(), held=(~pl.col("is_gold")).any()
+    )
+    # Ties go to the shorter text, which is the raw one rather than the tokenised one.
+    texts = counting.group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
+    texts = texts.sort("is_gold", "len", -pl.col("text").str.len_chars().cast(pl.Int64), "text", descending=True)
+    ids = counting.drop_nulls("id").group_by("doc", "id", "id_is_number").agg(pl.len(), pl.col("is_gold").all())
+    ids = ids.sort("len", "is_gold", "id", "id_is_number", descending=[True, False, False, False])
+    for choices in (texts, ids):
+        best = choices.unique("doc", keep="first").drop("len", "is_gold")
+        documents = documents.join(best, on="doc", how="left")
+    documents = documents.sort("row")
+    doc = copies["doc"].to_numpy()
+    new_doc = new_positions(documents["doc"].to_numpy(), len(copies))[doc]
+    copies = copies.with_columns(doc=new_doc, answered=pl.col("answered") & pl.col("counts"))
+    return copies, documents.drop("doc", "row")
+
+
+def _count_versions(
+    copies: pl.DataFrame, documents: pl.DataFrame, names: Sequence[str], notices: Notices
+) -> None:
+    copies = copies.filter("counts")
+
+    def place(row: int) -> str:
+        return f"{names[copies['source'][row]]}, {describe_document(copies, row)}"
+
+    is_chosen = copies["text"] == documents["text"].gather(copies["doc"])
+    chosen_key = np.zeros(len(documents), np.int64)
+    chosen_key[copies["doc"].filter(is_chosen)] = copies["own_key"].filter(is_chosen)
+    changed = copies["own_key"].to_numpy() != chosen_key[copies["doc"].to_numpy()]
+    notices.count("document whose text differs a little, spans carried over", changed, place)
+    usual = pl.col("key").sort_by("row").first().over("space", "name")
+    apart = (pl.col("name") > 0) & (pl.len().over("input", "name") == 1) & (pl.col("key") != usual)
+    kind = "document with a known id but another text, kept apart"
+    notices.count(kind, copies.select(apart).to_series(), place)

@@ -1,0 +1,85 @@
+"""Which documents count: those that a source answered, and those that gold covers."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+
+import polars as pl
+
+from spanvote.arrays import Bools, mask_of
+from spanvote.corpus import Corpus
+from spanvote.errors import InputError, check_choice, excerpt, some_of
+from spanvote.notices import Notices
+
+EmptyGold = Literal["skip", "keep"]
+
+
+def check_gold(gold: Corpus, empty_gold: EmptyGold | None) -> None:
+    if empty_gold is not None:
+        check_choice("empty_gold", empty_gold, get_args(EmptyGold))
+    if len(gold.sources) > 1:
+        raise InputError(
+            f"{gold.origin.name}: gold holds several annotators: {some_of(gold.sources)}. "
+            f"Pick one, as in {gold.origin.name}#{gold.sources[0]}."
+        )
+
+
+def covered_by_gold(
+    gold: Corpus, rows: pl.DataFrame, sources: pl.DataFrame, empty_gold: EmptyGold | None
+) -> pl.Series:
+    """Which of gold's `rows` are gold. Both tables have `doc`, `answered` and `annotated`."""
+    if empty_gold == "skip" or (gold.origin.layout == "lines" and empty_gold is None):
+        covered = rows["annotated"]
+    else:
+        covered = rows["answered"]
+        empty = rows.filter(covered & ~pl.col("annotated"))["doc"]
+        there = sources.filter(pl.col("answered") & pl.col("doc").is_in(empty.implode()))["annotated"]
+        if empty_gold is None and 2 * len(empty) > covered.sum() and 2 * there.sum() > len(there):
+            raise InputError(
+                f"{gold.origin.name}: {len(empty):,} of {covered.sum():,} gold documents are empty, "
+                "though the sources mostly mark something there. Give --empty-gold skip if they "
+                "were never annotated, or --empty-gold keep if they hold nothing."
+            )
+    if not covered.any():
+        raise InputError(f"{gold.origin.name}: gold has no annotated document.")
+    return covered
+
+
+def find_empty_sources(copies: pl.DataFrame, count: int) -> Bools:
+    """Which sources have nothing at all, and so look like failed runs.
+
+    Marking nothing is an honest answer as long as at most one of the source's documents has a
+    mark from another source.
+    """
+    marked = copies.filter("annotated")["doc"].implode()
+    totals = copies.group_by("source").agg(
+        pl.col("answered", "annotated").any(),
+        missed=(pl.col("answered") & pl.col("doc").is_in(marked)).sum(),
+    )
+    working = totals.filter(pl.col("annotated") | pl.col("answered") & (pl.col("missed") <= 1))
+    return ~mask_of(working["source"].to_numpy(), count)
+
+
+def check_shared(
+    copies: pl.DataFrame, names: Sequence[str], corpora: Sequence[Corpus], notices: Notices
+) -> None:
+    """Refuse a file that shares no document with any other. `names` ends with gold, if any."""
+    if copies["source"].n_unique() < 2:
+        return
+    shared = pl.col("doc").is_duplicated()
+    by_source = copies.with_columns(shared=shared).group_by("source", "file").agg(pl.col("shared").any())
+    alone = by_source.filter(~pl.col("shared")).sort("source")
+    in_company = by_source.filter(pl.col("shared").any().over("file") | (pl.col("file").n_unique() == 1))
+    strangers = alone.join(in_company, on="source", how="anti")
+    if len(strangers):
+        source, file, _ = strangers.row(0)
+        first = copies.filter(pl.col("source") == source)["text"][0]
+        advice = "If it holds one document a line, give --lines" if "\n" in first.strip() else "Check that it is for the same texts"
+        others = [names[other] for other in strangers["source"][1:]]
+        more = f" Nor does {some_of(others)}." if others else ""
+        raise InputError(
+            f"{names[source]} ({corpora[file].origin.name}) shares no document with any other "
+            f"input. It starts with {excerpt(first)}. {advice}.{more}"
+        )
+    for source in alone["source"]:
+        notices.add("source that shares no document with another", names[source])

@@ -1,0 +1,138 @@
+"""Builds the merged corpus's tables from the kept candidates and the gold."""
+
+import numpy as np
+import polars as pl
+
+from spanvote.align import Alignment, Marks
+from spanvote.arrays import Bools, Floats, Ints, matches, number_rows
+from spanvote.corpus import Corpus, Origin
+from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform, lists_by_row
+from spanvote.notices import Notices
+from spanvote.votes import Votes
+
+_SCORE_DECIMALS = 6
+
+
+def assemble(
+    alignment: Alignment, votes: Votes, kept: Bools, score: Floats, agreement: Floats, notices: Notices
+) -> Corpus:
+    """Every aligned document: with its gold if it has any, and else with the kept candidates."""
+    kept = kept & ~alignment.has_gold[votes.doc]
+    chosen = votes.candidates.select(*np.split(kept, [votes.entity_count]))
+    entities, relations = np.split(np.flatnonzero(kept), [len(chosen.span)])
+    gold = alignment.gold
+    gold_entities, gold_relations = _as_candidates(gold, votes)
+
+    def described(candidates: Ints, gold_candidates: Ints, labels: list[Ints]) -> pl.DataFrame:
+        scores = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
+        return pl.DataFrame(
+            {
+                "label": pl.Series(votes.labels.names, dtype=pl.String).gather(np.concatenate(labels)),
+                "score": scores.round(_SCORE_DECIMALS),
+                "sources": _voters(votes, np.concatenate([candidates, gold_candidates])),
+            }
+        )
+
+    attributes = [_agreed_attributes(alignment, votes, entities, notices), _gold_attributes(alignment)]
+    entity_table = (
+        votes.spans.table[np.concatenate([chosen.span, gold.span])]
+        .hstack(described(entities, gold_entities, [chosen.label, gold.label]))
+        .with_columns(attributes=pl.concat(attributes))
+        .with_row_index()
+        .sort("doc", maintain_order=True)
+    )
+    new_row = np.argsort(entity_table["index"].to_numpy())
+    head = new_row[np.concatenate([chosen.head, gold.head + len(entities)])]
+    tail = new_row[np.concatenate([chosen.tail, gold.tail + len(entities)])]
+    relation_table = (
+        described(relations, gold_relations, [chosen.relation_label, gold.relation_label])
+        .with_columns(head=head, tail=tail, doc=entity_table["doc"].gather(head))
+        .sort("doc", maintain_order=True)
+    )
+    documents = alignment.documents.with_columns(
+        pl.col("id_is_number").fill_null(False),
+        answered=(np.diff(alignment.seen.indptr) > 0) | alignment.has_gold,
+        agreement=pl.Series(agreement.round(_SCORE_DECIMALS)).fill_nan(None),
+        gold=alignment.has_gold,
+        metadata=_metadata(alignment, notices),
+    )
+    return Corpus.from_tables(
+        conform(documents, DOCUMENTS),
+        conform(entity_table, ENTITIES),
+        conform(relation_table, RELATIONS),
+        Origin(),
+    )
+
+
+def _find(wanted: tuple[Ints, ...], among: tuple[Ints, ...]) -> Ints:
+    """For each row of `wanted`, the equal row of `among`, or -1."""
+    numbers = number_rows(*map(np.concatenate, zip(wanted, among, strict=True)))[0]
+    rows, places = matches(*np.split(numbers, [len(wanted[0])]))
+    found = np.full(len(wanted[0]), -1)
+    found[rows] = places
+    return found
+
+
+def _as_candidates(gold: Marks, votes: Votes) -> tuple[Ints, Ints]:
+    """The candidate that each gold entity and relation is, or -1."""
+    own = votes.candidates
+    entities = _find((gold.span, gold.label), (own.span, own.label))
+    relations = _find(
+        (entities[gold.head] + 1, entities[gold.tail] + 1, gold.relation_label),
+        (own.head + 1, own.tail + 1, own.relation_label),
+    )
+    return entities, np.where(relations < 0, -1, relations + votes.entity_count)
+
+
+def _voters(votes: Votes, candidates: Ints) -> pl.Series:
+    rows = np.flatnonzero(candidates >= 0)
+    place, source = votes.matrix[candidates[rows]].nonzero()
+    names = pl.Series(votes.sources).gather(source)
+    return lists_by_row(rows[place], names, len(candidates)).fill_null([])
+
+
+def _by_entity(alignment: Alignment, from_gold: bool) -> pl.DataFrame:
+    is_gold = pl.col("source") == len(alignment.sources)
+    return alignment.attributes.filter(is_gold if from_gold else ~is_gold)
+
+
+def _agreed_attributes(alignment: Alignment, votes: Votes, entities: Ints, notices: Notices) -> pl.Series:
+    """For each of these candidates, the attributes that over half of its voters give it."""
+    given = _by_entity(alignment, from_gold=False).unique(["source", "span", "label"], keep="first")
+    own = votes.candidates
+    place = _find((given["span"].to_numpy(), given["label"].to_numpy()), (own.span[entities], own.label[entities]))
+    values = given.select("attributes", place=place).filter(place >= 0).explode("attributes")
+    values = values.group_by("place", "attributes").len().sort("place", "attributes")
+    place = values["place"].to_numpy()
+    agreed = 2 * values["len"].to_numpy() > np.diff(votes.matrix.indptr)[entities[place]]
+    notices.count(
+        "attribute that most of the entity's voters did not give, dropped",
+        ~agreed,
+        lambda row: alignment.describe(votes.doc[entities[place[row]]]),
+    )
+    return lists_by_row(place[agreed], values["attributes"].filter(agreed), len(entities))
+
+
+def _gold_attributes(alignment: Alignment) -> pl.Series:
+    given, gold = _by_entity(alignment, from_gold=True), alignment.gold
+    rows = _find((gold.span, gold.label), (given["span"].to_numpy(), given["label"].to_numpy()))
+    return given["attributes"].gather(pl.Series(rows).replace(-1, None))
+
+
+def _metadata(alignment: Alignment, notices: Notices) -> pl.Series:
+    """Each document's other keys from all inputs. Where they differ: gold's, else the commonest."""
+    place = pl.int_ranges(pl.col("metadata").list.len())
+    values = (
+        alignment.copies.drop_nulls("metadata")
+        .select("doc", "metadata", place=place, is_gold=pl.col("source") == len(alignment.sources))
+        .explode("metadata", "place")
+        .group_by("doc", "metadata")
+        .agg(pl.col("is_gold").any(), pl.col("place").min(), pl.len())
+        .sort("is_gold", "len", "metadata", descending=[True, True, False])
+        .with_columns(best=pl.struct("doc", pl.col("metadata").struct.field("name")).is_first_distinct())
+        .sort("doc", "place", "metadata")
+    )
+    kind = "document key with several values, the commonest kept"
+    notices.count(kind, ~values["best"], lambda row: alignment.describe(values["doc"][row]))
+    values = values.filter("best")
+    return lists_by_row(values["doc"].to_numpy(), values["metadata"], len(alignment.documents))

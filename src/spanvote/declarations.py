@@ -1,0 +1,70 @@
+"""What a user declares about the sources: their groups, and what each was asked to mark."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from spanvote.align import Alignment
+from spanvote.arrays import Bools, Ints
+from spanvote.errors import UsageError, some_of
+from spanvote.notices import Notices
+from spanvote.panel import matching
+
+Groups = Mapping[str, str | Sequence[str]] | Literal["folder"]
+"""Each group's name with patterns for its sources, or `"folder"`: the first part of each name."""
+
+Scopes = Mapping[str, str | Sequence[str]]
+"""A source's name or a pattern, with the labels that it was asked to mark."""
+
+
+def _listed(value: str | Sequence[str]) -> Sequence[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def number_groups(sources: Sequence[str], groups: Groups | None) -> Ints:
+    """A number for each source. A source in no group is a group of its own."""
+    if groups == "folder":
+        return np.unique([name.split("/")[0] for name in sources], return_inverse=True)[1]
+    if isinstance(groups, str):
+        raise UsageError(f"groups must be 'folder' or a mapping of names to patterns; got {groups!r}")
+    declared: dict[str, str] = {}
+    for group, patterns in (groups or {}).items():
+        for pattern in _listed(patterns):
+            for name in matching(pattern, sources, "--group"):
+                if declared.setdefault(name, group) != group:
+                    raise UsageError(f"{name} is in two groups: {declared[name]} and {group}")
+    keys = [f"group {declared[name]}" if name in declared else f"source {name}" for name in sources]
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def apply_scopes(alignment: Alignment, scopes: Scopes | None, notices: Notices) -> tuple[Alignment, Bools]:
+    """Drop what sources marked outside their scopes, and give the scopes as sources × labels."""
+    sources, labels = alignment.sources, alignment.labels.names
+    known = np.array([label.lower() for label in labels], object)
+    allowed = np.zeros((len(sources), len(labels)), bool)
+    is_limited = np.zeros(len(sources), bool)
+    for pattern, wanted in (scopes or {}).items():
+        rows = [sources.index(name) for name in matching(pattern, sources, "--scope")]
+        is_limited[rows] = True
+        if not any(label.lower() in known for label in _listed(wanted)):
+            raise UsageError(f"--scope for {pattern} names none of the labels: {some_of(labels)}")
+        for label in _listed(wanted):
+            allowed[rows] |= known == label.lower()
+            if label.lower() not in known:
+                notices.add("label in --scope that no input has", label)
+    allowed[~is_limited] = True
+    if not is_limited.any():
+        return alignment, allowed
+
+    marks = alignment.marks
+    entities = allowed[marks.source, marks.label]
+    relations = allowed[marks.source[marks.head], marks.relation_label]
+    relations &= entities[marks.head] & entities[marks.tail]
+    outside = np.concatenate([np.flatnonzero(~entities), marks.head[~relations]])
+    if len(outside):
+        doc = alignment.spans.doc[marks.span[outside[0]]]
+        first = f"{sources[marks.source[outside[0]]]}, {alignment.describe(doc)}"
+        notices.add("annotation outside its source's scope, skipped", first, len(outside))
+    return replace(alignment, marks=marks.select(entities, relations)), allowed

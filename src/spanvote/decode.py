@@ -1,0 +1,33 @@
+"""Turns a method's verdict on each candidate into a consistent set of annotations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanvote.arrays import Bools, Floats, mask_of, run_starts
+from spanvote.votes import Votes
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a method says of each candidate of a tally.
+
+    score: from 0 to 1; it is written with the annotation.
+    accepted: whether the candidate is good enough, taken alone.
+    priority: if given, the labels for one span, or for one pair of entities, compete by it.
+    """
+
+    score: Floats
+    accepted: Bools
+    priority: Floats | None = None
+
+
+def decode(votes: Votes, verdict: Verdict) -> Bools:
+    """The candidates that go into the output."""
+    kept = verdict.accepted.copy()
+    if verdict.priority is not None:
+        # Ties go to the label with more votes, and then to the first in the alphabet.
+        order = np.lexsort((-np.diff(votes.matrix.indptr), -verdict.priority, votes.site))
+        kept &= mask_of(order[run_starts(votes.site[order])], len(votes))
+    kept[votes.entity_count :] &= kept[votes.candidates.head] & kept[votes.candidates.tail]
+    return kept

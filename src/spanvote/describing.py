@@ -1,0 +1,68 @@
+"""`stats`: what a corpus holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from spanvote.corpus import Corpus
+from spanvote.corpus.fragments import Fragments
+from spanvote.panel import Input, Loader
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Counts for a corpus. `sources` gives the documents of each annotator that it names."""
+
+    format: str | None
+    documents: int
+    annotated_documents: int
+    abstained_documents: int
+    gold_documents: int
+    characters: int
+    entities: int
+    discontinuous_entities: int
+    overlapping_entities: int
+    relations: int
+    mean_agreement: float | None
+    entity_labels: dict[str, int]
+    relation_labels: dict[str, int]
+    sources: dict[str, int]
+
+
+def stats(source: Input) -> Stats:
+    """Count the documents, annotations and labels of a corpus."""
+    corpus = Loader().corpus(source)
+    documents = corpus.documents
+    agreement = documents["agreement"].drop_nulls().to_numpy()
+    return Stats(
+        format=corpus.origin.format,
+        documents=len(corpus),
+        annotated_documents=int(corpus.annotated.sum()),
+        abstained_documents=int((~documents["answered"]).sum()),
+        gold_documents=int(documents["gold"].sum()),
+        characters=int(documents["text"].str.len_chars().cast(pl.Int64).sum()),
+        entities=len(corpus.entities),
+        discontinuous_entities=corpus.entities["fragments"].count(),
+        overlapping_entities=_count_overlapping(corpus),
+        relations=len(corpus.relations),
+        mean_agreement=float(agreement.mean()) if len(agreement) else None,
+        entity_labels=_frequencies(corpus.entities["label"]),
+        relation_labels=_frequencies(corpus.relations["label"]),
+        sources=_frequencies(documents["source"]),
+    )
+
+
+def _frequencies(column: pl.Series) -> dict[str, int]:
+    counts = column.drop_nulls().cast(pl.String).alias("name").value_counts()
+    return dict(counts.sort("count", "name", descending=[True, False]).iter_rows())
+
+
+def _count_overlapping(corpus: Corpus) -> int:
+    """The entities that share a character with another."""
+    ranges = Fragments.of(corpus.entities).shifted(corpus.entities["doc"].to_numpy().astype(np.int64) << 32)
+    ranges = ranges.where(np.argsort(ranges.start, kind="stable"))
+    touches = np.zeros(len(ranges.owner), bool)
+    touches[1:] = ranges.start[1:] < np.maximum.accumulate(ranges.end)[:-1]
+    touches[:-1] |= ranges.end[:-1] > ranges.start[1:]
+    return len(np.unique(ranges.owner[touches]))

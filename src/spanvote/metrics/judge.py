@@ -1,0 +1,103 @@
+"""Scores sources and merged candidates against gold."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import cache
+
+import numpy as np
+
+from spanvote.align import Alignment, Marks
+from spanvote.arrays import Bools, Floats, Ints, mask_of
+from spanvote.errors import InputError
+from spanvote.metrics.counts import Counts
+from spanvote.metrics.metric import Metric, Outcome
+from spanvote.metrics.pairing import Pairing
+from spanvote.votes import Votes
+
+
+class Judge:
+    """Gold with a metric. `documents` marks the documents that it scores."""
+
+    def __init__(self, alignment: Alignment, metric: Metric, documents: Bools) -> None:
+        self.alignment, self.metric = alignment, metric
+        gold, labels = alignment.gold, alignment.labels
+        if metric.rules.challenge:
+            documents = documents & mask_of(alignment.spans.doc[gold.span], len(documents))
+        self.documents = documents
+        self._gold = self._as_scored(gold)
+        # Gold with no relation at all was not annotated for them, and cannot call one wrong.
+        self.counted = metric.counted(labels) & (~labels.is_relation | (len(gold.head) > 0))
+        if metric.only == "relations" and not len(gold.head):
+            raise InputError("--only relations leaves nothing to score: gold has no relations.")
+        # These serve every narrower judge too, so they are computed at most once.
+        self._of_sources = cache(self._pair_sources)
+
+    def on(self, documents: Bools) -> "Judge":
+        """The judge of some of these documents, such as one fold's."""
+        narrower = copy(self)
+        narrower.documents = self.documents & documents
+        return narrower
+
+    def source_totals(self, seen_only: bool = False) -> Ints:
+        """Sources × labels × outcomes. Unless `seen_only`, gold in unseen documents is missing."""
+        totals = self._of_sources(False).on(self.documents).by_source(len(self.alignment.sources))
+        if not seen_only:
+            gold = self._all_missing().by_document(len(self.documents))
+            unseen = gold.sum(axis=0) - (self.alignment.seen.T @ gold).toarray()
+            totals += unseen.astype(np.int64).reshape(totals.shape)
+        return totals
+
+    def source_counts(self, source: int) -> Counts:
+        """One source's outcomes, with the gold in documents that it did not see as missing."""
+        counts = self._of_sources(False).on(self.documents)
+        unseen = ~self.alignment.seen[:, [source]].toarray().ravel()
+        return Counts.joined([counts.where(counts.source == source), self._all_missing().on(unseen)])
+
+    def source_f1(self) -> Floats:
+        return self.metric.f1(self.source_totals())
+
+    def label_f1(self) -> Floats:
+        """Sources × labels: F1 on the documents that a source saw, taking one label at a time."""
+        counts = self._of_sources(True).on(self.documents)
+        return self.metric.by_label(counts.by_source(len(self.alignment.sources)))[2]
+
+    def counter(self, votes: Votes) -> Callable[[Bools], Counts]:
+        """A fast function from the kept candidates of a tally to their outcomes."""
+        inside = self.documents[votes.doc]
+        entities = inside[: votes.entity_count]
+        pairing = self._pairing(votes.candidates.select(entities), self._single_sheets())
+        split = int(entities.sum())
+
+        def count(kept: Bools) -> Counts:
+            return self._counted(pairing.count(*np.split(kept[inside], [split])))
+
+        return count
+
+    def _as_scored(self, marks: Marks) -> Marks:
+        marks = marks.select(self.documents[self.alignment.spans.doc[marks.span]])
+        return marks.with_distinct_relations() if self.metric.rules.challenge else marks.distinct()
+
+    def _pairing(self, predicted: Marks, sheets: tuple[Ints, Ints], by_label: bool = False) -> Pairing:
+        spans, labels = self.alignment.spans, self.alignment.labels
+        return Pairing(predicted, self._gold, sheets, spans, labels, self.metric.rules, by_label)
+
+    def _single_sheets(self) -> tuple[Ints, Ints]:
+        doc = np.flatnonzero(self.documents)
+        return np.zeros(len(doc), np.int32), doc
+
+    def _pair_sources(self, by_label: bool) -> Counts:
+        source, doc = self.alignment.seen.T.tocsr().nonzero()
+        sheets = source[self.documents[doc]], doc[self.documents[doc]]
+        counts = self._pairing(self._as_scored(self.alignment.marks), sheets, by_label).count()
+        return counts if by_label else self._counted(counts)
+
+    def _all_missing(self) -> Counts:
+        gold = self._gold
+        doc = self.alignment.spans.doc[np.concatenate([gold.span, gold.span[gold.head]])]
+        label = np.concatenate([gold.label, gold.relation_label])
+        outcome = np.full(len(doc), Outcome.MISSING)
+        counts = Counts(np.zeros_like(doc), doc, label, outcome, len(self.alignment.labels))
+        return self._counted(counts).on(self.documents)
+
+    def _counted(self, counts: Counts) -> Counts:
+        return counts if self.counted.all() else counts.where(self.counted[counts.label])

@@ -1,0 +1,155 @@
+"""The named sources of one job."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from os import PathLike, fspath
+from os.path import abspath, commonprefix, exists
+from pathlib import Path, PurePath
+
+import numpy as np
+import polars as pl
+
+from spanvote.corpus import Corpus, Document
+from spanvote.errors import InputError, UsageError, some_of
+from spanvote.formats import EXTENSIONS, StrPath, read
+from spanvote.progress import Progress, quiet
+
+Input = Corpus | StrPath | Iterable[Document]
+"""A corpus, its documents, or the path to read it from. `PATH#NAME` picks one annotator."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Corpora in which every document names its source, and all names in the order given."""
+
+    corpora: tuple[Corpus, ...]
+    names: tuple[str, ...]
+
+
+Sources = Panel | Corpus | StrPath | Mapping[str, Input] | Iterable[Input]
+"""Several inputs, with or without names, or one that holds several annotators."""
+
+
+@dataclass(frozen=True)
+class Loader:
+    """Turns inputs into corpora, all with the same options. See `read` for the first three."""
+
+    format: str | None = None
+    lines: bool = False
+    text: Corpus | None = None
+    progress: Progress = quiet
+
+    def corpus(self, given: Input) -> Corpus:
+        if isinstance(given, Corpus):
+            return given
+        if not isinstance(given, str | PathLike):
+            return Corpus(given)
+        path, pick = _split_pick(given)
+        corpus = read(path, format=self.format, lines=self.lines, text=self.text)
+        if pick is None:
+            return corpus
+        if pick not in corpus.sources:
+            held = some_of(corpus.sources) or "none by name"
+            raise InputError(f"{path} has no source {pick!r}. It has {held}.")
+        return corpus.take(np.flatnonzero(corpus.documents["source"] == pick))
+
+    def panel(self, sources: Sources, without: Sequence[str] = ()) -> Panel:
+        """Load and name the sources, less those that match a pattern in `without`."""
+        if isinstance(sources, Panel):
+            return sources
+        inputs = _with_given_names(sources)
+        if not inputs:
+            raise UsageError("give at least one source")
+        corpora, names = [], []
+        defaults = _default_names([given for _, given in inputs])
+        for done, ((name, given), default) in enumerate(zip(inputs, defaults, strict=True)):
+            self.progress("Reading", done, len(inputs))
+            if any(fnmatchcase(name or default, pattern) for pattern in without):
+                names.append(name or default)
+                continue
+            corpus = _name_sources(self.corpus(given), name, default)
+            corpora.append(corpus)
+            names += corpus.sources or [name or default]
+        self.progress("Reading", len(inputs), len(inputs))
+        for name, uses in Counter(names).items():
+            if uses > 1:
+                raise InputError(f"{uses} sources are named {name!r}. Name them with NAME=PATH.")
+        return _drop(Panel(tuple(corpora), tuple(names)), without)
+
+
+def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
+    """The names that match a pattern such as `team/*`. There must be one."""
+    found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
+    if not found:
+        raise UsageError(f"{option} {pattern!r} matches no source. The sources are {some_of(names)}.")
+    return found
+
+
+def _drop(panel: Panel, patterns: Sequence[str]) -> Panel:
+    dropped = {name for pattern in patterns for name in matching(pattern, panel.names, "--without")}
+    if not dropped:
+        return panel
+    if len(dropped) == len(panel.names):
+        raise UsageError("--without leaves no source")
+    corpora = (
+        corpus.take(np.flatnonzero(~corpus.documents["source"].is_in(dropped)))
+        for corpus in panel.corpora
+    )
+    return Panel(tuple(corpora), tuple(name for name in panel.names if name not in dropped))
+
+
+def _with_given_names(sources: Sources) -> list[tuple[str | None, Input]]:
+    if isinstance(sources, Mapping):
+        return [(str(name), given) for name, given in sources.items()]
+    inputs = [sources] if isinstance(sources, Corpus | str | PathLike) else list(sources)
+    if inputs and isinstance(inputs[0], Document):
+        inputs = [Corpus(inputs)]
+    return [_split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
+
+
+def _split_name(argument: str) -> tuple[str | None, str]:
+    name, _, path = argument.partition("=")
+    return (name, path) if name and path and not exists(_split_pick(argument)[0]) else (None, argument)
+
+
+def _split_pick(given: StrPath) -> tuple[str, str | None]:
+    whole = fspath(given)
+    cuts = [place for place, character in enumerate(whole) if character == "#"]
+    if not exists(whole):
+        for cut in reversed(cuts):
+            if exists(whole[:cut]):
+                return whole[:cut], whole[cut + 1 :]
+    return whole, None
+
+
+def _default_names(inputs: Sequence[Input]) -> list[str]:
+    """Each path without the components that all share at the start and the end."""
+    names, paths = {}, {}
+    for place, given in enumerate(inputs):
+        if isinstance(given, Corpus) and given.origin.format:
+            paths[place] = given.origin.name
+        elif isinstance(given, str | PathLike):
+            paths[place], pick = _split_pick(given)
+            if pick:
+                names[place] = pick
+        else:
+            names[place] = f"source{place + 1}"
+    parts = [Path(abspath(path)).parts for path in paths.values()]  # noqa: PTH100 (keep symlinks)
+    start = len(commonprefix([own[:-1] for own in parts]))
+    end = len(commonprefix([own[:start:-1] for own in parts]))
+    for place, own in zip(paths, parts, strict=True):
+        name = PurePath(*own[start : len(own) - end])
+        is_file = not end and not Path(*own).is_dir()
+        known = is_file and name.suffix.lower() in (*EXTENSIONS, ".txt", ".json", ".tsv")
+        names.setdefault(place, (name.with_suffix("") if known else name).as_posix())
+    return [names[place] for place in range(len(inputs))]
+
+
+def _name_sources(corpus: Corpus, name: str | None, default: str) -> Corpus:
+    if len(corpus.sources) > 1:
+        source = (f"{name}/" if name else "") + pl.col("source").fill_null(default)
+    else:
+        source = pl.lit(name or default)
+    return corpus.with_documents(corpus.documents.with_columns(source=source))

@@ -1,0 +1,91 @@
+"""Measures a method on gold without flattering it."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanvote.arrays import Bools, mask_of
+from spanvote.decode import decode
+from spanvote.methods import Method
+from spanvote.metrics import Counts, Judge
+from spanvote.metrics.intervals import interval, resampled_f1
+from spanvote.votes import Votes
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """F1 with its 95% bootstrap interval."""
+
+    f1: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How a method does on the documents that have gold, before their gold replaces its result.
+
+    merged: cross-validated over `folds` folds if the method learns from gold; `folds` is 0 if it
+        does not. `None` if it learns and there is too little gold to hold any out.
+    on_fitting_data: F1 of a method that learns, on the documents that it learned from.
+    gain: `merged` minus `best`, with a paired interval.
+    """
+
+    metric: str
+    documents: int
+    folds: int
+    merged: Estimate | None
+    on_fitting_data: float | None
+    best_source: str
+    best: Estimate
+    gain: Estimate | None
+
+
+def make_folds(judge: Judge, count: int = FOLDS, seed: int = 0) -> list[Bools]:
+    """Split the judge's documents, keeping equal texts together. Their order does not matter."""
+    docs = np.flatnonzero(judge.documents)
+    keys, text = np.unique(judge.alignment.documents["key"].to_numpy()[docs], return_inverse=True)
+    count = min(count, len(keys))
+    fold = np.random.default_rng(seed).permutation(len(keys))[text] % count
+    return [mask_of(docs[fold == number], len(judge.documents)) for number in range(count)]
+
+
+def outcomes(method: Method, votes: Votes, judge: Judge) -> Counts:
+    """The outcomes of a ready method on the judge's documents."""
+    votes = votes.on(judge.documents)
+    return judge.counter(votes)(decode(votes, method.predict(votes)))
+
+
+def cross_validate(method: Method, votes: Votes, judge: Judge, folds: list[Bools]) -> Counts:
+    """Each document's outcomes under a copy of the method that was fitted on the other folds."""
+    return Counts.joined(
+        [outcomes(deepcopy(method).fit(votes, judge.on(~fold)), votes, judge.on(fold)) for fold in folds]
+    )
+
+
+def measure(fitted: Method, votes: Votes, judge: Judge) -> Quality:
+    direct = outcomes(fitted, votes, judge)
+    folds = make_folds(judge) if fitted.learns else []
+    best = int(np.argmax(judge.source_f1()))
+    results = [judge.source_counts(best)]
+    if len(folds) != 1:
+        results.append(cross_validate(fitted, votes, judge, folds) if folds else direct)
+    scores = [float(judge.metric.f1(counts.total())) for counts in results]
+    samples = resampled_f1(judge, results)
+    merged = gain = None
+    if len(results) > 1:
+        merged = Estimate(scores[1], *interval(samples[1]))
+        gain = Estimate(scores[1] - scores[0], *interval(samples[1] - samples[0]))
+    return Quality(
+        str(judge.metric),
+        int(judge.documents.sum()),
+        len(folds),
+        merged,
+        float(judge.metric.f1(direct.total())) if fitted.learns else None,
+        votes.sources[best],
+        Estimate(scores[0], *interval(samples[0])),
+        gain,
+    )

@@ -1,0 +1,114 @@
+"""The tally that every method works on: candidates × sources, and who was asked."""
+
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from spanvote.align import Alignment, Labels, Marks, Spans
+from spanvote.arrays import Bools, Ints, mask_of, number_rows
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Candidates are numbered in text order, entities first and then relations.
+
+    groups: a number for each source, shared by the sources of a declared group.
+    matrix: candidates × sources, true for a vote.
+    seen: documents × sources, true where the source answered.
+    speaks: sources × labels, false where the source abstains on a label.
+    """
+
+    sources: tuple[str, ...]
+    groups: Ints
+    labels: Labels
+    spans: Spans
+    candidates: Marks
+    matrix: sparse.csr_array
+    seen: sparse.csr_array
+    speaks: Bools
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def entity_count(self) -> int:
+        return len(self.candidates.span)
+
+    @cached_property
+    def doc(self) -> Ints:
+        doc = self.spans.doc[self.candidates.span]
+        return np.concatenate([doc, doc[self.candidates.head]])
+
+    @cached_property
+    def label(self) -> Ints:
+        return np.concatenate([self.candidates.label, self.candidates.relation_label])
+
+    @cached_property
+    def site(self) -> Ints:
+        """A number shared by the candidates that differ in their label alone."""
+        pair = number_rows(self.candidates.head, self.candidates.tail)[0]
+        return np.concatenate([self.candidates.span, len(self.spans.table) + pair])
+
+    @cached_property
+    def ballots(self) -> "Ballots":
+        of_candidate, first = number_rows(self.doc, self.label)
+        label = self.label[first]
+        asked = self.seen[self.doc[first]]
+        asked.data = self.speaks[asked.indices, np.repeat(label, np.diff(asked.indptr))]
+        asked.eliminate_zeros()
+        return Ballots(of_candidate, label, asked)
+
+    def present(self, sources: Bools) -> Ints:
+        """How many of these sources did not abstain on each candidate."""
+        return (self.ballots.asked @ sources.astype(np.int32))[self.ballots.of_candidate]
+
+    def support(self, sources: Bools) -> Ints:
+        """How many of these sources voted for each candidate."""
+        return self.matrix @ sources.astype(np.int32)
+
+    def on(self, documents: Bools) -> "Votes":
+        """The tally of some documents alone. Documents, spans and labels keep their numbers."""
+        inside = documents[self.doc]
+        candidates = self.candidates.select(inside[: self.entity_count])
+        return replace(self, candidates=candidates, matrix=self.matrix[np.flatnonzero(inside)])
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """Who was asked about a label in a document, for each such pair that has a candidate."""
+
+    of_candidate: Ints
+    label: Ints
+    asked: sparse.csr_array
+
+
+def tally(alignment: Alignment, groups: Ints, in_scope: Bools) -> Votes:
+    """Count the votes. The alignment's marks must lie within `in_scope`, sources × labels."""
+    marks, sources = alignment.marks, len(alignment.sources)
+    entity, entities = number_rows(marks.span, marks.label)
+    head, tail = entity[marks.head], entity[marks.tail]
+    relation, relations = number_rows(head, tail, marks.relation_label)
+    candidates = Marks(
+        np.zeros(len(entities), np.int32),
+        marks.span[entities],
+        marks.label[entities],
+        head[relations],
+        tail[relations],
+        marks.relation_label[relations],
+    )
+    relation_source = marks.source[marks.head]
+    candidate = np.concatenate([entity, relation + len(entities)])
+    voter = np.concatenate([marks.source, relation_source])
+    # Repeats are added up, and for booleans that leaves one vote.
+    matrix = sparse.csr_array(
+        (np.ones(len(voter), bool), (candidate, voter)),
+        shape=(len(entities) + len(relations), sources),
+    )
+    links = mask_of(relation_source, sources)
+    speaks = in_scope & (links[:, None] | ~alignment.labels.is_relation)
+    return Votes(
+        alignment.sources, groups, alignment.labels, alignment.spans, candidates, matrix, alignment.seen, speaks
+    )
