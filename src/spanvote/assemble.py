@@ -14,7 +14,12 @@ _SCORE_DECIMALS = 6
 
 
 def assemble(
-    alignment: Alignment, votes: Votes, kept: Bools, score: Floats, agreement: Floats, notices: Notices
+    alignment: Alignment,
+    votes: Votes,
+    kept: Bools,
+    score: Floats,
+    agreement: Floats,
+    notices: Notices,
 ) -> Corpus:
     """Every aligned document: with its gold if it has any, and else with the kept candidates."""
     kept = kept & ~alignment.has_gold[votes.doc]
@@ -27,13 +32,18 @@ def assemble(
         scores = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
         return pl.DataFrame(
             {
-                "label": pl.Series(votes.labels.names, dtype=pl.String).gather(np.concatenate(labels)),
+                "label": pl.Series(votes.labels.names, dtype=pl.String).gather(
+                    np.concatenate(labels)
+                ),
                 "score": scores.round(_SCORE_DECIMALS),
                 "sources": _voters(votes, np.concatenate([candidates, gold_candidates])),
             }
         )
 
-    attributes = [_agreed_attributes(alignment, votes, entities, notices), _gold_attributes(alignment)]
+    attributes = [
+        _agreed_attributes(alignment, votes, entities, notices),
+        _gold_attributes(alignment),
+    ]
     entity_table = (
         votes.spans.table[np.concatenate([chosen.span, gold.span])]
         .hstack(described(entities, gold_entities, [chosen.label, gold.label]))
@@ -96,11 +106,16 @@ def _by_entity(alignment: Alignment, from_gold: bool) -> pl.DataFrame:
     return alignment.attributes.filter(is_gold if from_gold else ~is_gold)
 
 
-def _agreed_attributes(alignment: Alignment, votes: Votes, entities: Ints, notices: Notices) -> pl.Series:
+def _agreed_attributes(
+    alignment: Alignment, votes: Votes, entities: Ints, notices: Notices
+) -> pl.Series:
     """For each of these candidates, the attributes that over half of its voters give it."""
     given = _by_entity(alignment, from_gold=False).unique(["source", "span", "label"], keep="first")
     own = votes.candidates
-    place = _find((given["span"].to_numpy(), given["label"].to_numpy()), (own.span[entities], own.label[entities]))
+    place = _find(
+        (given["span"].to_numpy(), given["label"].to_numpy()),
+        (own.span[entities], own.label[entities]),
+    )
     values = given.select("attributes", place=place).filter(place >= 0).explode("attributes")
     values = values.group_by("place", "attributes").len().sort("place", "attributes")
     place = values["place"].to_numpy()
@@ -129,7 +144,9 @@ def _metadata(alignment: Alignment, notices: Notices) -> pl.Series:
         .group_by("doc", "metadata")
         .agg(pl.col("is_gold").any(), pl.col("place").min(), pl.len())
         .sort("is_gold", "len", "metadata", descending=[True, True, False])
-        .with_columns(best=pl.struct("doc", pl.col("metadata").struct.field("name")).is_first_distinct())
+        .with_columns(
+            best=pl.struct("doc", pl.col("metadata").struct.field("name")).is_first_distinct()
+        )
         .sort("doc", "place", "metadata")
     )
     kind = "document key with several values, the commonest kept"

@@ -21,7 +21,9 @@ def read_config(path: StrPath) -> Method:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from error
     settings = {key.lower().replace("-", "_"): value for key, value in given.items()}
-    settings = {key: value.lower() if isinstance(value, str) else value for key, value in settings.items()}
+    settings = {
+        key: value.lower() if isinstance(value, str) else value for key, value in settings.items()
+    }
     try:
         name = settings.pop("method", "vote")
         check_choice("method", name, _METHODS)

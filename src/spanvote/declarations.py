@@ -28,7 +28,9 @@ def number_groups(sources: Sequence[str], groups: Groups | None) -> Ints:
     if groups == "folder":
         return np.unique([name.split("/")[0] for name in sources], return_inverse=True)[1]
     if isinstance(groups, str):
-        raise UsageError(f"groups must be 'folder' or a mapping of names to patterns; got {groups!r}")
+        raise UsageError(
+            f"groups must be 'folder' or a mapping of names to patterns; got {groups!r}"
+        )
     declared: dict[str, str] = {}
     for group, patterns in (groups or {}).items():
         for pattern in _listed(patterns):
@@ -39,7 +41,9 @@ def number_groups(sources: Sequence[str], groups: Groups | None) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def apply_scopes(alignment: Alignment, scopes: Scopes | None, notices: Notices) -> tuple[Alignment, Bools]:
+def apply_scopes(
+    alignment: Alignment, scopes: Scopes | None, notices: Notices
+) -> tuple[Alignment, Bools]:
     """Drop what sources marked outside their scopes, and give the scopes as sources × labels."""
     sources, labels = alignment.sources, alignment.labels.names
     known = np.array([label.lower() for label in labels], object)

@@ -60,7 +60,9 @@ def _frequencies(column: pl.Series) -> dict[str, int]:
 
 def _count_overlapping(corpus: Corpus) -> int:
     """The entities that share a character with another."""
-    ranges = Fragments.of(corpus.entities).shifted(corpus.entities["doc"].to_numpy().astype(np.int64) << 32)
+    ranges = Fragments.of(corpus.entities).shifted(
+        corpus.entities["doc"].to_numpy().astype(np.int64) << 32
+    )
     ranges = ranges.where(np.argsort(ranges.start, kind="stable"))
     touches = np.zeros(len(ranges.owner), bool)
     touches[1:] = ranges.start[1:] < np.maximum.accumulate(ranges.end)[:-1]

@@ -7,6 +7,7 @@ from spanvote.align import Alignment
 from spanvote.align.documents import match_documents, text_keys
 from spanvote.arrays import Bools, mask_of
 from spanvote.corpus import Corpus
+from spanvote.corpus.text import LINE
 from spanvote.notices import Notices
 
 
@@ -22,7 +23,7 @@ def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Boo
     if len(corpus.sources) > 1:
         listed = listed.unique(["id", "text", "wanted"], maintain_order=True)
     # A plain list of test sentences is read as one text, so single lines count too.
-    lines = listed.filter("wanted")["text"].str.extract_all(r"[^\r\n]*\S[^\r\n]*").explode()
+    lines = listed.filter("wanted")["text"].str.extract_all(LINE).explode()
     keys = text_keys(pl.concat([own["text"], listed["text"], lines, alignment.copies["text"]]))
     own_keys, listed_keys, line_keys, copy_keys = np.split(
         keys.to_numpy(), np.cumsum([len(own), len(listed), len(lines)])
@@ -32,11 +33,20 @@ def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Boo
 
     sides = ((own, own_keys), (listed, listed_keys))
     copies = pl.concat(
-        table.select("id", "text", key=pl.Series(key), input=side, file=side, tokenised=corpus.origin.layout == "tokens")
+        table.select(
+            "id",
+            "text",
+            key=pl.Series(key),
+            input=side,
+            file=side,
+            tokenised=corpus.origin.layout == "tokens",
+        )
         for side, (table, key) in enumerate(sides)
     )
     own_match, listed_match = np.split(match_documents(copies)["key"].to_numpy(), [len(own)])
     excluded |= np.isin(own_match, listed_match[listed["wanted"].to_numpy()])
     if not excluded.any():
-        notices.add("corpus in --exclude that shares no document with the sources", corpus.origin.name)
+        notices.add(
+            "corpus in --exclude that shares no document with the sources", corpus.origin.name
+        )
     return excluded

@@ -53,10 +53,14 @@ def load(
     return Inputs(panel, gold, alignment, notices)
 
 
-def rename_labels(corpora: list[Corpus], label_map: LabelMap | None, notices: Notices) -> list[Corpus]:
+def rename_labels(
+    corpora: list[Corpus], label_map: LabelMap | None, notices: Notices
+) -> list[Corpus]:
     if not label_map:
         return corpora
-    columns = (table["label"] for corpus in corpora for table in (corpus.entities, corpus.relations))
+    columns = (
+        table["label"] for corpus in corpora for table in (corpus.entities, corpus.relations)
+    )
     used = {label.lower() for column in columns for label in column.unique()}
     for old in label_map:
         if old.lower() not in used:
@@ -75,6 +79,8 @@ def make_judge(inputs: Inputs, metric: Metric, documents: Bools) -> Judge:
     notices.count(
         "source's document that is marked as copied from gold, which flatters its score",
         judge.documents[copied["doc"].to_numpy()],
-        lambda row: f"{alignment.sources[copied['source'][row]]}, {alignment.describe(copied['doc'][row])}",
+        lambda row: (
+            f"{alignment.sources[copied['source'][row]]}, {alignment.describe(copied['doc'][row])}"
+        ),
     )
     return judge

@@ -120,7 +120,9 @@ def merge(
     chosen = whole.take(_ranked(whole, wanted, alignment.documents["key"].to_numpy(), top))
     kind = "document on which every source abstains, kept without annotations"
     notices.count(kind, ~chosen.documents["answered"], chosen.describe)
-    files = inputs.files + tuple(file for corpus in excluded_corpora for file in corpus.origin.files)
+    files = inputs.files + tuple(
+        file for corpus in excluded_corpora for file in corpus.origin.files
+    )
     origin = Origin("the merged corpus", files=files, notices=tuple(notices), merged=True)
     merged = Merged.from_tables(chosen.documents, chosen.entities, chosen.relations, origin)
     merged.method = method
@@ -154,12 +156,19 @@ def _ranked(corpus: Corpus, wanted: Bools, keys: Ints, top: int | None) -> Ints:
         return rows
     # Ties go by text and id, not by place, so that the order of the input cannot matter.
     table = corpus.documents.with_row_index().with_columns(key=keys)[rows]
-    table = table.sort("agreement", "key", "id", "index", descending=[True, False, False, False], nulls_last=True)
+    table = table.sort(
+        "agreement", "key", "id", "index", descending=[True, False, False, False], nulls_last=True
+    )
     return table["index"].head(top).to_numpy()
 
 
 def _summarise(
-    merged: Corpus, method: str, inputs: Inputs, votes: Votes, wanted: Bools, quality: Quality | None
+    merged: Corpus,
+    method: str,
+    inputs: Inputs,
+    votes: Votes,
+    wanted: Bools,
+    quality: Quality | None,
 ) -> Summary:
     alignment, corpora = inputs.alignment, inputs.panel.corpora
     read = int(alignment.documents["held"].sum())
@@ -173,9 +182,13 @@ def _summarise(
         documents_below_top=int(wanted.sum()) - len(merged),
         documents_kept=len(merged),
         gold_documents=int(merged.documents["gold"].sum()),
-        entities=Flow(sum(len(c.entities) for c in corpora), votes.entity_count, len(merged.entities)),
+        entities=Flow(
+            sum(len(c.entities) for c in corpora), votes.entity_count, len(merged.entities)
+        ),
         relations=Flow(
-            sum(len(c.relations) for c in corpora), len(votes.candidates.head), len(merged.relations)
+            sum(len(c.relations) for c in corpora),
+            len(votes.candidates.head),
+            len(merged.relations),
         ),
         mean_agreement=float(agreement.mean()) if len(agreement) else None,
         quality=quality,

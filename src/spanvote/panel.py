@@ -83,7 +83,9 @@ def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
     """The names that match a pattern such as `team/*`. There must be one."""
     found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
     if not found:
-        raise UsageError(f"{option} {pattern!r} matches no source. The sources are {some_of(names)}.")
+        raise UsageError(
+            f"{option} {pattern!r} matches no source. The sources are {some_of(names)}."
+        )
     return found
 
 
@@ -106,12 +108,14 @@ def _with_given_names(sources: Sources) -> list[tuple[str | None, Input]]:
     inputs = [sources] if isinstance(sources, Corpus | str | PathLike) else list(sources)
     if inputs and isinstance(inputs[0], Document):
         inputs = [Corpus(inputs)]
-    return [_split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
+    return [split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
 
 
-def _split_name(argument: str) -> tuple[str | None, str]:
+def split_name(argument: str) -> tuple[str | None, str]:
     name, _, path = argument.partition("=")
-    return (name, path) if name and path and not exists(_split_pick(argument)[0]) else (None, argument)
+    return (
+        (name, path) if name and path and not exists(_split_pick(argument)[0]) else (None, argument)
+    )
 
 
 def _split_pick(given: StrPath) -> tuple[str, str | None]:

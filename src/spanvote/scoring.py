@@ -85,7 +85,9 @@ def score(
     inputs = load(sources, gold, label_map, empty_gold, progress)
     alignment, in_scope = apply_scopes(inputs.alignment, scopes, inputs.notices)
     inputs = replace(inputs, alignment=alignment)
-    inputs.notices.count("source with no annotations", alignment.empty, alignment.sources.__getitem__)
+    inputs.notices.count(
+        "source with no annotations", alignment.empty, alignment.sources.__getitem__
+    )
     judge = make_judge(inputs, measured, alignment.has_gold)
     totals = judge.source_totals(seen_only)
     if seen_only:

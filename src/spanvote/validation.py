@@ -62,7 +62,10 @@ def outcomes(method: Method, votes: Votes, judge: Judge) -> Counts:
 def cross_validate(method: Method, votes: Votes, judge: Judge, folds: list[Bools]) -> Counts:
     """Each document's outcomes under a copy of the method that was fitted on the other folds."""
     return Counts.joined(
-        [outcomes(deepcopy(method).fit(votes, judge.on(~fold)), votes, judge.on(fold)) for fold in folds]
+        [
+            outcomes(deepcopy(method).fit(votes, judge.on(~fold)), votes, judge.on(fold))
+            for fold in folds
+        ]
     )
 
 

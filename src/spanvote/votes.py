@@ -1,6 +1,5 @@
 """The tally that every method works on: candidates × sources, and who was asked."""
 
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -110,5 +109,12 @@ def tally(alignment: Alignment, groups: Ints, in_scope: Bools) -> Votes:
     links = mask_of(relation_source, sources)
     speaks = in_scope & (links[:, None] | ~alignment.labels.is_relation)
     return Votes(
-        alignment.sources, groups, alignment.labels, alignment.spans, candidates, matrix, alignment.seen, speaks
+        alignment.sources,
+        groups,
+        alignment.labels,
+        alignment.spans,
+        candidates,
+        matrix,
+        alignment.seen,
+        speaks,
     )

@@ -16,11 +16,9 @@ from spanvote.align.coverage import (
     find_empty_sources,
 )
 from spanvote.align.documents import match_documents, text_keys
-from spanvote.align.labels import number_labels
 from spanvote.align.marks import Labels, Marks, Spans
-from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows, offsets
+from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus, describe_document
-from spanvote.corpus.fragments import shape_numbers
 from spanvote.errors import InputError
 from spanvote.notices import Notices
 from spanvote.panel import Panel
@@ -71,12 +69,16 @@ def align(
     counts = pl.Series(~np.append(empty, False)).gather(copies["source"])
     check_shared(copies.filter(counts), names, corpora, notices)
     if gold is not None:
-        covered = covered_by_gold(gold, copies.filter(is_gold), copies.filter(counts & ~is_gold), empty_gold)
+        covered = covered_by_gold(
+            gold, copies.filter(is_gold), copies.filter(counts & ~is_gold), empty_gold
+        )
         counts = pl.concat([counts.filter(~is_gold), covered])
     copies, documents = _choose_documents(copies.with_columns(counts=counts, is_gold=is_gold))
     _count_versions(copies, documents, names, notices)
 
-    spans, labels, marks, attributes = number_annotations(corpora, copies, documents, gold is not None, notices)
+    spans, labels, marks, attributes = number_annotations(
+        corpora, copies, documents, gold is not None, notices
+    )
     answered = copies.filter(pl.col("answered") & ~pl.col("is_gold"))
     seen = sparse.csr_array(
         (np.ones(len(answered), bool), (answered["doc"].to_numpy(), answered["source"].to_numpy())),
@@ -106,7 +108,9 @@ def _match(corpora: Sequence[Corpus], sources: Sequence[str], gold_last: bool) -
     numbers = pl.col("source").cast(pl.Enum(sources)).to_physical().cast(pl.Int32)
     copies = pl.concat(
         corpus.documents.with_columns(
-            source=pl.lit(len(sources), pl.Int32) if gold_last and file == len(corpora) - 1 else numbers,
+            source=pl.lit(len(sources), pl.Int32)
+            if gold_last and file == len(corpora) - 1
+            else numbers,
             file=pl.lit(file, pl.Int32),
             tokenised=corpus.origin.layout == "tokens",
             annotated=pl.Series(corpus.annotated),
@@ -130,8 +134,14 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     )
     # Ties go to the shorter text, which is the raw one rather than the tokenised one.
     texts = counting.group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
-    texts = texts.sort("is_gold", "len", -pl.col("text").str.len_chars().cast(pl.Int64), "text", descending=True)
-    ids = counting.drop_nulls("id").group_by("doc", "id", "id_is_number").agg(pl.len(), pl.col("is_gold").all())
+    texts = texts.sort(
+        "is_gold", "len", -pl.col("text").str.len_chars().cast(pl.Int64), "text", descending=True
+    )
+    ids = (
+        counting.drop_nulls("id")
+        .group_by("doc", "id", "id_is_number")
+        .agg(pl.len(), pl.col("is_gold").all())
+    )
     ids = ids.sort("len", "is_gold", "id", "id_is_number", descending=[True, False, False, False])
     for choices in (texts, ids):
         best = choices.unique("doc", keep="first").drop("len", "is_gold")

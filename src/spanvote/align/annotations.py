@@ -35,9 +35,16 @@ def number_annotations(
     spans = Spans(entities[first].select("doc", "start", "end", "fragments"))
 
     entity_names, label = number_labels([c.entities["label"] for c in corpora], gold_last, notices)
-    relation_names, relation_label = number_labels([c.relations["label"] for c in corpora], gold_last, notices)
+    relation_names, relation_label = number_labels(
+        [c.relations["label"] for c in corpora], gold_last, notices
+    )
     head, tail = (
-        np.concatenate([c.relations[end].to_numpy() + int(first) for c, first in zip(corpora, first_entity, strict=False)])
+        np.concatenate(
+            [
+                c.relations[end].to_numpy() + int(first)
+                for c, first in zip(corpora, first_entity, strict=False)
+            ]
+        )
         for end in ("head", "tail")
     )
     source = copies["source"].to_numpy()[copy]
@@ -49,7 +56,12 @@ def number_annotations(
     described = described.filter(kept[described["row"].to_numpy()])
     rows = described["row"].to_numpy()
     attributes = described.with_columns(source=source[rows], span=span[rows], label=label[rows])
-    return spans, Labels(entity_names, relation_names), marks if kept.all() else marks.select(kept), attributes
+    return (
+        spans,
+        Labels(entity_names, relation_names),
+        marks if kept.all() else marks.select(kept),
+        attributes,
+    )
 
 
 def _on_output_text(

@@ -18,7 +18,9 @@ def carry(entities: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     texts, targets = Texts(pairs["text"]), Texts(pairs["target"])
     before, target_before = _key_positions(texts), _key_positions(targets)
     origin, target_origin = before[texts.starts], target_before[targets.starts]
-    starts = np.arange(before[-1]) + np.repeat(target_origin - origin, np.diff(origin, append=before[-1]))
+    starts = np.arange(before[-1]) + np.repeat(
+        target_origin - origin, np.diff(origin, append=before[-1])
+    )
     ends = starts + 1
     edited = pairs.with_row_index().filter(text_key(pl.col("text")) != text_key(pl.col("target")))
     for row, *versions in edited.select("index", "text", "target", "by_word").iter_rows():

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-
 import polars as pl
 
 from spanvote.arrays import Bools, mask_of
@@ -33,7 +32,9 @@ def covered_by_gold(
     else:
         covered = rows["answered"]
         empty = rows.filter(covered & ~pl.col("annotated"))["doc"]
-        there = sources.filter(pl.col("answered") & pl.col("doc").is_in(empty.implode()))["annotated"]
+        there = sources.filter(pl.col("answered") & pl.col("doc").is_in(empty.implode()))[
+            "annotated"
+        ]
         if empty_gold is None and 2 * len(empty) > covered.sum() and 2 * there.sum() > len(there):
             raise InputError(
                 f"{gold.origin.name}: {len(empty):,} of {covered.sum():,} gold documents are empty, "
@@ -67,14 +68,22 @@ def check_shared(
     if copies["source"].n_unique() < 2:
         return
     shared = pl.col("doc").is_duplicated()
-    by_source = copies.with_columns(shared=shared).group_by("source", "file").agg(pl.col("shared").any())
+    by_source = (
+        copies.with_columns(shared=shared).group_by("source", "file").agg(pl.col("shared").any())
+    )
     alone = by_source.filter(~pl.col("shared")).sort("source")
-    in_company = by_source.filter(pl.col("shared").any().over("file") | (pl.col("file").n_unique() == 1))
+    in_company = by_source.filter(
+        pl.col("shared").any().over("file") | (pl.col("file").n_unique() == 1)
+    )
     strangers = alone.join(in_company, on="source", how="anti")
     if len(strangers):
         source, file, _ = strangers.row(0)
         first = copies.filter(pl.col("source") == source)["text"][0]
-        advice = "If it holds one document a line, give --lines" if "\n" in first.strip() else "Check that it is for the same texts"
+        advice = (
+            "If it holds one document a line, give --lines"
+            if "\n" in first.strip()
+            else "Check that it is for the same texts"
+        )
         others = [names[other] for other in strangers["source"][1:]]
         more = f" Nor does {some_of(others)}." if others else ""
         raise InputError(

@@ -18,7 +18,9 @@ from spanvote.corpus.text import text_key
 
 def text_keys(texts: pl.Series) -> pl.Series:
     """Number the texts so that equal ones share a number, whatever their order."""
-    distinct = texts.unique().to_frame("text").with_columns(key=text_key(pl.col("text")).rank("dense"))
+    distinct = (
+        texts.unique().to_frame("text").with_columns(key=text_key(pl.col("text")).rank("dense"))
+    )
     return texts.to_frame("text").join(distinct, on="text", maintain_order="left")["key"]
 
 
@@ -31,7 +33,9 @@ def match_documents(copies: pl.DataFrame) -> pl.DataFrame:
     # Within a space, ids keep equal texts apart. Across spaces, repeats of a text match in order.
     repeat = pl.int_range(pl.len()).over("input", "name", "key")
     copies = copies.with_columns(repeat=repeat)
-    space, name, key, repeats = (copies[column].to_numpy() for column in ("space", "name", "key", "repeat"))
+    space, name, key, repeats = (
+        copies[column].to_numpy() for column in ("space", "name", "key", "repeat")
+    )
     member, first = number_rows(space, name, key, repeats)
     members = pl.DataFrame({"row": first, "space": space[first], "key": key[first]})
     turn = members.select(pl.col("row").rank("ordinal").over("space", "key")).to_series().to_numpy()
@@ -48,10 +52,13 @@ def _with_id_spaces(copies: pl.DataFrame) -> pl.DataFrame:
     named = copies.filter(pl.col("name") > 0).select("input", "file", "name", "key")
     leaders = named.group_by("name").agg(pl.col("input", "key").first().name.prefix("lead_"))
     met = named.join(leaders, on="name").filter(pl.col("input") != pl.col("lead_input"))
-    differing = met.join(named, left_on=["lead_input", "name", "key"], right_on=["input", "name", "key"], how="anti")
+    differing = met.join(
+        named, left_on=["lead_input", "name", "key"], right_on=["input", "name", "key"], how="anti"
+    )
     clashes = [
-        differing.join(named, left_on=held, right_on=["input", "key"], how="semi")
-        .join(named, left_on=[*held, "name"], right_on=["input", "key", "name"], how="anti")["input"]
+        differing.join(named, left_on=held, right_on=["input", "key"], how="semi").join(
+            named, left_on=[*held, "name"], right_on=["input", "key", "name"], how="anti"
+        )["input"]
         for held in (["lead_input", "key"], ["input", "lead_key"])
     ]
     renumbered = pl.concat(clashes).implode()
@@ -59,14 +66,18 @@ def _with_id_spaces(copies: pl.DataFrame) -> pl.DataFrame:
     links = met.select("input", "lead_input").unique()
     # A worker whose documents nobody else saw still has the ids of the file that holds them all.
     in_file = named.select("input", "file").unique().filter(~pl.col("input").is_in(renumbered))
-    sharing = links.join(in_file, on="input").join(in_file, left_on=["lead_input", "file"], right_on=["input", "file"])
+    sharing = links.join(in_file, on="input").join(
+        in_file, left_on=["lead_input", "file"], right_on=["input", "file"]
+    )
     fellows = in_file.join(sharing.group_by("file").agg(pl.col("lead_input").min()), on="file")
     ends = pl.concat([links, fellows.select("input", "lead_input")]).to_numpy().T
     size = int(copies["input"].to_numpy().max(initial=0)) + 1
     graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(size, size))
     space = connected_components(graph, directed=False)[1][copies["input"].to_numpy()]
     without_id = size + pl.col("input")
-    return copies.with_columns(space=pl.when(pl.col("name") > 0).then(pl.Series(space)).otherwise(without_id))
+    return copies.with_columns(
+        space=pl.when(pl.col("name") > 0).then(pl.Series(space)).otherwise(without_id)
+    )
 
 
 def _join_versions_by_place(copies: pl.DataFrame) -> pl.DataFrame:
@@ -119,7 +130,9 @@ def _between_same_neighbours(other: pl.DataFrame, lead: pl.DataFrame) -> tuple[I
     # A text that the input also holds unchanged, and as often as the lead does, is taken.
     keys, own_keys = lead["key"].to_numpy(), other["key"].to_numpy()
     size = int(max(keys.max(), own_keys.max())) + 1
-    alike &= (np.bincount(own_keys, minlength=size) < np.bincount(keys, minlength=size))[keys[targets]]
+    alike &= (np.bincount(own_keys, minlength=size) < np.bincount(keys, minlength=size))[
+        keys[targets]
+    ]
     return rows[alike], targets[alike]
 
 
@@ -141,7 +154,10 @@ def _join_versions_by_id(copies: pl.DataFrame) -> pl.DataFrame:
     versions = versions.filter(pl.Series(alike)).select("space", "name", "key", "usual_key")
     copies = copies.join(versions, on=["space", "name", "key"], how="left", maintain_order="left")
     # An input outside the space may hold the rarer version, and must follow it to its new key.
-    moved = copies.group_by("key").agg(pl.col("usual_key").min().alias("new_key"), pl.col("space").filter(pl.col("usual_key").is_not_null()).min().alias("moved_in"))
+    moved = copies.group_by("key").agg(
+        pl.col("usual_key").min().alias("new_key"),
+        pl.col("space").filter(pl.col("usual_key").is_not_null()).min().alias("moved_in"),
+    )
     stays = copies.filter(pl.col("usual_key").is_null()).select("key", moved_in="space").unique()
     moved = moved.drop_nulls().join(stays, on=["key", "moved_in"], how="anti")
     copies = copies.join(moved, on="key", how="left", maintain_order="left")

@@ -86,11 +86,16 @@ class Marks:
         """Each source's annotations once, in text order."""
         entity, rows = number_rows(self.source, self.span, self.label)
         ends = entity[self.head], entity[self.tail]
-        marks = Marks(self.source[rows], self.span[rows], self.label[rows], *ends, self.relation_label)
+        marks = Marks(
+            self.source[rows], self.span[rows], self.label[rows], *ends, self.relation_label
+        )
         return marks.with_distinct_relations()
 
     def with_distinct_relations(self) -> "Marks":
         rows = number_rows(self.head, self.tail, self.relation_label)[1]
         return replace(
-            self, head=self.head[rows], tail=self.tail[rows], relation_label=self.relation_label[rows]
+            self,
+            head=self.head[rows],
+            tail=self.tail[rows],
+            relation_label=self.relation_label[rows],
         )

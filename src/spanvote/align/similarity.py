@@ -25,10 +25,14 @@ def words(text: str) -> list[str]:
 
 def are_versions(first: str, second: str) -> bool:
     """Whether at least 80% of the characters agree, or all but one. Case does not count."""
-    first, second = (unicodedata.normalize("NFC", "".join(words(text))).lower() for text in (first, second))
+    first, second = (
+        unicodedata.normalize("NFC", "".join(words(text))).lower() for text in (first, second)
+    )
     length = max(len(first), len(second))
     allowed = max(int(length * _MAX_DIFFERENCE), length > 2)
-    distance = Levenshtein.distance(first, second, score_cutoff=allowed, score_hint=_LIKELY_DISTANCE)
+    distance = Levenshtein.distance(
+        first, second, score_cutoff=allowed, score_hint=_LIKELY_DISTANCE
+    )
     return distance <= allowed
 
 
@@ -36,7 +40,9 @@ def character_map(text: str, target: str, by_word: bool) -> tuple[Ints, Ints]:
     """Where each character of `text` starts and ends in `target`, counting as `text_key` does."""
     own, other = words(text), words(target)
     if by_word and len(own) == len(other):
-        blocks = [(*a, *b) for a, b in zip(pairwise(_edges(own)), pairwise(_edges(other)), strict=True)]
+        blocks = [
+            (*a, *b) for a, b in zip(pairwise(_edges(own)), pairwise(_edges(other)), strict=True)
+        ]
     else:
         blocks = _edit_blocks(own, other)
     starts, ends = np.zeros((2, sum(map(len, own))), np.int64)
@@ -51,7 +57,9 @@ def character_map(text: str, target: str, by_word: bool) -> tuple[Ints, Ints]:
     for start, end, target_start, target_end in blocks:
         if start == end and _in_one_word(characters, edges, target_start - 1, target_end) and start:
             ends[start - 1] = target_end
-        elif start == end < len(starts) and _in_one_word(characters, edges, target_start, target_end + 1):
+        elif start == end < len(starts) and _in_one_word(
+            characters, edges, target_start, target_end + 1
+        ):
             starts[start] = target_start
     return starts, ends
 
@@ -61,14 +69,18 @@ def _edges(words: list[str]) -> list[int]:
 
 
 def _in_one_word(characters: str, edges: set[int], start: int, end: int) -> bool:
-    letters = all(unicodedata.category(character)[0] in "LMN" for character in characters[start:end])
+    letters = all(
+        unicodedata.category(character)[0] in "LMN" for character in characters[start:end]
+    )
     return letters and edges.isdisjoint(range(start + 1, end))
 
 
 def _edit_blocks(own: list[str], other: list[str]) -> list[Block]:
     steps = Levenshtein.opcodes(_lower(own), _lower(other), score_hint=_LIKELY_DISTANCE)
     runs = (list(run) for _, run in groupby(steps, lambda step: step.tag == "equal"))
-    return [(run[0].src_start, run[-1].src_end, run[0].dest_start, run[-1].dest_end) for run in runs]
+    return [
+        (run[0].src_start, run[-1].src_end, run[0].dest_start, run[-1].dest_end) for run in runs
+    ]
 
 
 def _lower(words: list[str]) -> str:

@@ -54,7 +54,11 @@ class Corpus:
 
     @classmethod
     def from_tables(
-        cls, documents: pl.DataFrame, entities: pl.DataFrame, relations: pl.DataFrame, origin: Origin
+        cls,
+        documents: pl.DataFrame,
+        entities: pl.DataFrame,
+        relations: pl.DataFrame,
+        origin: Origin,
     ) -> Self:
         """Wrap tables that are already in order and conform to `schema`."""
         corpus = cls.__new__(cls)
@@ -130,7 +134,9 @@ class Corpus:
             return self
         renames = {old.lower(): new or None for old, new in mapping.items()}
         label = pl.col("label").cast(pl.String)
-        renamed = label.str.to_lowercase().replace_strict(renames, default=label, return_dtype=pl.String)
+        renamed = label.str.to_lowercase().replace_strict(
+            renames, default=label, return_dtype=pl.String
+        )
         entities, relations = (
             table.with_columns(renamed.cast(pl.Categorical))
             for table in (self.entities, self.relations)

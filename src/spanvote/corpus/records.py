@@ -114,7 +114,9 @@ def _fragments(entities: Sequence[Any]) -> Fragments:
 def _documents(documents: Sequence[Any]) -> pl.DataFrame:
     def names(field: str) -> pl.Series:
         values = map(attrgetter(field), documents)
-        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+        return pl.Series(
+            [None if value is None else str(value) for value in values], dtype=pl.String
+        )
 
     return pl.DataFrame(
         {
@@ -140,7 +142,9 @@ def build_documents(
     entity_rows, relation_rows = entities.iter_rows(named=True), relations.iter_rows(named=True)
     for doc, row in enumerate(documents.iter_rows(named=True)):
         first = first_entity[doc]
-        marked = [_entity(next(entity_rows), row["text"]) for _ in range(first, first_entity[doc + 1])]
+        marked = [
+            _entity(next(entity_rows), row["text"]) for _ in range(first, first_entity[doc + 1])
+        ]
         linked = [
             _relation(next(relation_rows), first)
             for _ in range(first_relation[doc], first_relation[doc + 1])

@@ -38,7 +38,9 @@ def repair(draft: Draft) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
 def _with_agreement(lines: pl.DataFrame, agreement: pl.Series, draft: Draft) -> pl.DataFrame:
     if len(agreement) == len(lines):
         return lines.with_columns(agreement=agreement)
-    draft.notices.add("list of agreements that does not fit the lines, ignored", str(draft.files[-1]))
+    draft.notices.add(
+        "list of agreements that does not fit the lines, ignored", str(draft.files[-1])
+    )
     return lines
 
 
@@ -66,7 +68,9 @@ def _positions(draft: Draft, given: Fragments, texts: Texts) -> Fragments:
                 "Offsets count characters from 0, and the end is exclusive."
             )
     inside = Fragments(given.owner, np.minimum(given.start, length), np.minimum(given.end, length))
-    _note(draft, "span that leaves its line, cut at the line's end", given.owner[given.end > length])
+    _note(
+        draft, "span that leaves its line, cut at the line's end", given.owner[given.end > length]
+    )
     return inside.shifted(texts.starts[doc])
 
 
@@ -124,7 +128,10 @@ def _relations(draft: Draft, entities: pl.DataFrame, rows: Ints) -> pl.DataFrame
     for flawed, kind in (
         ((head < 0) | (tail < 0), "relation of a skipped entity, skipped"),
         (doc[head] != doc[tail], "relation across lines, skipped"),
-        (_repeats(head + 1, tail + 1, labels.to_physical().to_numpy()), "repeated relation, skipped"),
+        (
+            _repeats(head + 1, tail + 1, labels.to_physical().to_numpy()),
+            "repeated relation, skipped",
+        ),
     ):
         draft.notices.count(kind, keep & flawed, draft.relation_place)
         keep &= ~flawed

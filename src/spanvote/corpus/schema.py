@@ -51,13 +51,17 @@ _DEFAULTS = {"id_is_number": False, "answered": True, "gold": False}
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Give a table exactly the schema's columns, filling in the absent ones."""
     return table.with_columns(
-        pl.col(name).cast(dtype) if name in table else pl.lit(_DEFAULTS.get(name), dtype).alias(name)
+        pl.col(name).cast(dtype)
+        if name in table
+        else pl.lit(_DEFAULTS.get(name), dtype).alias(name)
         for name, dtype in schema.items()
     ).select(schema.names())
 
 
 def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
     """A list column that has each item in its row, in order, and null in the other rows."""
-    lists = pl.DataFrame({"row": rows.astype(np.int64), "items": items}).group_by("row").agg("items")
+    lists = (
+        pl.DataFrame({"row": rows.astype(np.int64), "items": items}).group_by("row").agg("items")
+    )
     every_row = pl.DataFrame({"row": np.arange(size)})
     return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]

@@ -14,6 +14,7 @@ _IS_BLANK[_BLANK_CODES] = True
 
 BLANKS = "".join(map(chr, _BLANK_CODES))
 BLANK_RUN = r"[\s\x1c-\x1f\u200b\ufeff]+"
+LINE = r"[^\r\n]*\S[^\r\n]*"
 LINE_FEED, CARRIAGE_RETURN = 10, 13
 
 

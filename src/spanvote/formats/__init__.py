@@ -9,7 +9,7 @@ from spanvote.errors import InputError, UsageError, check_choice, some_of
 from spanvote.formats import brat, conll, ehealthkd, jsonl
 from spanvote.formats.base import Format, ReadOptions, Target
 from spanvote.formats.losses import count_losses
-from spanvote.formats.output import save
+from spanvote.formats.output import refuse_overwriting, save
 from spanvote.notices import Notice, Notices
 
 StrPath = str | PathLike[str]
@@ -30,7 +30,11 @@ def _recognise(path: Path) -> Format:
     for known in FORMATS.values():
         if known.recognises(path):
             return known
-    advice = f"To use each file in it as a source, give {path / '*'}" if path.is_dir() else "Name it with --from"
+    advice = (
+        f"To use each file in it as a source, give {path / '*'}"
+        if path.is_dir()
+        else "Name it with --from"
+    )
     raise InputError(f"{path}: the format is none of {', '.join(FORMATS)}. {advice}.")
 
 
@@ -53,20 +57,29 @@ def read(
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
     if lines and draft.layout == "documents":
         draft.layout = "lines"
-    draft.files = tuple(file.absolute() for file in draft.files) + (text.origin.files if text else ())
+    draft.files = tuple(file.absolute() for file in draft.files) + (
+        text.origin.files if text else ()
+    )
     return Corpus.from_draft(draft, str(path), chosen.name)
 
 
-def output_format(path: StrPath, format: str | None = None) -> Format:
-    """The format that `write` would use."""
-    if format:
-        return _named(format)
-    if (suffix := Path(path).suffix.lower()) in EXTENSIONS:
-        return EXTENSIONS[suffix]
-    raise UsageError(
-        f"cannot tell the output format from the name {path}. End it in .jsonl, .ann or .conll, "
-        f"or name the format with --to: {', '.join(FORMATS)}."
-    )
+def check_output(
+    path: StrPath, format: str | None, scheme: str | None, inputs: Iterable[Path] = ()
+) -> str:
+    """The format that `write` would use. Call it before a long job, to fail early."""
+    suffix = Path(path).suffix.lower()
+    if not format and suffix not in EXTENSIONS:
+        raise UsageError(
+            f"cannot tell the output format from the name {path}. End it in .jsonl, .ann or "
+            f".conll, or name the format with --to: {', '.join(FORMATS)}."
+        )
+    chosen = _named(format) if format else EXTENSIONS[suffix]
+    if scheme is not None:
+        if chosen is not conll.FORMAT:
+            raise UsageError(f"a tag scheme applies only to conll output, not to {chosen.name}")
+        check_choice("scheme", scheme.lower(), conll.SCHEMES)
+    refuse_overwriting([Path(path)], inputs)
+    return chosen.name
 
 
 def write(
@@ -83,7 +96,7 @@ def write(
     lines: for brat, write one pair of files with a document on each line.
     scheme: for CoNLL, the tag scheme. By default `iob2`, or the one that the extension names.
     """
-    chosen = output_format(path, format)
+    chosen = FORMATS[check_output(path, format, scheme)]
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     target = Target(Path(path), lines, scheme, Notices())
     rendered = chosen.render(corpus, target)

@@ -9,6 +9,7 @@ import polars as pl
 
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.text import LINE
 from spanvote.errors import InputError
 from spanvote.notices import Notices, Place
 
@@ -31,10 +32,13 @@ class ReadOptions:
             raise InputError(f"{where}: the text is missing. Add it, or supply it with --text.")
         known = self.text.documents.drop_nulls("id").unique("id", keep="first")
         name = self.text.origin.name
+        lines = self.text.documents["text"].str.extract_all(LINE).explode()
         if documents["id"].is_in(known["id"].implode()).any():
             supplied = documents["id"].replace_strict(known["id"], known["text"], default=None)
         elif len(documents) == len(self.text):
             supplied = self.text.documents["text"]
+        elif len(self.text) == 1 and len(documents) == len(lines):
+            supplied = lines
         else:
             raise InputError(
                 f"{where}: cannot take the text from {name}. The two share no id, and hold "
@@ -43,7 +47,9 @@ class ReadOptions:
         texts = documents["text"].fill_null(supplied)
         if texts.null_count():
             row = texts.is_null().arg_true()[0]
-            raise InputError(f"{place(row)}: {name} has no text with the id {documents['id'][row]}.")
+            raise InputError(
+                f"{place(row)}: {name} has no text with the id {documents['id'][row]}."
+            )
         return documents.with_columns(texts)
 
 

@@ -62,7 +62,9 @@ def _find(path: Path) -> list[_Files]:
         relative = found.relative_to(folder)
         hidden = found != path and any(part.startswith(".") for part in relative.parts)
         if found.suffix.lower() in _SUFFIXES and not hidden and not found.is_dir():
-            by_name.setdefault(relative.with_suffix("").as_posix(), {})[found.suffix.lower()] = found
+            by_name.setdefault(relative.with_suffix("").as_posix(), {})[found.suffix.lower()] = (
+                found
+            )
     return [
         _Files(name, *map(by_name[name].get, _SUFFIXES))
         for name in sorted(by_name, key=natural_order)
@@ -138,7 +140,9 @@ def read(path: Path, options: ReadOptions) -> Draft:
         raise InputError(f"{path}: found no .txt or .ann file.")
     notices = Notices()
     paths = [files.annotations for files in found if files.annotations]
-    doc_of_file = pl.Series([doc for doc, files in enumerate(found) if files.annotations], dtype=pl.Int32)
+    doc_of_file = pl.Series(
+        [doc for doc, files in enumerate(found) if files.annotations], dtype=pl.Int32
+    )
 
     rows = read_rows(paths)
     kind = pl.col("row").str.strip_chars_start(BLANKS).str.head(1).replace("M", "A")
@@ -187,7 +191,9 @@ def read(path: Path, options: ReadOptions) -> Draft:
 
 
 def _paths(found: list[_Files]) -> tuple[Path, ...]:
-    return tuple(p for files in found for p in (files.text, files.annotations, files.agreement) if p)
+    return tuple(
+        p for files in found for p in (files.text, files.annotations, files.agreement) if p
+    )
 
 
 def _word(table: pl.DataFrame, column: str, corpus: Corpus, notices: Notices) -> pl.Series:
@@ -217,7 +223,9 @@ def _annotation_files(corpus: Corpus, one_file: bool, notices: Notices) -> dict[
     doc = corpus.entities["doc"].to_numpy()
     fragments = standoff.entity_positions(corpus, texts).cut_at(texts.line_breaks)
     mention = fragments.mentions(texts).str.replace_all(r"\s", " ")
-    spans = standoff.format_offsets(fragments if one_file else fragments.shifted(-texts.starts[doc]))
+    spans = standoff.format_offsets(
+        fragments if one_file else fragments.shifted(-texts.starts[doc])
+    )
     file = pl.col("doc") * (not one_file)
     number = pl.int_range(1, pl.len() + 1).over("file")
     ids = corpus.entities.select(file=file).select(pl.format("T{}", number)).to_series()
@@ -226,9 +234,30 @@ def _annotation_files(corpus: Corpus, one_file: bool, notices: Notices) -> dict[
     head, tail = (ids.gather(relations[end]) for end in ("head", "tail"))
     owner = ids.gather(attributes["entity"])
     parts = (
-        (entities, pl.format("{}\t{} {}\t{}", ids, _word(entities, "label", corpus, notices), spans, mention)),
-        (relations, pl.format("R{}\t{} Arg1:{} Arg2:{}", number, _word(relations, "label", corpus, notices), head, tail)),
-        (attributes, pl.format("A{}\t{}", number, pl.concat_str("name", owner, "value", separator=" ", ignore_nulls=True))),
+        (
+            entities,
+            pl.format(
+                "{}\t{} {}\t{}", ids, _word(entities, "label", corpus, notices), spans, mention
+            ),
+        ),
+        (
+            relations,
+            pl.format(
+                "R{}\t{} Arg1:{} Arg2:{}",
+                number,
+                _word(relations, "label", corpus, notices),
+                head,
+                tail,
+            ),
+        ),
+        (
+            attributes,
+            pl.format(
+                "A{}\t{}",
+                number,
+                pl.concat_str("name", owner, "value", separator=" ", ignore_nulls=True),
+            ),
+        ),
     )
     rows = pl.concat(table.with_columns(file=file).select("file", row=row) for table, row in parts)
     return dict(rows.group_by("file").agg(pl.col("row").str.join("\n") + "\n").iter_rows())
@@ -263,7 +292,9 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         return _render_lines(corpus, target)
     documents = corpus.documents
     width = len(str(len(corpus)))
-    ids = documents["id"].fill_null(pl.Series([f"{doc + 1:0{width}}" for doc in range(len(corpus))], dtype=pl.String))
+    ids = documents["id"].fill_null(
+        pl.Series([f"{doc + 1:0{width}}" for doc in range(len(corpus))], dtype=pl.String)
+    )
     if len(corpus.sources) > 1:
         ids = documents["source"].fill_null("_").str.replace_all("/", "_") + "/" + ids
     names = safe_paths(ids.to_list())

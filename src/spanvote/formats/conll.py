@@ -13,7 +13,6 @@ from spanvote.corpus.draft import Draft
 from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.schema import PROPERTIES
 from spanvote.corpus.text import BLANKS, Texts
-from spanvote.errors import check_choice
 from spanvote.formats.base import Format, ReadOptions, Rendered, Target
 from spanvote.formats.files import join_lines, place_of, read_rows, refuse_rows
 from spanvote.notices import Notices, Place
@@ -64,7 +63,11 @@ def _tag_column(tokens: pl.DataFrame, path: Path, notices: Notices) -> tuple[int
     columns = {column: tokens["cells"].list.get(column) for column in range(1, width)}
     tags = {column: int(cells.str.contains(_TAG).sum()) for column, cells in columns.items()}
     last = columns[width - 1]
-    if tags[width - 1] < len(last) and (last == "O").any() and not last.str.contains("^.[-_]").any():
+    if (
+        tags[width - 1] < len(last)
+        and (last == "O").any()
+        and not last.str.contains("^.[-_]").any()
+    ):
         return width - 1, True
     likely = [column for column, count in tags.items() if 2 * count > len(tokens)] or [width - 1]
     column = likely[-1]
@@ -124,7 +127,9 @@ def _tokens(path: Path, notices: Notices) -> pl.DataFrame:
     tag = cell(column)
     rows = rows.with_columns(
         token=cell(int(numbered)),
-        prefix=pl.when(tag == "O").then(tag).otherwise(pl.lit("I")) if bare else tag.str.head(1).str.to_uppercase(),
+        prefix=pl.when(tag == "O").then(tag).otherwise(pl.lit("I"))
+        if bare
+        else tag.str.head(1).str.to_uppercase(),
         label=tag if bare else tag.str.slice(2).replace("", _UNTYPED_LABEL),
     )
     blank = rows["token"].str.strip_chars(BLANKS) == ""
@@ -199,7 +204,9 @@ def _tags(entities: pl.DataFrame, tokens: Fragments, scheme: str) -> tuple[Ints,
     return token, prefixes + "-" + label.gather(entity), joins_previous
 
 
-def _cut_tokens(texts: Texts, entities: pl.DataFrame, corpus: Corpus, notices: Notices) -> Fragments:
+def _cut_tokens(
+    texts: Texts, entities: pl.DataFrame, corpus: Corpus, notices: Notices
+) -> Fragments:
     """The words, cut further at the edges of entities. Each is owned by its document."""
     whole = Fragments(np.arange(len(corpus)), texts.starts, texts.starts + texts.lengths)
     words = whole.cut_at(~texts.visible)
@@ -219,7 +226,6 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     notices = target.notices
     by_suffix = target.path.suffix.lower().removeprefix(".")
     scheme = (target.scheme or (by_suffix if by_suffix in SCHEMES else "iob2")).lower()
-    check_choice("scheme", scheme, SCHEMES)
     answered = corpus.documents["answered"].to_numpy()
     notices.count("document that nobody annotated, not written", ~answered, corpus.describe)
     corpus = corpus.take(np.flatnonzero(answered))

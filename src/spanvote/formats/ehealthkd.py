@@ -114,7 +114,9 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     # The challenge's scorer compares lists of words, so every word is a fragment.
     words = standoff.entity_positions(corpus, texts).cut_at(~texts.visible)
     entities = corpus.entities.with_row_index("id", 1).select(
-        pl.format("{}\t{}\t{}\t{}", "id", standoff.format_offsets(words), "label", words.mentions(texts))
+        pl.format(
+            "{}\t{}\t{}\t{}", "id", standoff.format_offsets(words), "label", words.mentions(texts)
+        )
     )
     label = corpus.relations["label"].cast(pl.String)
     target.notices.count(

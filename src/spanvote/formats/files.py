@@ -37,9 +37,7 @@ def place_of(rows: pl.DataFrame, paths: Sequence[Path]) -> Place:
     return lambda row: f"{paths[files[int(row)]]}:{lines[int(row)]}"
 
 
-def refuse_rows(
-    rows: pl.DataFrame, wrong: pl.Expr, paths: Sequence[Path], problem: str
-) -> None:
+def refuse_rows(rows: pl.DataFrame, wrong: pl.Expr, paths: Sequence[Path], problem: str) -> None:
     """Stop at the first row for which `wrong` holds, and quote it."""
     found = rows.select(wrong.fill_null(False).arg_true()).to_series()
     if len(found):

@@ -163,7 +163,9 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         attributes="{" + _members("attributes") + "}",
     )
     first = pl.Series(doc.searchsorted(corpus.relations["doc"].to_numpy()))
-    relation = _object(head=pl.col("head") - first, tail=pl.col("tail") - first, label=label, **shared)
+    relation = _object(
+        head=pl.col("head") - first, tail=pl.col("tail") - first, label=label, **shared
+    )
 
     documents = corpus.documents.with_columns(doc=pl.int_range(pl.len(), dtype=pl.Int32))
     for arrays in (
@@ -184,7 +186,9 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         id=pl.when("id_is_number").then("id").otherwise(_json(pl.col("id"))),
         text=_json(pl.col("text")),
         source=_json(pl.col("source")),
-        entities=pl.when("answered").then(pl.col("entities").fill_null("[]")).otherwise(pl.lit("null")),
+        entities=pl.when("answered")
+        .then(pl.col("entities").fill_null("[]"))
+        .otherwise(pl.lit("null")),
         relations=pl.col("relations").fill_null("[]"),
         agreement=agreement.fill_null("null") if corpus.origin.merged else agreement,
         gold=pl.when("gold").then(pl.lit("true")),

@@ -15,14 +15,18 @@ def count_losses(corpus: Corpus, holds: frozenset[Feature], notices: Notices) ->
             notices.add(f"{what}, not written", corpus.describe(docs[0]), len(docs))
 
 
-def _features(corpus: Corpus, holds: frozenset[Feature]) -> Iterator[tuple[Feature, str, pl.Series]]:
+def _features(
+    corpus: Corpus, holds: frozenset[Feature]
+) -> Iterator[tuple[Feature, str, pl.Series]]:
     """Each feature with its name, and the document of each thing that has it."""
 
     def having(column: str, *tables: pl.DataFrame) -> pl.Series:
         return pl.concat(table["doc"].filter(table[column].is_not_null()) for table in tables)
 
     documents = corpus.documents.with_row_index("doc")
-    annotations = (corpus.entities, corpus.relations) if "relations" in holds else (corpus.entities,)
+    annotations = (
+        (corpus.entities, corpus.relations) if "relations" in holds else (corpus.entities,)
+    )
     yield "relations", "relation", corpus.relations["doc"]
     yield "score", "score of an annotation", having("score", *annotations)
     yield "sources", "list of an annotation's sources", having("sources", *annotations)

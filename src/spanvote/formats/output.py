@@ -33,7 +33,9 @@ def save(rendered: Rendered, target: Path, inputs: Iterable[Path]) -> None:
             )
     try:
         if target in rendered.files or target.exists():
-            _replace_files(rendered.files, target.resolve().parent if target in rendered.files else target)
+            _replace_files(
+                rendered.files, target.resolve().parent if target in rendered.files else target
+            )
         else:
             _create_folder(rendered.files, target)
     except OSError as error:

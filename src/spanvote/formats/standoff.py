@@ -24,7 +24,9 @@ def parse_offsets(spans: pl.Series) -> Fragments:
 
 
 def format_offsets(fragments: Fragments) -> pl.Series:
-    pairs = pl.Series(fragments.start).cast(pl.String) + " " + pl.Series(fragments.end).cast(pl.String)
+    pairs = (
+        pl.Series(fragments.start).cast(pl.String) + " " + pl.Series(fragments.end).cast(pl.String)
+    )
     return fragments.join_by_owner(pairs, ";")
 
 
@@ -45,10 +47,16 @@ def resolve_ids(
     """Replace the ids in `columns` with rows of the entities."""
     for column in columns:
         rows = rows.join(
-            index, left_on=["file", column], right_on=["file", "id"], how="left", maintain_order="left"
+            index,
+            left_on=["file", column],
+            right_on=["file", "id"],
+            how="left",
+            maintain_order="left",
         )
         if unknown := rows[column].filter(rows["entity"].is_null()).head(1).to_list():
-            refuse_rows(rows, pl.col("entity").is_null(), paths, f"no entity has the id {unknown[0]}")
+            refuse_rows(
+                rows, pl.col("entity").is_null(), paths, f"no entity has the id {unknown[0]}"
+            )
         rows = rows.drop(column).rename({"entity": column})
     return rows
 

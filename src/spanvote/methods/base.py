@@ -30,6 +30,8 @@ def find_source(name: str, sources: Sequence[str]) -> int:
         return sources.index(name)
     found = [s for s in sources if s.endswith(f"/{name}") or name.endswith(f"/{s}")]
     if len(found) != 1:
-        problem = f"could be any of {some_of(found)}" if found else f"is not among {some_of(sources)}"
+        problem = (
+            f"could be any of {some_of(found)}" if found else f"is not among {some_of(sources)}"
+        )
         raise InputError(f"The method needs the source {name!r}, which {problem}.")
     return sources.index(found[0])

@@ -22,7 +22,9 @@ def counts(method: object, *names: str) -> None:
     for name in names:
         value = getattr(method, name)
         is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-        _require(value is None or (is_whole and value >= 1), name, "a whole number from 1 up", value)
+        _require(
+            value is None or (is_whole and value >= 1), name, "a whole number from 1 up", value
+        )
 
 
 def names(method: object, name: str) -> None:
@@ -40,7 +42,12 @@ def thresholds(method: object, single: str, per_label: str) -> None:
 
 
 def _is_threshold(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value) and float(value) >= 0
+    return (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and isfinite(value)
+        and float(value) >= 0
+    )
 
 
 def only_with(method: object, name: str, **condition: Sequence[str]) -> None:

@@ -118,7 +118,9 @@ class Vote:
     def predict(self, votes: Votes) -> Verdict:
         chosen, weights = self._voters(votes)
         support = votes.support(chosen)
-        sources = votes.present(chosen) if self.count == "present" else np.full(len(votes), chosen.sum())
+        sources = (
+            votes.present(chosen) if self.count == "present" else np.full(len(votes), chosen.sum())
+        )
         score = self._score(votes, chosen, weights, support, sources).round(_DECIMALS)
         accepted = (support > 0) & (score > self._cut(votes, sources))
         if self.score == "sum":
@@ -140,7 +142,9 @@ class Vote:
             chosen = self._named(votes)
             return chosen, np.outer(chosen, np.ones(len(votes.labels)))
         if not self.sources_:
-            raise UsageError("this rule weighs or picks sources by their scores, so it needs --gold")
+            raise UsageError(
+                "this rule weighs or picks sources by their scores, so it needs --gold"
+            )
         rows = np.array([find_source(name, votes.sources) for name in self.sources_])
         weights = np.zeros((len(votes.sources), len(votes.labels)))
         weights[rows] = 1 if self.weights == "uniform" else self._fitted_weights(votes)
@@ -155,7 +159,9 @@ class Vote:
             columns += [known[label.lower()] for label in labels]
         return np.array(columns).reshape(-1, len(self.sources_)).T
 
-    def _score(self, votes: Votes, chosen: Bools, weights: Floats, support: Ints, sources: Ints) -> Floats:
+    def _score(
+        self, votes: Votes, chosen: Bools, weights: Floats, support: Ints, sources: Ints
+    ) -> Floats:
         if self.score == "union":
             return np.ones(len(votes))
         if self.score in ("max", "expert"):
@@ -165,7 +171,9 @@ class Vote:
             best = weights.max(axis=0)[votes.label]
             if self.count == "present":  # an expert who abstains leaves it to the next best
                 ballots = votes.ballots
-                best = _row_max(_weighted(ballots.asked, weights, ballots.label))[ballots.of_candidate]
+                best = _row_max(_weighted(ballots.asked, weights, ballots.label))[
+                    ballots.of_candidate
+                ]
             return (largest == best) * (1.0 if self.discrete else best)
         taken = np.minimum(support, self.k or support)
         if self.weights == "uniform":
@@ -182,7 +190,9 @@ class Vote:
         if self.thresholds is None:
             return self.threshold or 0.0
         given = {label.lower(): value for label, value in self.thresholds.items()}
-        cuts = np.array([given.get(name.lower(), self.threshold) for name in votes.labels.names], float)
+        cuts = np.array(
+            [given.get(name.lower(), self.threshold) for name in votes.labels.names], float
+        )
         if lacking := [votes.labels.names[n] for n in np.unique(votes.label) if np.isnan(cuts[n])]:
             raise InputError(
                 f"thresholds has no value for {some_of(lacking)}. Add them, or set threshold for "

@@ -17,7 +17,8 @@ def document_agreement(votes: Votes, judge: Judge | None) -> Floats:
     support, present = votes.support(sources), votes.present(sources)
     counted = (support > 0) & (present > 1)
     cast, possible = (
-        np.bincount(votes.doc, column * counted, votes.seen.shape[0]) for column in (support, present)
+        np.bincount(votes.doc, column * counted, votes.seen.shape[0])
+        for column in (support, present)
     )
     return np.where(possible > 0, ratio(cast, possible), np.nan)
 

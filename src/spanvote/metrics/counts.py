@@ -28,7 +28,11 @@ class Counts:
 
     def where(self, keep: Bools) -> "Counts":
         return Counts(
-            self.source[keep], self.doc[keep], self.label[keep], self.outcome[keep], self.label_count
+            self.source[keep],
+            self.doc[keep],
+            self.label[keep],
+            self.outcome[keep],
+            self.label_count,
         )
 
     def on(self, documents: Bools) -> "Counts":

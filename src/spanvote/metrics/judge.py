@@ -51,7 +51,9 @@ class Judge:
         """One source's outcomes, with the gold in documents that it did not see as missing."""
         counts = self._of_sources(False).on(self.documents)
         unseen = ~self.alignment.seen[:, [source]].toarray().ravel()
-        return Counts.joined([counts.where(counts.source == source), self._all_missing().on(unseen)])
+        return Counts.joined(
+            [counts.where(counts.source == source), self._all_missing().on(unseen)]
+        )
 
     def source_f1(self) -> Floats:
         return self.metric.f1(self.source_totals())
@@ -77,7 +79,9 @@ class Judge:
         marks = marks.select(self.documents[self.alignment.spans.doc[marks.span]])
         return marks.with_distinct_relations() if self.metric.rules.challenge else marks.distinct()
 
-    def _pairing(self, predicted: Marks, sheets: tuple[Ints, Ints], by_label: bool = False) -> Pairing:
+    def _pairing(
+        self, predicted: Marks, sheets: tuple[Ints, Ints], by_label: bool = False
+    ) -> Pairing:
         spans, labels = self.alignment.spans, self.alignment.labels
         return Pairing(predicted, self._gold, sheets, spans, labels, self.metric.rules, by_label)
 

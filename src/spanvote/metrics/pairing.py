@@ -101,7 +101,9 @@ class Pairing:
         predicted = self._predicted
         head, tail = carried[predicted.head[links]], carried[predicted.tail[links]]
         placed = np.flatnonzero((head >= 0) & (tail >= 0))
-        keys = self._relation_keys(head[placed], tail[placed], predicted.relation_label[links][placed])
+        keys = self._relation_keys(
+            head[placed], tail[placed], predicted.relation_label[links][placed]
+        )
         # Relations with one key are interchangeable: the nth prediction takes the nth in gold.
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
@@ -113,7 +115,10 @@ class Pairing:
     def _relation_keys(self, head: Ints, tail: Ints, label: Ints) -> Ints:
         ends = [self._alias[head], self._alias[tail]]
         if self._same_label is not None:
-            ends = [np.where(label == self._same_as, *end) for end in zip(ends, (head, tail), strict=True)]
+            ends = [
+                np.where(label == self._same_as, *end)
+                for end in zip(ends, (head, tail), strict=True)
+            ]
         return (ends[0].astype(np.int64) * len(self._alias) + ends[1]) * len(self._labels) + label
 
 
@@ -128,7 +133,10 @@ def pair_greedily(left: Ints, right: Ints) -> Ints:
         sure = _is_first(left[waiting], sizes[0]) & _is_first(right[waiting], sizes[1])
         taken.append(waiting[sure])
         used_left[left[taken[-1]]] = used_right[right[taken[-1]]] = True
-        before, waiting = len(waiting), waiting[~used_left[left[waiting]] & ~used_right[right[waiting]]]
+        before, waiting = (
+            len(waiting),
+            waiting[~used_left[left[waiting]] & ~used_right[right[waiting]]],
+        )
         if len(waiting) > 0.9 * before:  # long chains of overlaps: one by one is faster
             break
     rest = []

@@ -1,0 +1,3 @@
+from spanvote.cli import main
+
+main()

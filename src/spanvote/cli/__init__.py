@@ -1,0 +1,47 @@
+"""The `spanvote` command. Commands import the library when they run, so that `--help` is instant."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from spanvote import __version__
+from spanvote.cli import convert, merge, score, stats
+from spanvote.cli.terminal import printable
+from spanvote.errors import SpanvoteError, UsageError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (merge.merge, score.score, convert.convert, stats.stats):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"spanvote {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _spanvote(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Merge many annotations of the same text into one corpus."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="spanvote")
+    except SpanvoteError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,45 @@
+"""`spanvote convert`."""
+
+from spanvote.cli import options as opt
+from spanvote.cli import terminal
+
+
+def convert(
+    source: opt.Source,
+    output: opt.Output,
+    rename: opt.Map = None,
+    source_format: opt.From = None,
+    output_format: opt.To = None,
+    scheme: opt.Scheme = None,
+    lines: opt.Lines = False,
+    text: opt.Text = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Write a corpus in another format."""
+    import spanvote
+    from spanvote.formats import check_output
+
+    format = check_output(output, output_format, scheme)
+    with terminal.progress_bars() as progress:
+        corpus = opt.read_one(source, source_format, lines, text, rename, progress)
+        progress("Writing", 0, 1)
+        losses = spanvote.write(corpus, output, format=format, lines=lines, scheme=scheme)
+    terminal.print_read_notices(corpus.notices)
+    terminal.print_losses(losses)
+    sizes = {
+        "documents": len(corpus),
+        "entities": len(corpus.entities),
+        "relations": len(corpus.relations),
+    }
+    if as_json:
+        written = {"output": str(output), "format": format}
+        terminal.print_json({**sizes, **written, "notices": corpus.notices, "losses": losses})
+        return
+    terminal.print_fields(
+        [
+            ("Read", f"{source} ({corpus.origin.format}): {terminal.contents(**sizes)}"),
+            ("Repaired", terminal.notice_total(corpus.notices)),
+            ("Written", f"{output} ({format})"),
+            ("Lost", terminal.notice_total(losses)),
+        ]
+    )

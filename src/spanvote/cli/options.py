@@ -1,0 +1,132 @@
+"""The options that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from spanvote.errors import UsageError
+from spanvote.progress import Progress
+
+if TYPE_CHECKING:
+    from spanvote.corpus import Corpus
+    from spanvote.panel import Loader
+
+_FORMATS = "jsonl, brat, ehealthkd or conll"
+
+
+def option(name: str, metavar: str, help: str, *aliases: str) -> Any:
+    return typer.Option(*aliases, name, metavar=metavar, help=help)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+Source = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="A file or folder. PATH#NAME picks one annotator.")
+]
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...",
+        help="Files or folders. NAME=PATH names one, and PATH#NAME picks one annotator of a file.",
+    ),
+]
+Output = Annotated[
+    Path,
+    option(
+        "--output", "OUT", "Where to write: x.jsonl, x.ann, x.conll, or a folder with --to.", "-o"
+    ),
+]
+From = Annotated[
+    str | None,
+    option("--from", "FORMAT", f"The sources' format: {_FORMATS}. Recognised by default."),
+]
+To = Annotated[str | None, option("--to", "FORMAT", f"The output's format: {_FORMATS}.")]
+Scheme = Annotated[
+    str | None,
+    option(
+        "--scheme",
+        "NAME",
+        "Tags for CoNLL output: iob2 (default), iob1, ioe1, ioe2, bioes, bilou, bmes or io.",
+    ),
+]
+Lines = Annotated[bool, flag("--lines", "Make each line of a text a document.")]
+Text = Annotated[
+    str | None,
+    option(
+        "--text", "CORPUS", "The text for sources that carry none, joined by id, else by order."
+    ),
+]
+Map = Annotated[
+    list[str] | None,
+    option("--map", "OLD=NEW", "Rename a label everywhere. OLD= drops it. Repeatable."),
+]
+Without = Annotated[
+    list[str] | None, option("--without", "GLOB", "Drop the sources whose names match. Repeatable.")
+]
+Scope = Annotated[
+    list[str] | None,
+    option(
+        "--scope", "SOURCE=LABEL,...", "The labels that a source was asked to mark. Repeatable."
+    ),
+]
+Metric = Annotated[str, option("--metric", "NAME", "strict, overlap, ehealthkd or ehealthkd-2020.")]
+Macro = Annotated[bool, flag("--macro", "Average over labels.")]
+Only = Annotated[str | None, option("--only", "KIND", "Measure only entities or only relations.")]
+EmptyGold = Annotated[
+    str | None,
+    option("--empty-gold", "skip|keep", "Whether gold documents with nothing marked count."),
+]
+Json = Annotated[bool, flag("--json", "Print the result as one JSON value.")]
+
+
+def pairs(name: str, form: str, values: Iterable[str] | None) -> dict[str, list[str]]:
+    """The right sides of repeated `LEFT=RIGHT` options, by their left sides."""
+    result: dict[str, list[str]] = {}
+    for value in values or ():
+        left, equals, right = value.partition("=")
+        if not (left.strip() and equals):
+            raise UsageError(f"{name} must look like {form}; got {value!r}")
+        result.setdefault(left.strip(), []).append(right.strip())
+    return result
+
+
+def label_map(values: list[str] | None) -> dict[str, str]:
+    renames = pairs("--map", "OLD=NEW", values)
+    for old, new in renames.items():
+        if len(set(new)) > 1:
+            raise UsageError(f"--map gives {old} several new names: {', '.join(new)}")
+    return {old: new[0] for old, new in renames.items()}
+
+
+def scopes(values: list[str] | None) -> dict[str, list[str]]:
+    return {
+        source: [label.strip() for label in ",".join(lists).split(",") if label.strip()]
+        for source, lists in pairs("--scope", "SOURCE=LABEL,LABEL", values).items()
+    }
+
+
+def loader(format: str | None, lines: bool, text: str | None, progress: Progress) -> "Loader":
+    from spanvote.panel import Loader
+
+    return Loader(format, lines, None if text is None else Loader().corpus(text), progress)
+
+
+def read_one(
+    source: str,
+    format: str | None,
+    lines: bool,
+    text: str | None,
+    rename: list[str] | None,
+    progress: Progress,
+) -> "Corpus":
+    from spanvote.panel import split_name
+
+    progress("Reading", 0, 1)
+    renames = label_map(rename)
+    corpus = loader(format, lines, text, progress).corpus(split_name(source)[1]).relabel(renames)
+    progress("Reading", 1, 1)
+    return corpus

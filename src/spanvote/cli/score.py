@@ -1,0 +1,121 @@
+"""`spanvote score`."""
+
+from dataclasses import astuple, replace
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from spanvote.cli import options as opt
+from spanvote.cli import terminal
+from spanvote.cli.options import flag, option
+
+if TYPE_CHECKING:
+    from spanvote.scoring import Score, SourceScore
+
+_SOURCES_BY_LABEL = 5
+
+
+def score(
+    sources: opt.Sources,
+    gold: Annotated[str, option("--gold", "GOLD", "The true annotations.")],
+    metric: opt.Metric = "strict",
+    macro: opt.Macro = False,
+    only: opt.Only = None,
+    seen_only: Annotated[
+        bool, flag("--seen-only", "Score each source only on what it saw.")
+    ] = False,
+    per_label: Annotated[
+        bool, flag("--per-label", "Print every source's counts for every label.")
+    ] = False,
+    scope: opt.Scope = None,
+    without: opt.Without = None,
+    rename: opt.Map = None,
+    empty_gold: opt.EmptyGold = None,
+    source_format: opt.From = None,
+    lines: opt.Lines = False,
+    text: opt.Text = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Score each source against gold, overall and per label."""
+    import spanvote
+
+    with terminal.progress_bars() as progress:
+        loader = opt.loader(source_format, lines, text, progress)
+        scores = spanvote.score(
+            gold=replace(loader, format=None).corpus(gold),
+            scopes=opt.scopes(scope),
+            label_map=opt.label_map(rename),
+            sources=loader.panel(sources, without or ()),
+            metric=metric,
+            macro=macro,
+            only=only,
+            seen_only=seen_only,
+            empty_gold=cast(Any, empty_gold),
+            progress=progress,
+        )
+    terminal.print_read_notices(scores.notices)
+    if as_json:
+        terminal.print_json(scores)
+        return
+    ranked = sorted(scores, key=lambda result: (-result.f1, result.source))
+    narrowed = ", each source on those that it saw" if seen_only else ""
+    print(
+        f"{ranked[0].metric} on {terminal.counted(scores.gold_documents, 'gold document')}{narrowed}\n"
+    )
+    _print_overall(ranked)
+    if per_label or len(ranked) == 1:
+        for result in ranked:
+            _print_labels(result)
+    else:
+        _print_label_f1(ranked)
+
+
+def _print_overall(ranked: list["SourceScore"]) -> None:
+    def row(result: "SourceScore") -> list[str]:
+        kinds = (
+            [result.entities.f1, result.relations.f1]
+            if result.entities and result.relations
+            else []
+        )
+        values = [result.precision, result.recall, result.f1, *kinds]
+        return [result.source, *(f"{value:.3f}" for value in values), f"{result.coverage:.1%}"]
+
+    kinds = ["Entity F1", "Relation F1"] if ranked[0].entities and ranked[0].relations else []
+    terminal.print_table(
+        ["Source", "Precision", "Recall", "F1", *kinds, "Coverage"], map(row, ranked)
+    )
+
+
+def _by_label(result: "SourceScore") -> dict[tuple[str, str], "Score"]:
+    singular = {"entities": "entity", "relations": "relation"}
+    return {
+        (singular[kind], label): score
+        for kind, labels in result.labels.items()
+        for label, score in labels.items()
+    }
+
+
+def _print_labels(result: "SourceScore") -> None:
+    print(f"\n{terminal.printable(result.source)} by label\n")
+    outcomes = ["Correct", "Incorrect", "Partial", "Spurious", "Missing"]
+    rows = (
+        [
+            *label,
+            *(
+                f"{value:.3f}" if isinstance(value, float) else f"{value:,}"
+                for value in astuple(score)
+            ),
+        ]
+        for label, score in _by_label(result).items()
+    )
+    terminal.print_table(["Kind", "Label", "Precision", "Recall", "F1", *outcomes], rows, 2)
+
+
+def _print_label_f1(ranked: list["SourceScore"]) -> None:
+    shown = ranked[:_SOURCES_BY_LABEL]
+    more = f" for the best {len(shown)} sources (--per-label prints all)" if shown != ranked else ""
+    print(f"\nF1 by label{more}\n")
+    columns = [_by_label(result) for result in shown]
+    rows = (
+        [*label, *(f"{column[label].f1:.3f}" if label in column else "-" for column in columns)]
+        for label in sorted(set().union(*columns))
+    )
+    terminal.print_table(["Kind", "Label", *(result.source for result in shown)], rows, 2)

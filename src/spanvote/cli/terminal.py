@@ -1,0 +1,112 @@
+"""Prints tables and JSON to standard output, and progress and notices to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from spanvote.progress import Progress, quiet
+
+if TYPE_CHECKING:
+    from spanvote.notices import Notice
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a label or a path cannot steer the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def with_remarks(text: str, remarks: dict[str, int]) -> str:
+    """Add the counts that are not zero, as in `9 documents (2 excluded)`."""
+    listed = "; ".join(f"{number:,} {remark}" for remark, number in remarks.items() if number)
+    return f"{text} ({listed})" if listed else text
+
+
+def contents(documents: int, entities: int, relations: int) -> str:
+    parts = counted(documents, "document"), counted(entities, "entity", "entities")
+    return ", ".join([*parts, counted(relations, "relation")])
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield quiet
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = rich.TextColumn("{task.description}"), rich.BarColumn(), rich.MofNCompleteColumn()
+    console = Console(stderr=True)
+    with rich.Progress(*columns, rich.TimeElapsedColumn(), console=console, transient=True) as bars:
+        tasks: dict[str, rich.TaskID] = {}
+
+        def report(step: str, done: int, total: int) -> None:
+            if step not in tasks:
+                tasks[step] = bars.add_task(step, total=total)
+            bars.update(tasks[step], completed=done)
+
+        yield report
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=asdict, indent=2))
+
+
+def print_notices(heading: str, notices: Sequence["Notice"]) -> None:
+    if not notices:
+        return
+    width = max(len(f"{notice.count:,}") for notice in notices)
+    lines = [heading]
+    for notice in notices:
+        lines.append(f"  {notice.count:>{width},} × {notice.kind}")
+        lines.append(f"{'':{width + 7}}{'first: ' if notice.count > 1 else ''}{notice.first}")
+    print(*map(printable, lines), "", sep="\n", file=sys.stderr)
+
+
+def print_read_notices(notices: Sequence["Notice"]) -> None:
+    print_notices("Repaired, skipped or worth knowing:", notices)
+
+
+def print_losses(notices: Sequence["Notice"]) -> None:
+    print_notices("Changed or lost because the output format cannot hold it:", notices)
+
+
+def notice_total(notices: Sequence["Notice"]) -> str:
+    if not notices:
+        return "nothing"
+    total = counted(sum(notice.count for notice in notices), "item")
+    return f"{total} of {counted(len(notices), 'kind')}, listed above"
+
+
+def print_fields(fields: Iterable[tuple[str, str]]) -> None:
+    """Print names and values in two columns. An empty name continues the field above."""
+    rows = list(fields)
+    width = max(len(name) for name, _ in rows) + 2
+    for name, value in rows:
+        print(printable(f"{name:{width}}{value}"))
+
+
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
+) -> None:
+    """Print a table whose rows are never wrapped or cut, so that it can be piped."""
+    from rich.cells import cell_len
+
+    cells = [list(map(printable, row)) for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = [
+            cell + gap if column < text_columns else gap + cell
+            for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        ]
+        print("  ".join(padded).rstrip())
