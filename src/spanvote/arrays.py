@@ -39,6 +39,12 @@ def run_starts(values: NDArray[Any]) -> Bools:
     return result
 
 
+def stretches_between(separators: Bools) -> tuple[Ints, Ints]:
+    """The starts and ends of the runs of false values."""
+    edges = np.flatnonzero(np.diff(separators, prepend=True, append=True))
+    return edges[::2], edges[1::2]
+
+
 def number_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
     """Number the distinct rows of non-negative integer columns in sorted order.
 
@@ -47,15 +53,53 @@ def number_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
     key = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         size = int(column.max(initial=0)) + 1
-        if (int(key.max(initial=0)) + 1) * size >= 2**63:
+        if not _fits(key, size):
             key = np.unique(key, return_inverse=True)[1]
         key *= size
         key += column
-    order = np.argsort(key, kind="stable")
-    is_new = run_starts(key[order])
+    order, key = _sort(key)
+    is_new = run_starts(key)
     numbers = np.empty(len(key), np.int32)
     numbers[order] = np.cumsum(is_new, dtype=np.int32) - 1
     return numbers, order[is_new]
+
+
+def _fits(key: Ints, factor: int) -> bool:
+    return (int(key.max(initial=0)) + 1) * factor < 2**63
+
+
+def _sort(key: Ints) -> tuple[Ints, Ints]:
+    """The stable order of non-negative 64-bit keys, and the keys in it. `key` is used up."""
+    bits = len(key).bit_length()
+    if not _fits(key, 1 << bits):
+        order = np.argsort(key, kind="stable")
+        return order, key[order]
+    # Sorting the values with each row's number packed in is several times faster than `argsort`.
+    key <<= bits
+    key |= np.arange(len(key))
+    key.sort()
+    order = (key & ((1 << bits) - 1)).astype(np.int32)
+    key >>= bits
+    return order, key
+
+
+def occurrence(*columns: NDArray[Any]) -> Ints:
+    """How many earlier rows equal each row."""
+    numbers = number_rows(*columns)[0]
+    order, ordered = _sort(numbers.astype(np.int64))
+    result = np.empty(len(numbers), np.int32)
+    result[order] = np.arange(len(numbers)) - offsets(np.bincount(numbers))[ordered]
+    return result
+
+
+def components(first: Ints, second: Ints, size: int) -> Ints:
+    """A number for each of `size` items, shared by those that the pairs connect."""
+    if not len(first):
+        return np.arange(size)
+    from scipy import sparse  # the graph module takes as long to import as a small merge to run
+
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(size, size))
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def new_positions(rows: Ints, size: int) -> Ints:

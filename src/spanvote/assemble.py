@@ -97,7 +97,7 @@ def _as_candidates(gold: Marks, votes: Votes) -> tuple[Ints, Ints]:
 def _voters(votes: Votes, candidates: Ints) -> pl.Series:
     rows = np.flatnonzero(candidates >= 0)
     place, source = votes.matrix[candidates[rows]].nonzero()
-    names = pl.Series(votes.sources).gather(source)
+    names = pl.Series(votes.sources, dtype=pl.Categorical).gather(source)
     return lists_by_row(rows[place], names, len(candidates)).fill_null([])
 
 

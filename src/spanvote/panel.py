@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from os import PathLike, fspath
-from os.path import abspath, commonprefix, exists
+from os.path import abspath, exists
 from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import InputError, UsageError, some_of
-from spanvote.formats import EXTENSIONS, StrPath, read
+from spanvote.formats import EXTENSIONS, StrPath, read_with
+from spanvote.formats.base import ReadOptions
 from spanvote.progress import Progress, quiet
 
 Input = Corpus | StrPath | Iterable[Document]
@@ -34,11 +37,9 @@ Sources = Panel | Corpus | StrPath | Mapping[str, Input] | Iterable[Input]
 
 @dataclass(frozen=True)
 class Loader:
-    """Turns inputs into corpora, all with the same options. See `read` for the first three."""
+    """Turns inputs into corpora, all with the same options."""
 
-    format: str | None = None
-    lines: bool = False
-    text: Corpus | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
     progress: Progress = quiet
 
     def corpus(self, given: Input) -> Corpus:
@@ -47,7 +48,7 @@ class Loader:
         if not isinstance(given, str | PathLike):
             return Corpus(given)
         path, pick = _split_pick(given)
-        corpus = read(path, format=self.format, lines=self.lines, text=self.text)
+        corpus = read_with(Path(path), self.options)
         if pick is None:
             return corpus
         if pick not in corpus.sources:
@@ -102,10 +103,12 @@ def _drop(panel: Panel, patterns: Sequence[str]) -> Panel:
     return Panel(tuple(corpora), tuple(name for name in panel.names if name not in dropped))
 
 
-def _with_given_names(sources: Sources) -> list[tuple[str | None, Input]]:
+def _with_given_names(
+    sources: Input | Mapping[str, Input] | Iterable[Input],
+) -> list[tuple[str | None, Input]]:
     if isinstance(sources, Mapping):
         return [(str(name), given) for name, given in sources.items()]
-    inputs = [sources] if isinstance(sources, Corpus | str | PathLike) else list(sources)
+    inputs: list[Any] = [sources] if isinstance(sources, Corpus | str | PathLike) else [*sources]
     if inputs and isinstance(inputs[0], Document):
         inputs = [Corpus(inputs)]
     return [split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
@@ -140,15 +143,20 @@ def _default_names(inputs: Sequence[Input]) -> list[str]:
                 names[place] = pick
         else:
             names[place] = f"source{place + 1}"
-    parts = [Path(abspath(path)).parts for path in paths.values()]  # noqa: PTH100 (keep symlinks)
-    start = len(commonprefix([own[:-1] for own in parts]))
-    end = len(commonprefix([own[:start:-1] for own in parts]))
+    parts = [Path(abspath(path)).parts for path in paths.values()]
+    start = _shared_length([own[:-1] for own in parts])
+    end = _shared_length([own[:start:-1] for own in parts])
     for place, own in zip(paths, parts, strict=True):
         name = PurePath(*own[start : len(own) - end])
         is_file = not end and not Path(*own).is_dir()
         known = is_file and name.suffix.lower() in (*EXTENSIONS, ".txt", ".json", ".tsv")
         names.setdefault(place, (name.with_suffix("") if known else name).as_posix())
     return [names[place] for place in range(len(inputs))]
+
+
+def _shared_length(paths: Sequence[Sequence[str]]) -> int:
+    agreed = takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))
+    return len(list(agreed))
 
 
 def _name_sources(corpus: Corpus, name: str | None, default: str) -> Corpus:

@@ -9,7 +9,7 @@ from spanvote.align.carry import carry
 from spanvote.align.labels import number_labels
 from spanvote.align.marks import Labels, Marks, Spans
 from spanvote.arrays import Bools, Ints, new_positions, number_rows, offsets
-from spanvote.corpus import Corpus, describe_document
+from spanvote.corpus import Corpus
 from spanvote.corpus.fragments import shape_numbers
 from spanvote.notices import Notices
 
@@ -21,18 +21,22 @@ def number_annotations(
     gold_last: bool,
     notices: Notices,
 ) -> tuple[Spans, Labels, Marks, pl.DataFrame]:
-    first_copy = offsets(np.array([len(corpus) for corpus in corpora]))
-    first_entity = offsets(np.array([len(corpus.entities) for corpus in corpora]))
-    entities = pl.concat(
-        corpus.entities.select("start", "end", "fragments", copy=pl.col("doc") + int(first))
-        for corpus, first in zip(corpora, first_copy, strict=False)
+    first_copy = offsets(np.array([len(corpus) for corpus in corpora])).tolist()
+    first_entity = offsets(np.array([len(corpus.entities) for corpus in corpora])).tolist()
+    copy = np.concatenate(
+        [
+            c.entities["doc"].to_numpy() + first
+            for c, first in zip(corpora, first_copy, strict=False)
+        ]
     )
-    copy = entities["copy"].to_numpy()
-    entities, kept = _on_output_text(entities, copies, documents, notices)
-    entities = entities.with_columns(doc=copies["doc"].to_numpy()[copy])
-    edges = (entities[name].to_numpy() for name in ("doc", "start", "end"))
-    span, first = number_rows(*edges, shape_numbers(entities))
-    spans = Spans(entities[first].select("doc", "start", "end", "fragments"))
+    # Each corpus is carried on its own, which leaves the tables of most of them untouched.
+    pairs = _differing_texts(copies, documents).partition_by("file", as_dict=True)
+    carried = [
+        _on_output_text(corpus, pairs.get((file,)), first_copy[file], notices)
+        for file, corpus in enumerate(corpora)
+    ]
+    kept = np.concatenate([kept for _, kept in carried])
+    spans, span = _number_spans([table for table, _ in carried], copies["doc"].to_numpy()[copy])
 
     entity_names, label = number_labels([c.entities["label"] for c in corpora], gold_last, notices)
     relation_names, relation_label = number_labels(
@@ -41,7 +45,7 @@ def number_annotations(
     head, tail = (
         np.concatenate(
             [
-                c.relations[end].to_numpy() + int(first)
+                c.relations[end].to_numpy() + first
                 for c, first in zip(corpora, first_entity, strict=False)
             ]
         )
@@ -50,7 +54,7 @@ def number_annotations(
     source = copies["source"].to_numpy()[copy]
     marks = Marks(source, span, label, head, tail, relation_label + len(entity_names))
     described = pl.concat(
-        corpus.entities.select("attributes").with_row_index("row", int(first)).drop_nulls()
+        corpus.entities.select("attributes").with_row_index("row", first).drop_nulls()
         for corpus, first in zip(corpora, first_entity, strict=False)
     )
     described = described.filter(kept[described["row"].to_numpy()])
@@ -64,25 +68,43 @@ def number_annotations(
     )
 
 
+def _number_spans(tables: list[pl.DataFrame], doc: Ints) -> tuple[Spans, Ints]:
+    start, end = (np.concatenate([t[edge].to_numpy() for t in tables]) for edge in ("start", "end"))
+    gapped = np.concatenate([table["fragments"].is_not_null().to_numpy() for table in tables])
+    parts = pl.concat(table.select(pl.col("fragments").drop_nulls()) for table in tables)
+    shape = np.zeros(len(doc), np.int32)
+    shape[gapped] = shape_numbers(parts)
+    span, first = number_rows(doc, start, end, shape)
+    part = pl.Series(new_positions(np.flatnonzero(gapped), len(doc))[first]).replace(-1, None)
+    edges = pl.DataFrame({"doc": doc[first], "start": start[first], "end": end[first]})
+    return Spans(edges.with_columns(parts["fragments"].gather(part))), span
+
+
+def _differing_texts(copies: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
+    """The annotated copies whose `text` is not the output's, which is their `target`."""
+    by_word = copies.filter("by_word")["doc"].implode()
+    pairs = copies.select("file", "copy", "doc", "id", "text", "annotated").filter("annotated")
+    pairs = pairs.with_columns(target=documents["text"].gather(pairs["doc"]))
+    pairs = pairs.filter(pl.col("text") != pl.col("target"))
+    return pairs.with_columns(by_word=pl.col("doc").is_in(by_word))
+
+
 def _on_output_text(
-    entities: pl.DataFrame, copies: pl.DataFrame, documents: pl.DataFrame, notices: Notices
+    corpus: Corpus, pairs: pl.DataFrame | None, first_copy: int, notices: Notices
 ) -> tuple[pl.DataFrame, Bools]:
-    """The entities with offsets into the output's texts, and which of them have a place there."""
-    kept = np.ones(len(entities), bool)
-    pairs = copies.filter("annotated")
-    pairs = pairs.with_columns(
-        target=documents["text"].gather(pairs["doc"]), by_word=pl.col("by_word").any().over("doc")
-    ).filter(pl.col("text") != pl.col("target"))
-    if not len(pairs):
-        return entities, kept
-    pair = new_positions(pairs["copy"].to_numpy(), len(copies))[entities["copy"].to_numpy()]
+    """The spans with offsets into the output's texts, and which of them have a place there."""
+    spans = corpus.entities.select("start", "end", "fragments")
+    kept = np.ones(len(spans), bool)
+    if pairs is None:
+        return spans, kept
+    doc = corpus.entities["doc"].to_numpy()
+    pair = new_positions(pairs["copy"].to_numpy() - first_copy, len(corpus))[doc]
     moving = np.flatnonzero(pair >= 0)
-    carried = carry(entities[moving].with_columns(pair=pair[moving]), pairs)
+    carried = carry(spans[moving].with_columns(pair=pair[moving]), pairs)
     arrived = moving[carried["owner"].to_numpy()]
     kept[moving], kept[arrived] = False, True
     kind = "entity on characters that the chosen text lacks, skipped with its relations"
-    notices.count(kind, ~kept, lambda row: describe_document(pairs, pair[row]))
-    rows: Ints = np.arange(len(entities))
-    rows[arrived] = len(entities) + np.arange(len(arrived))
-    entities = entities.drop("copy")
-    return pl.concat([entities, carried.drop("owner").cast(entities.schema)])[rows], kept
+    notices.count(kind, ~kept, lambda row: f"{corpus.origin.name}, {corpus.describe(doc[row])}")
+    rows = np.arange(len(spans))
+    rows[arrived] = len(spans) + np.arange(len(arrived))
+    return pl.concat([spans, carried.drop("owner").cast(spans.schema)])[rows], kept

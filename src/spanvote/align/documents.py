@@ -8,11 +8,10 @@ together and in file order. Finding that two texts are versions of one gives the
 
 import numpy as np
 import polars as pl
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from spanvote.align.ids import with_id_spaces
 from spanvote.align.similarity import are_versions
-from spanvote.arrays import Ints, number_rows
+from spanvote.arrays import Ints, number_rows, occurrence
 from spanvote.corpus.text import text_key
 
 
@@ -27,57 +26,16 @@ def text_keys(texts: pl.Series) -> pl.Series:
 def match_documents(copies: pl.DataFrame) -> pl.DataFrame:
     """Add `doc`, which copies of one document share, and `by_word`, which tells how to align."""
     copies = copies.with_row_index("row").with_columns(own_key="key", by_word=False)
-    copies = _with_id_spaces(copies)
+    copies = with_id_spaces(copies)
     copies = _join_versions_by_place(copies)
     copies = _join_versions_by_id(copies)
     # Within a space, ids keep equal texts apart. Across spaces, repeats of a text match in order.
-    repeat = pl.int_range(pl.len()).over("input", "name", "key")
-    copies = copies.with_columns(repeat=repeat)
-    space, name, key, repeats = (
-        copies[column].to_numpy() for column in ("space", "name", "key", "repeat")
-    )
-    member, first = number_rows(space, name, key, repeats)
-    members = pl.DataFrame({"row": first, "space": space[first], "key": key[first]})
-    turn = members.select(pl.col("row").rank("ordinal").over("space", "key")).to_series().to_numpy()
-    return copies.with_columns(doc=number_rows(key[first], turn)[0][member])
-
-
-def _with_id_spaces(copies: pl.DataFrame) -> pl.DataFrame:
-    """Add `space`, which inputs with shared ids have in common, and `name`, a number for the id.
-
-    An input's ids are not shared if one of them stands for a text that the other input has under
-    another id. That happens where each file numbers its own documents.
-    """
-    copies = copies.with_columns(name=pl.col("id").rank("dense").fill_null(0))
-    named = copies.filter(pl.col("name") > 0).select("input", "file", "name", "key")
-    leaders = named.group_by("name").agg(pl.col("input", "key").first().name.prefix("lead_"))
-    met = named.join(leaders, on="name").filter(pl.col("input") != pl.col("lead_input"))
-    differing = met.join(
-        named, left_on=["lead_input", "name", "key"], right_on=["input", "name", "key"], how="anti"
-    )
-    clashes = [
-        differing.join(named, left_on=held, right_on=["input", "key"], how="semi").join(
-            named, left_on=[*held, "name"], right_on=["input", "key", "name"], how="anti"
-        )["input"]
-        for held in (["lead_input", "key"], ["input", "lead_key"])
-    ]
-    renumbered = pl.concat(clashes).implode()
-    met = met.filter(~pl.col("input").is_in(renumbered) & ~pl.col("lead_input").is_in(renumbered))
-    links = met.select("input", "lead_input").unique()
-    # A worker whose documents nobody else saw still has the ids of the file that holds them all.
-    in_file = named.select("input", "file").unique().filter(~pl.col("input").is_in(renumbered))
-    sharing = links.join(in_file, on="input").join(
-        in_file, left_on=["lead_input", "file"], right_on=["input", "file"]
-    )
-    fellows = in_file.join(sharing.group_by("file").agg(pl.col("lead_input").min()), on="file")
-    ends = pl.concat([links, fellows.select("input", "lead_input")]).to_numpy().T
-    size = int(copies["input"].to_numpy().max(initial=0)) + 1
-    graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(size, size))
-    space = connected_components(graph, directed=False)[1][copies["input"].to_numpy()]
-    without_id = size + pl.col("input")
-    return copies.with_columns(
-        space=pl.when(pl.col("name") > 0).then(pl.Series(space)).otherwise(without_id)
-    )
+    space, name, key = (copies[column].to_numpy() for column in ("space", "name", "key"))
+    member, first = number_rows(space, name, key, occurrence(copies["input"].to_numpy(), name, key))
+    first = np.sort(first)
+    doc = np.empty(len(first), np.int32)
+    doc[member[first]] = number_rows(key[first], occurrence(space[first], key[first]))[0]
+    return copies.with_columns(doc=doc[member])
 
 
 def _join_versions_by_place(copies: pl.DataFrame) -> pl.DataFrame:
@@ -85,16 +43,20 @@ def _join_versions_by_place(copies: pl.DataFrame) -> pl.DataFrame:
     lead = copies.filter(pl.col("input") == 0)
     if not len(lead):
         return copies
-    strange = ~pl.col("key").is_in(lead["key"].implode()) & (pl.col("space") != lead["space"][0])
+    strange = ~pl.col("key").is_in(lead["key"].implode())
+    strange &= pl.col("tokenised") | (pl.col("space") != lead["space"][0])
     inputs = copies.with_columns(strange=strange).filter(pl.col("strange").any().over("input"))
     key, by_word = copies["key"].to_numpy().copy(), np.zeros(len(copies), bool)
     for other in inputs.partition_by("input"):
         rows = other["row"].to_numpy()
+        strangers: Ints = np.flatnonzero(other["strange"])
         if _same_tokens(other, lead):
-            strangers = places = np.flatnonzero(other["strange"])
+            places = strangers
             by_word[rows[strangers]] = by_word[places] = True
-        else:
+        elif other["space"][0] != lead["space"][0] or other["name"].min() == 0:
             strangers, places = _between_same_neighbours(other, lead)
+        else:
+            continue
         key[rows[strangers]] = lead["key"].to_numpy()[places]
     return copies.with_columns(key=key, by_word=by_word)
 
@@ -115,8 +77,8 @@ def _between_same_neighbours(other: pl.DataFrame, lead: pl.DataFrame) -> tuple[I
     if 2 * other["strange"].sum() > len(other):
         return np.empty(0, int), np.empty(0, int)
     place = pl.int_range(pl.len())
-    places = lead.select("key", turn=place.over("key"), place=place)
-    table = other.with_columns(own=place, turn=place.over("key"))
+    places = lead.select("key", turn=occurrence(lead["key"].to_numpy()), place=place)
+    table = other.with_columns(own=place, turn=occurrence(other["key"].to_numpy()))
     table = table.join(places, on=["key", "turn"], how="left", maintain_order="left")
     shift = pl.col("place") - pl.col("own")
     table = table.with_columns(
@@ -130,9 +92,8 @@ def _between_same_neighbours(other: pl.DataFrame, lead: pl.DataFrame) -> tuple[I
     # A text that the input also holds unchanged, and as often as the lead does, is taken.
     keys, own_keys = lead["key"].to_numpy(), other["key"].to_numpy()
     size = int(max(keys.max(), own_keys.max())) + 1
-    alike &= (np.bincount(own_keys, minlength=size) < np.bincount(keys, minlength=size))[
-        keys[targets]
-    ]
+    is_free = np.bincount(own_keys, minlength=size) < np.bincount(keys, minlength=size)
+    alike &= is_free[keys[targets]]
     return rows[alike], targets[alike]
 
 

@@ -1,6 +1,5 @@
 """Compares two versions of one text, character by character."""
 
-import re
 import unicodedata
 from itertools import accumulate, groupby, pairwise
 
@@ -8,10 +7,9 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from spanvote.arrays import Ints
-from spanvote.corpus.text import BLANKS
+from spanvote.corpus.text import WORD
 
 _MAX_DIFFERENCE = 0.2
-_WORD = re.compile(f"[^{BLANKS}]+")
 # Starting from a small distance keeps long, nearly equal texts close to linear time.
 _LIKELY_DISTANCE = 32
 
@@ -20,7 +18,7 @@ Block = tuple[int, int, int, int]
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFD", text))
+    return WORD.findall(unicodedata.normalize("NFD", text))
 
 
 def are_versions(first: str, second: str) -> bool:

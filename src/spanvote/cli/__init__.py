@@ -1,6 +1,7 @@
 """The `spanvote` command. Commands import the library when they run, so that `--help` is instant."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -38,6 +39,8 @@ def _spanvote(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Nothing here multiplies large dense matrices, and idle BLAS threads burn CPU time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

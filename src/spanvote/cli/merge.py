@@ -1,7 +1,7 @@
 """`spanvote merge`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -77,7 +77,7 @@ def merge(
     resolve_method(chosen)
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
-        any_format = replace(loader, format=None)
+        any_format = opt.loader(None, lines, text, progress)
         merged = spanvote.merge(
             gold=None if gold is None else any_format.corpus(gold),
             exclude=[any_format.corpus(corpus) for corpus in exclude or ()],

@@ -110,9 +110,11 @@ def scopes(values: list[str] | None) -> dict[str, list[str]]:
 
 
 def loader(format: str | None, lines: bool, text: str | None, progress: Progress) -> "Loader":
+    from spanvote.formats.base import ReadOptions
     from spanvote.panel import Loader
 
-    return Loader(format, lines, None if text is None else Loader().corpus(text), progress)
+    supplied = None if text is None else Loader().corpus(text)
+    return Loader(ReadOptions(format, lines, supplied), progress)
 
 
 def read_one(

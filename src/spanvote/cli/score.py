@@ -1,6 +1,6 @@
 """`spanvote score`."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
@@ -40,7 +40,7 @@ def score(
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
         scores = spanvote.score(
-            gold=replace(loader, format=None).corpus(gold),
+            gold=opt.loader(None, lines, text, progress).corpus(gold),
             scopes=opt.scopes(scope),
             label_map=opt.label_map(rename),
             sources=loader.panel(sources, without or ()),

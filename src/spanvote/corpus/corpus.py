@@ -13,6 +13,8 @@ from spanvote.corpus.draft import Draft, Layout
 from spanvote.corpus.objects import Document
 from spanvote.corpus.records import build_documents, draft_from_records
 from spanvote.corpus.repair import repair
+from spanvote.corpus.schema import edit_labels
+from spanvote.corpus.text import RecentTexts
 from spanvote.errors import InputError, excerpt
 from spanvote.notices import Notice, Notices
 
@@ -49,7 +51,7 @@ class Corpus:
                 "A corpus is made of Document, Entity and Relation objects with fields of the "
                 f"documented types: {str(error).splitlines()[0]}"
             ) from error
-        self.documents, self.entities, self.relations = repair(draft)
+        self.documents, self.entities, self.relations = repair(draft, RecentTexts())
         self.origin = Origin(notices=tuple(draft.notices))
 
     @classmethod
@@ -67,8 +69,8 @@ class Corpus:
         return corpus
 
     @classmethod
-    def from_draft(cls, draft: Draft, name: str, format: str) -> Self:
-        tables = repair(draft)
+    def from_draft(cls, draft: Draft, name: str, format: str, recent: RecentTexts) -> Self:
+        tables = repair(draft, recent)
         origin = Origin(name, format, draft.layout, draft.files, tuple(draft.notices))
         return cls.from_tables(*tables, origin)
 
@@ -133,12 +135,10 @@ class Corpus:
         if not mapping:
             return self
         renames = {old.lower(): new or None for old, new in mapping.items()}
-        label = pl.col("label").cast(pl.String)
-        renamed = label.str.to_lowercase().replace_strict(
-            renames, default=label, return_dtype=pl.String
-        )
         entities, relations = (
-            table.with_columns(renamed.cast(pl.Categorical))
+            table.with_columns(
+                edit_labels(table["label"], lambda old: renames.get(old.lower(), old))
+            )
             for table in (self.entities, self.relations)
         )
         kept = entities["label"].is_not_null().to_numpy()

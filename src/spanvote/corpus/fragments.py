@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, expand, run_starts
-from spanvote.corpus.schema import FRAGMENTS
+from spanvote.arrays import Bools, Ints, expand, run_starts, stretches_between
+from spanvote.corpus.schema import lists_by_row
 from spanvote.corpus.text import Texts
 
 
@@ -34,6 +34,8 @@ class Fragments:
         return cls(owner, start, end)
 
     def where(self, keep: Bools | Ints) -> "Fragments":
+        if keep.dtype == bool and keep.all():
+            return self
         return Fragments(self.owner[keep], self.start[keep], self.end[keep])
 
     def shifted(self, by_owner: Ints) -> "Fragments":
@@ -50,7 +52,8 @@ class Fragments:
         counted = counted.where(counted.start < counted.end)
         # A band of its own for each owner lets one sort and one running maximum serve all spans.
         band = counted.owner.astype(np.int64) * len(before)
-        counted = counted.where(np.argsort(band + counted.start, kind="stable"))
+        if (np.diff(band + counted.start) < 0).any():
+            counted = counted.where(np.argsort(band + counted.start, kind="stable"))
         reach = np.maximum.accumulate(band + counted.end)
         opens = np.ones(len(band), bool)
         opens[1:] = (band + counted.start)[1:] > reach[:-1]
@@ -60,8 +63,7 @@ class Fragments:
 
     def cut_at(self, separators: Bools) -> "Fragments":
         """Leave out the marked characters, splitting the ranges around them."""
-        edges = np.flatnonzero(np.diff(separators, prepend=True, append=True))
-        starts, ends = edges[::2], edges[1::2]
+        starts, ends = stretches_between(separators)
         row, run = expand(ends.searchsorted(self.start, "right"), starts.searchsorted(self.end))
         return Fragments(
             self.owner[row],
@@ -73,17 +75,12 @@ class Fragments:
         """One row for each owner: `owner`, `start`, `end` and `fragments`."""
         first = run_starts(self.owner)
         last = np.roll(first, -1)
-        gapped = self.where(~(first & last))
-        parts = (
-            pl.DataFrame({"owner": gapped.owner, "start": gapped.start, "end": gapped.end})
-            .group_by("owner", maintain_order=True)
-            .agg(fragments=pl.struct("start", "end"))
-        )
-        spans = pl.DataFrame(
-            {"owner": self.owner[first], "start": self.start[first], "end": self.end[last]}
-        )
-        parts = parts.cast({"fragments": FRAGMENTS})
-        return spans.join(parts, on="owner", how="left", maintain_order="left")
+        gapped = ~(first & last)
+        parts = pl.DataFrame({"start": self.start[gapped], "end": self.end[gapped]})
+        rows = np.cumsum(first)[gapped] - 1
+        fragments = lists_by_row(rows, parts.cast(pl.Int32).to_struct(), int(first.sum()))
+        columns = {"owner": self.owner[first], "start": self.start[first], "end": self.end[last]}
+        return pl.DataFrame({**columns, "fragments": fragments})
 
     def join_by_owner(self, pieces: pl.Series, separator: str) -> pl.Series:
         """Join one string for each range into one for each owner."""
@@ -112,8 +109,10 @@ class Fragments:
 def shape_numbers(spans: pl.DataFrame) -> Ints:
     """Tell apart spans with equal edges: 0 without gaps, else a rank of the gaps' layout."""
     gapped = spans["fragments"].is_not_null().to_numpy()
+    numbers = np.zeros(len(spans), np.int32)
+    if not gapped.any():
+        return numbers
     part = pl.format("{} {}", *(pl.element().struct.field(edge) for edge in ("start", "end")))
     layouts = spans["fragments"].drop_nulls().list.eval(part).list.join(";")
-    numbers = np.zeros(len(spans), np.int32)
     numbers[gapped] = layouts.rank("dense").to_numpy()
     return numbers

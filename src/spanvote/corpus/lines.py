@@ -10,9 +10,8 @@ from spanvote.corpus.text import Texts
 
 def find_lines(texts: Texts) -> Fragments:
     """The lines that are not blank, each owned by its text."""
-    whole = Fragments(np.arange(len(texts.starts)), texts.starts, texts.starts + texts.lengths)
-    lines = whole.cut_at(texts.line_breaks)
-    return lines.where(texts.visible_before[lines.start] < texts.visible_before[lines.end])
+    starts, ends, _ = texts.lines
+    return Fragments(texts.text_at(starts), starts, ends)
 
 
 def line_documents(documents: pl.DataFrame, texts: Texts, lines: Fragments) -> pl.DataFrame:
@@ -21,7 +20,7 @@ def line_documents(documents: pl.DataFrame, texts: Texts, lines: Fragments) -> p
     alone = pl.Series(first & np.roll(first, -1))
     ordinal = pl.Series(np.arange(len(first)) - lines.owner.searchsorted(lines.owner) + 1)
     return documents[lines.owner].with_columns(
-        text=texts.slices(lines.start, lines.end),
+        text=texts.lines[2],
         id=pl.when(alone).then("id").otherwise(pl.col("id") + "-" + ordinal.cast(pl.String)),
         id_is_number=pl.col("id_is_number") & alone,
         agreement=pl.when(alone).then("agreement"),

@@ -82,13 +82,16 @@ def _misfits(draft: Draft, fragments: Fragments, texts: Texts) -> Bools:
     # Most entities equal the stretch from their first to their last character: no need to join.
     first = run_starts(positions.owner)
     start = positions.start[first]
-    stretch = texts.slices(start, np.maximum(start, positions.end[np.roll(first, -1)]))
-    doubtful = ((given != stretch) & (given != "")).fill_null(False).to_numpy()
+    stretch = texts.encoded_slices(start, np.maximum(start, positions.end[np.roll(first, -1)]))
+    doubtful = (given.cast(pl.Binary) != stretch).fill_null(False).to_numpy()
+    if not doubtful.any():
+        return doubtful
     found = positions.where(doubtful[positions.owner]).mentions(texts)
     table = pl.DataFrame({"given": given.filter(doubtful), "found": found})
     wanted = text_key(pl.col("found"))
     differs = table.select(
         (text_key(pl.col("given")) != wanted)
+        & (pl.col("given") != "")
         & (text_key(pl.col("given").str.replace_all(_GAP_MARK, "")) != wanted)
     )
     return mask_of(np.flatnonzero(doubtful)[differs.to_series().to_numpy()], len(given))

@@ -8,16 +8,16 @@ from spanvote.corpus.draft import Draft
 from spanvote.corpus.fragments import Fragments, shape_numbers
 from spanvote.corpus.lines import clip_to_lines, find_lines, line_documents
 from spanvote.corpus.mentions import fit_offsets
-from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform
-from spanvote.corpus.text import BLANK_RUN, Texts
+from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform, edit_labels
+from spanvote.corpus.text import WORD, RecentTexts, Texts
 from spanvote.errors import InputError
 from spanvote.notices import Place
 
 
-def repair(draft: Draft) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+def repair(draft: Draft, recent: RecentTexts) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The documents, entities and relations. Repairs are added to the draft's notices."""
     documents = conform(draft.documents, DOCUMENTS)
-    texts = Texts(documents["text"])
+    texts = recent.index(documents["text"])
     given = _positions(draft, fit_offsets(draft, texts), texts)
     spans = given.canonical(texts)
     _count_untidy(draft, given, spans, texts)
@@ -88,13 +88,9 @@ def _count_untidy(draft: Draft, given: Fragments, spans: Fragments, texts: Texts
 
 
 def _labels(table: pl.DataFrame, place: Place) -> pl.Series:
-    labels = table["label"].cast(pl.Categorical)
-    given = labels.unique().cast(pl.String)
-    tidy = given.str.replace_all(BLANK_RUN, " ").str.strip_chars()
-    if not tidy.equals(given):
-        labels = labels.cast(pl.String).replace_strict(given, tidy).cast(pl.Categorical)
-    if (tidy == "").any():
-        raise InputError(f"{place((labels == '').arg_true()[0])}: the label is empty.")
+    labels = edit_labels(table["label"], lambda label: " ".join(WORD.findall(label)) or None)
+    if labels.has_nulls():
+        raise InputError(f"{place(labels.is_null().arg_true()[0])}: the label is empty.")
     return labels
 
 
@@ -105,14 +101,17 @@ def _repeats(*columns: Ints) -> Bools:
 def _entities(draft: Draft, spans: Fragments, starts: Ints) -> tuple[pl.DataFrame, Ints]:
     """The entities by document and then in file order, and the draft's row of each."""
     first = run_starts(spans.owner)
-    doc = np.zeros(len(draft.entities), np.int64)
-    doc[spans.owner[first]] = starts.searchsorted(spans.start[first], "right") - 1
-    table = spans.shifted(-starts[doc] if len(starts) else doc).to_spans()
-    table = table.with_columns(doc=doc[spans.owner[first]]).sort("doc", maintain_order=True)
-    rows = table["owner"].to_numpy()
-    described = draft.entities.drop("doc", "mention", strict=False)
-    described = described.with_columns(label=_labels(draft.entities, draft.entity_place))
-    table = conform(table.hstack(described[rows]), ENTITIES)
+    rows = spans.owner[first]
+    doc = starts.searchsorted(spans.start[first], "right") - 1
+    origin = starts[doc][np.cumsum(first) - 1]
+    described = draft.entities.with_columns(label=_labels(draft.entities, draft.entity_place))
+    if len(rows) < len(described):
+        described = described[rows]
+    table = Fragments(spans.owner, spans.start - origin, spans.end - origin).to_spans()
+    table = conform(described.with_columns(*table, doc=doc), ENTITIES)
+    if (np.diff(doc) < 0).any():
+        order = np.argsort(doc, kind="stable")
+        table, rows = table[order], rows[order]
     edges = (table[name].to_numpy() for name in ("doc", "start", "end"))
     repeated = _repeats(*edges, shape_numbers(table), table["label"].to_physical().to_numpy())
     _note(draft, "repeated entity, kept but never a second vote", rows[repeated])
@@ -138,4 +137,5 @@ def _relations(draft: Draft, entities: pl.DataFrame, rows: Ints) -> pl.DataFrame
     kind = "relation from an entity to itself, kept"
     draft.notices.count(kind, keep & (head == tail), draft.relation_place)
     table = draft.relations.with_columns(doc=doc[head], head=head, tail=tail, label=labels)
-    return conform(table.filter(keep).sort("doc", maintain_order=True), RELATIONS)
+    rows = np.flatnonzero(keep)
+    return conform(table[rows[np.argsort(doc[head[rows]], kind="stable")]], RELATIONS)

@@ -1,5 +1,7 @@
 """The columns of a corpus's three tables."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -30,7 +32,7 @@ ENTITIES = pl.Schema(
         "fragments": FRAGMENTS,  # null unless the span has gaps
         "label": pl.Categorical(),
         "score": pl.Float64(),
-        "sources": pl.List(pl.String),
+        "sources": pl.List(pl.Categorical),
         "attributes": PROPERTIES,
     }
 )
@@ -41,7 +43,7 @@ RELATIONS = pl.Schema(
         "tail": pl.Int32(),
         "label": pl.Categorical(),
         "score": pl.Float64(),
-        "sources": pl.List(pl.String),
+        "sources": pl.List(pl.Categorical),
     }
 )
 
@@ -50,16 +52,29 @@ _DEFAULTS = {"id_is_number": False, "answered": True, "gold": False}
 
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Give a table exactly the schema's columns, filling in the absent ones."""
+    present = table.schema
     return table.with_columns(
-        pl.col(name).cast(dtype)
-        if name in table
-        else pl.lit(_DEFAULTS.get(name), dtype).alias(name)
+        (pl.col(name) if name in present else pl.lit(_DEFAULTS.get(name), dtype))
+        .cast(dtype)
+        .alias(name)
         for name, dtype in schema.items()
-    ).select(schema.names())
+        if present.get(name) != dtype
+    )[schema.names()]
+
+
+def edit_labels(labels: pl.Series, edit: Callable[[str], str | None]) -> pl.Series:
+    """Apply a function to a column of labels, calling it once for each distinct label."""
+    labels = labels.cast(pl.Categorical)
+    edits = {label: edit(label) for label in labels.unique()}
+    if all(old == new for old, new in edits.items()):
+        return labels
+    return labels.cast(pl.String).replace_strict(edits, return_dtype=pl.String).cast(pl.Categorical)
 
 
 def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
     """A list column that has each item in its row, in order, and null in the other rows."""
+    if not len(rows):
+        return pl.Series("items", dtype=pl.List(items.dtype)).clear(size)
     lists = (
         pl.DataFrame({"row": rows.astype(np.int64), "items": items}).group_by("row").agg("items")
     )

@@ -1,11 +1,12 @@
 """Many texts as one array of code points, so that offsets can be handled in bulk."""
 
+import re
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, offsets
+from spanvote.arrays import Bools, Ints, offsets, stretches_between
 
 # Zero-width spaces and stray byte-order marks are as invisible as any other blank.
 _BLANK_CODES = [code for code in range(0x3001) if chr(code).isspace()] + [0x200B, 0xFEFF]
@@ -14,6 +15,7 @@ _IS_BLANK[_BLANK_CODES] = True
 
 BLANKS = "".join(map(chr, _BLANK_CODES))
 BLANK_RUN = r"[\s\x1c-\x1f\u200b\ufeff]+"
+WORD = re.compile(f"[^{BLANKS}]+")
 LINE = r"[^\r\n]*\S[^\r\n]*"
 LINE_FEED, CARRIAGE_RETURN = 10, 13
 
@@ -31,6 +33,7 @@ class Texts:
 
     def __init__(self, texts: pl.Series) -> None:
         joined = texts.str.join("\n").item() + "\n"
+        self.series = texts
         self._utf8 = pl.Series([joined.encode()])
         self.codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
         self.lengths = texts.str.len_chars().to_numpy().astype(np.int64)
@@ -54,6 +57,13 @@ class Texts:
         return (self.codes == LINE_FEED) | (self.codes == CARRIAGE_RETURN)
 
     @cached_property
+    def lines(self) -> tuple[Ints, Ints, pl.Series]:
+        """The start, end and text of each line that is not blank."""
+        starts, ends = stretches_between(self.line_breaks)
+        filled = self.visible_before[starts] < self.visible_before[ends]
+        return starts[filled], ends[filled], self.slices(starts[filled], ends[filled])
+
+    @cached_property
     def bytes_before(self) -> Ints:
         """How many bytes of UTF-8 lie before each position."""
         data = np.frombuffer(self._utf8.item(), np.uint8)
@@ -61,12 +71,27 @@ class Texts:
 
     def slices(self, starts: Ints, ends: Ints) -> pl.Series:
         """The text between each pair of positions."""
+        return self.encoded_slices(starts, ends).cast(pl.String)
+
+    def encoded_slices(self, starts: Ints, ends: Ints) -> pl.Series:
         # Cutting by characters would scan the text again for every slice.
         first = self.bytes_before[starts]
         bounds = pl.DataFrame({"first": first, "size": self.bytes_before[ends] - first})
         cut = pl.lit(self._utf8).first().bin.slice(pl.col("first"), pl.col("size"))
-        return bounds.select(cut.cast(pl.String).alias("text")).to_series()
+        return bounds.select(cut.alias("text")).to_series()
 
     def text_at(self, positions: Ints) -> Ints:
         """Which text each position lies in."""
         return self.starts.searchsorted(positions, "right") - 1
+
+
+class RecentTexts:
+    """Remembers the last `Texts`, because the next source often holds the very same ones."""
+
+    def __init__(self) -> None:
+        self._last: Texts | None = None
+
+    def index(self, texts: pl.Series) -> Texts:
+        if self._last is None or not self._last.series.equals(texts):
+            self._last = Texts(texts)
+        return self._last

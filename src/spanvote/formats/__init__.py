@@ -47,20 +47,22 @@ def read(
     lines: make each line of a text a document.
     text: supplies the text of documents that carry none, joined by id, else by order.
     """
-    path = Path(path)
-    chosen = _named(format) if format else None
+    return read_with(Path(path), ReadOptions(format, lines, text))
+
+
+def read_with(path: Path, options: ReadOptions) -> Corpus:
+    chosen = _named(options.format) if options.format else None
     try:
         path.stat()
         chosen = chosen or _recognise(path)
-        draft = chosen.read(path, ReadOptions(text))
+        draft = chosen.read(path, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
-    if lines and draft.layout == "documents":
+    if options.lines and draft.layout == "documents":
         draft.layout = "lines"
-    draft.files = tuple(file.absolute() for file in draft.files) + (
-        text.origin.files if text else ()
-    )
-    return Corpus.from_draft(draft, str(path), chosen.name)
+    text_files = options.text.origin.files if options.text else ()
+    draft.files = (*(file.absolute() for file in draft.files), *text_files)
+    return Corpus.from_draft(draft, str(path), chosen.name, options.recent)
 
 
 def check_output(

@@ -1,7 +1,7 @@
 """What a format provides, and the options that it is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
-from spanvote.corpus.text import LINE
+from spanvote.corpus.text import LINE, RecentTexts
 from spanvote.errors import InputError
 from spanvote.notices import Notices, Place
 
@@ -20,7 +20,12 @@ Feature = Literal[
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """See `read` for the options. Files read with one instance share work on equal texts."""
+
+    format: str | None = None
+    lines: bool = False
     text: Corpus | None = None
+    recent: RecentTexts = field(default_factory=RecentTexts)
 
     def complete_texts(self, documents: pl.DataFrame, place: Place) -> pl.DataFrame:
         """Fill in null texts from `text`: by id where it knows any of the ids, else by order."""

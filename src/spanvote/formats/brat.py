@@ -89,7 +89,7 @@ def _parse(rows: pl.DataFrame, kind: str, paths: list[Path]) -> pl.DataFrame:
     return rows
 
 
-def _relations(rows: pl.DataFrame, index: pl.DataFrame, paths: list[Path]) -> pl.DataFrame:
+def _relations(rows: pl.DataFrame, ids: standoff.Ids, paths: list[Path]) -> pl.DataFrame:
     swapped = pl.col("role").str.to_lowercase() == "arg2"
     pairs = _parse(rows, "R", paths).with_columns(
         head=pl.when(swapped).then("tail").otherwise("head"),
@@ -98,16 +98,16 @@ def _relations(rows: pl.DataFrame, index: pl.DataFrame, paths: list[Path]) -> pl
     sets = _parse(rows, "*", paths).with_columns(pl.col("tail").str.extract_all(r"\S+"))
     relations = pl.concat([pairs.drop("role"), sets.explode("tail")])
     relations = relations.sort("file", "line", maintain_order=True)
-    return standoff.resolve_ids(relations, ["head", "tail"], index, paths)
+    return ids.resolve(relations, ["head", "tail"], paths)
 
 
 def _attributes(
-    rows: pl.DataFrame, index: pl.DataFrame, paths: list[Path], notices: Notices
+    rows: pl.DataFrame, ids: standoff.Ids, paths: list[Path], notices: Notices
 ) -> pl.DataFrame:
     rows = _parse(rows, "A", paths)
     of_relation = rows["owner"].str.starts_with("R")
     notices.count("attribute of a relation, skipped", of_relation, place_of(rows, paths))
-    rows = standoff.resolve_ids(rows.filter(~of_relation), ["owner"], index, paths)
+    rows = ids.resolve(rows.filter(~of_relation), ["owner"], paths)
     last = rows.select(pl.struct("owner", "name").is_last_distinct()).to_series()
     notices.count("attribute given again, the last one kept", ~last, place_of(rows, paths))
     given = rows["value"].unique()
@@ -153,13 +153,12 @@ def read(path: Path, options: ReadOptions) -> Draft:
         notices.count(skipped, rows["kind"] == letter, place_of(rows, paths))
 
     entities = _parse(rows, "T", paths)
-    index = standoff.index_ids(entities, paths)
-    events = standoff.resolve_ids(_parse(rows, "E", paths), ["trigger"], index, paths)
-    triggers = events.select(pl.col("trigger").alias("entity"), "file", "id")
-    index = pl.concat([index, triggers]).unique(["file", "id"], keep="first")
-    relations = _relations(rows, index, paths)
+    ids = standoff.Ids(entities, paths)
+    events = ids.resolve(_parse(rows, "E", paths), ["trigger"], paths)
+    ids.add_aliases(events.rename({"trigger": "entity"}))
+    relations = _relations(rows, ids, paths)
     entities = entities.with_row_index("owner").join(
-        _attributes(rows, index, paths, notices), on="owner", how="left", maintain_order="left"
+        _attributes(rows, ids, paths, notices), on="owner", how="left", maintain_order="left"
     )
 
     documents = pl.DataFrame(

@@ -7,14 +7,19 @@ import polars as pl
 
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.schema import edit_labels
 from spanvote.corpus.text import Texts
 from spanvote.errors import InputError, some_of
 from spanvote.formats import standoff
 from spanvote.formats.base import Format, ReadOptions, Rendered, Target
-from spanvote.formats.files import join_lines, place_of, read_rows, read_text, refuse_rows
+from spanvote.formats.files import join_lines, place_of, read_text, refuse_rows
 from spanvote.notices import Notices
 
 _FILE_NAME = re.compile(r"(output_a|output_b|output|input)_(.+)\.txt", re.IGNORECASE)
+_ENTITY_FIELDS = pl.Schema(
+    {"id": pl.Int64, "span": pl.String, "label": pl.Categorical(), "mention": pl.String}
+)
+_RELATION_FIELDS = pl.Schema({"label": pl.Categorical(), "head": pl.Int64, "tail": pl.Int64})
 
 
 def _files(folder: Path) -> dict[tuple[str, str], Path]:
@@ -56,15 +61,37 @@ def _locate(path: Path, notices: Notices) -> tuple[Path | None, Path, Path | Non
     return text, files["output_a", name], files.get(("output_b", name))
 
 
-def _fields(paths: list[Path], names: list[str], spaced: str) -> pl.DataFrame:
-    """Split rows at their tabs. `spaced` finds the fields of a row that was typed with spaces."""
-    rows = read_rows(paths)
-    fields = rows["row"]
-    if not (tabbed := fields.str.contains("\t", literal=True)).all():
-        template = "\t".join(f"${{{group + 1}}}" for group in range(len(names)))
-        fields = fields.zip_with(tabbed, fields.str.replace(spaced, template))
-    columns = fields.str.splitn("\t", len(names)).struct.rename_fields(names).struct.unnest()
-    return rows.hstack(columns.select(pl.all().str.strip_chars()))
+def _split(content: bytes, schema: pl.Schema) -> pl.DataFrame:
+    """Split lines at their tabs. A field that is absent or not of its type is null."""
+    rows = pl.read_csv(
+        content,
+        schema=schema,
+        has_header=False,
+        separator="\t",
+        quote_char=None,
+        ignore_errors=True,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+    )
+    return rows.with_row_index("line")[1:].with_columns(file=0)
+
+
+def _fields(paths: list[Path], schema: pl.Schema, spaced: str) -> pl.DataFrame:
+    """A file's rows. `spaced` finds the fields of a row that was typed with spaces for tabs."""
+    # The extra line numbers the rows from 1, and keeps Polars from taking text for compressed data.
+    content = b"\n" + "".join(map(read_text, paths)).encode()
+    rows = _split(content, schema)
+    names = schema.names()
+    if not any(rows[name].has_nulls() for name in names[:3]):
+        return rows
+    rows = _split(content, pl.Schema(dict.fromkeys(names, pl.String)))
+    typed = pl.when(pl.col(names[1]).is_null()).then(pl.col(names[0]).str.extract_groups(spaced))
+    rows = rows.with_columns(
+        pl.coalesce(typed.struct[group], name).str.strip_chars().replace("", None).alias(name)
+        for group, name in enumerate(names)
+    )
+    return rows.filter(pl.any_horizontal(pl.col(names).is_not_null()))
 
 
 def read(path: Path, options: ReadOptions) -> Draft:
@@ -82,23 +109,29 @@ def read(path: Path, options: ReadOptions) -> Draft:
 
     paths = [entity_path]
     spaced = rf"^ *(\S+) +({standoff.OFFSETS}) +(\S+)(.*)$"
-    entities = _fields(paths, ["id", "span", "label", "mention"], spaced)
-    well_formed = pl.col("span").str.contains(f"^{standoff.OFFSETS}$") & (pl.col("label") != "")
+    entities = _fields(paths, _ENTITY_FIELDS, spaced)
+    well_formed = pl.col("span").str.contains(f"^ *{standoff.OFFSETS} *$")
     problem = "expected an id, `start end`, a label and the text, split by tabs"
+    well_formed &= pl.col("id").is_not_null() & pl.col("label").is_not_null()
     refuse_rows(entities, ~well_formed.fill_null(False), paths, problem)
-    index = standoff.index_ids(entities, paths)
+    ids = standoff.Ids(entities, paths)
 
     relation_paths = [relation_path] if relation_path else []
-    relations = _fields(relation_paths, ["label", "head", "tail"], r"^ *(\S+) +(\S+) +(\S+) *$")
+    relations = _fields(relation_paths, _RELATION_FIELDS, r"^ *(\S+) +(\S+) +(\S+) *$")
     problem = "expected a label, a head id and a tail id, split by tabs"
-    refuse_rows(relations, pl.col("tail").is_null(), relation_paths, problem)
-    relations = standoff.resolve_ids(relations, ["head", "tail"], index, relation_paths)
+    refuse_rows(
+        relations,
+        pl.any_horizontal(pl.col("label", "head", "tail").is_null()),
+        relation_paths,
+        problem,
+    )
+    relations = ids.resolve(relations, ["head", "tail"], relation_paths)
 
     return Draft(
         pl.DataFrame({"text": [text]}),
-        entities.select("label", "mention", doc="file"),
+        entities.select("label", pl.col("mention").str.strip_chars(" "), doc="file"),
         standoff.parse_offsets(entities["span"]),
-        relations.select("head", "tail", pl.col("label").str.to_lowercase()),
+        relations.select("head", "tail", edit_labels(relations["label"], str.lower)),
         place_of(entities, paths),
         place_of(relations, relation_paths),
         layout="lines",

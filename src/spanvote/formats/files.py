@@ -41,9 +41,10 @@ def refuse_rows(rows: pl.DataFrame, wrong: pl.Expr, paths: Sequence[Path], probl
     """Stop at the first row for which `wrong` holds, and quote it."""
     found = rows.select(wrong.fill_null(False).arg_true()).to_series()
     if len(found):
-        row = found[0]
-        raise InputError(f"{place_of(rows, paths)(row)}: {problem}: {excerpt(rows['row'][row])}")
+        path, line = paths[rows["file"][found[0]]], rows["line"][found[0]]
+        quoted = excerpt(read_text(path).split("\n")[line - 1])
+        raise InputError(f"{path}:{line}: {problem}: {quoted}")
 
 
 def join_lines(lines: pl.Series) -> str:
-    return lines.str.join("\n").item() + "\n" if len(lines) else ""
+    return "\n".join([*lines, ""])

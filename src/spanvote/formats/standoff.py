@@ -30,35 +30,44 @@ def format_offsets(fragments: Fragments) -> pl.Series:
     return fragments.join_by_owner(pairs, ";")
 
 
-def index_ids(entities: pl.DataFrame, paths: Sequence[Path]) -> pl.DataFrame:
-    """The `entity` (a row) that each `file` and `id` stand for."""
-    index = entities.select("file", "id").with_row_index("entity")
-    if entities["id"].n_unique() == len(entities):
-        return index
-    reused = ~pl.struct("file", "id").is_first_distinct()
-    differs = pl.struct("file", "id", "span", "label").is_first_distinct()
-    refuse_rows(entities, reused & differs, paths, "an earlier entity has the same id")
-    return index.filter(~reused)
+class Ids:
+    """Finds the entity that an id stands for. Ids are local to a file."""
 
+    def __init__(self, entities: pl.DataFrame, paths: Sequence[Path]) -> None:
+        # Plain numbers are much faster to look up than strings.
+        self._are_numbers = len(paths) == 1 and entities["id"].dtype.is_integer()
+        keys = self._keys(entities, "id")
+        self._index = keys.to_frame("key").with_row_index("entity")
+        if keys.n_unique() < len(keys):
+            differs = pl.struct("file", "id", "span", "label").is_first_distinct()
+            problem = "an earlier entity has the same id"
+            refuse_rows(entities, differs & ~keys.is_first_distinct(), paths, problem)
+            self._index = self._index.unique("key", keep="first")
 
-def resolve_ids(
-    rows: pl.DataFrame, columns: Sequence[str], index: pl.DataFrame, paths: Sequence[Path]
-) -> pl.DataFrame:
-    """Replace the ids in `columns` with rows of the entities."""
-    for column in columns:
-        rows = rows.join(
-            index,
-            left_on=["file", column],
-            right_on=["file", "id"],
-            how="left",
-            maintain_order="left",
-        )
-        if unknown := rows[column].filter(rows["entity"].is_null()).head(1).to_list():
-            refuse_rows(
-                rows, pl.col("entity").is_null(), paths, f"no entity has the id {unknown[0]}"
-            )
-        rows = rows.drop(column).rename({"entity": column})
-    return rows
+    def _keys(self, rows: pl.DataFrame, column: str) -> pl.Series:
+        if self._are_numbers:
+            return rows[column].cast(pl.Int64, strict=False)
+        return rows.select(pl.format("{} {}", "file", column)).to_series()
+
+    def add_aliases(self, rows: pl.DataFrame) -> None:
+        """Let each row's `id` stand for its `entity` too."""
+        aliases = rows.select("entity", key=self._keys(rows, "id"))
+        self._index = pl.concat([self._index, aliases]).unique("key", keep="first")
+
+    def resolve(
+        self, rows: pl.DataFrame, columns: Sequence[str], paths: Sequence[Path]
+    ) -> pl.DataFrame:
+        """Replace the ids in `columns` with rows of the entities."""
+        keys = pl.concat([self._keys(rows, column) for column in columns]).to_frame("key")
+        found = keys.join(self._index, on="key", how="left", maintain_order="left")["entity"]
+        resolved = [
+            found.slice(place * len(rows), len(rows)).alias(column)
+            for place, column in enumerate(columns)
+        ]
+        for entities in filter(pl.Series.has_nulls, resolved):
+            problem = f"no entity has the id {rows[entities.name].filter(entities.is_null())[0]}"
+            refuse_rows(rows, pl.lit(entities).is_null(), paths, problem)
+        return rows.with_columns(resolved)
 
 
 def as_lines(corpus: Corpus, notices: Notices) -> Corpus:

@@ -51,4 +51,4 @@ def _agreement_with_other_groups(votes: Votes, active: Bools) -> Floats:
     f1 = 2 * shared.data / (marked + marked.T)[own, other] if shared.nnz else shared.data
     group = votes.groups[other]
     weight = (votes.groups[own] != group) / np.bincount(votes.groups[active])[group]
-    return np.bincount(own, f1 * weight, len(active)).round(12)
+    return np.bincount(own, f1 * weight, len(active)).astype(float).round(12)

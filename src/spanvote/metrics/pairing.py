@@ -1,11 +1,9 @@
 """Pairs predictions with gold."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from spanvote.align import Labels, Marks, Spans
-from spanvote.arrays import Bools, Ints, expand, mask_of, matches, offsets
+from spanvote.arrays import Bools, Ints, components, expand, mask_of, matches, offsets
 from spanvote.metrics.counts import Counts
 from spanvote.metrics.metric import Outcome, Rules
 
@@ -46,14 +44,12 @@ class Pairing:
         self._options = own[order], (other + shift[sheet[own]])[order], outcome[order]
         self._same_label = same_label[order] if by_label else None
 
-        self._alias = np.arange(len(self._gold.span))
         names = [name.lower() for name in labels.relations]
         self._same_as = len(labels.entities) + names.index(_SAME_AS) if _SAME_AS in names else -1
-        if rules.challenge and self._same_as >= 0:
-            joins = self._gold.relation_label == self._same_as
-            edges = (np.ones(joins.sum()), (self._gold.head[joins], self._gold.tail[joins]))
-            graph = sparse.coo_array(edges, shape=(len(self._alias),) * 2)
-            self._alias = connected_components(graph, directed=False)[1]
+        joins = rules.challenge & (self._gold.relation_label == self._same_as)
+        self._alias = components(
+            self._gold.head[joins], self._gold.tail[joins], len(self._gold.span)
+        )
         expected = self._gold
         self._gold_keys = self._relation_keys(expected.head, expected.tail, expected.relation_label)
         self._gold_order = np.argsort(self._gold_keys, kind="stable")

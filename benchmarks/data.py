@@ -1,0 +1,26 @@
+"""Where the benchmarks find the eHealth-KD data. docs/benchmarks.md says how to get it."""
+
+import os
+import sys
+from pathlib import Path
+
+if "SPANVOTE_DATA" not in os.environ:
+    sys.exit("Set SPANVOTE_DATA to the folder with the data; see docs/benchmarks.md.")
+
+ROOT = Path(os.environ["SPANVOTE_DATA"])
+_CHALLENGE = ROOT / "ensemble-kd2019" / "data"
+
+RUNS = sorted(_CHALLENGE.glob("ehealth2019/submissions/all/*/*/scenario1-main"))
+REFERENCE = _CHALLENGE / "ehealth2020" / "testing" / "scenario1-main"
+VALIDATION = _CHALLENGE / "ehealth2019" / "testing" / "scenario1-main"
+PUBLISHED_CORPUS = ROOT / "ehealthkd-2019-ensembled-corpus" / "data"
+
+if len(RUNS) != 48:
+    sys.exit(f"Expected the 48 runs under {_CHALLENGE}, and found {len(RUNS)}.")
+
+# The paper used the runs that also exist cut down to Reference.
+PAPER_RUNS = [
+    run
+    for run in RUNS
+    if (_CHALLENGE / "ehealth2020/submissions").joinpath(*run.parts[-3:]).exists()
+]
