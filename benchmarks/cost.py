@@ -56,9 +56,8 @@ def main() -> None:
     ratios = [cpu / mean(floors[place : place + 2]) for place, cpu in enumerate(seconds)]
     print(f"floor    {median(floors):.2f} CPU s (median of {len(floors)})")
     print(f"merge    {median(seconds):.2f} CPU s (median of {ROUNDS})")
-    print(
-        f"ratio    {median(ratios):.1f} × ({min(ratios):.1f} to {max(ratios):.1f}); at most {MAX_RATIO}"
-    )
+    spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
+    print(f"ratio    {median(ratios):.1f} × ({spread}); at most {MAX_RATIO}")
     print(f"memory   {max(megabytes):.0f} MB (highest); at most {MAX_MEGABYTES}")
     if median(ratios) > MAX_RATIO or max(megabytes) > MAX_MEGABYTES:
         sys.exit("A target was missed.")

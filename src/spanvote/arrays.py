@@ -50,7 +50,7 @@ def number_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
 
     Returns each row's number, and the first row that has each number.
     """
-    key = np.zeros(len(columns[0]), np.int64)
+    key: Ints = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         size = int(column.max(initial=0)) + 1
         if not _fits(key, size):

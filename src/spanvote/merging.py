@@ -110,6 +110,8 @@ def merge(
         judge = make_judge(inputs, measured, alignment.has_gold & held)
         quality = _fit_and_measure(method, votes, judge, inputs)
     verdict = method.predict(votes)
+    for source in verdict.ignored:
+        notices.add("source that has no vote under this method", source)
     progress("Merging", 2, 3)
     agreement = document_agreement(votes, judge)
     whole = assemble(alignment, votes, decode(votes, verdict), verdict.score, agreement, notices)

@@ -67,10 +67,12 @@ class Loader:
         defaults = _default_names([given for _, given in inputs])
         for done, ((name, given), default) in enumerate(zip(inputs, defaults, strict=True)):
             self.progress("Reading", done, len(inputs))
-            if any(fnmatchcase(name or default, pattern) for pattern in without):
-                names.append(name or default)
-                continue
-            corpus = _name_sources(self.corpus(given), name, default)
+            try:
+                corpus = _name_sources(self.corpus(given), name, default)
+            except InputError:
+                if not any(fnmatchcase(name or default, pattern) for pattern in without):
+                    raise
+                corpus = Corpus()  # an unreadable file is no obstacle if it is dropped anyway
             corpora.append(corpus)
             names += corpus.sources or [name or default]
         self.progress("Reading", len(inputs), len(inputs))
@@ -99,6 +101,7 @@ def _drop(panel: Panel, patterns: Sequence[str]) -> Panel:
     corpora = (
         corpus.take(np.flatnonzero(~corpus.documents["source"].is_in(dropped)))
         for corpus in panel.corpora
+        if not dropped.issuperset(corpus.sources) or not len(corpus)
     )
     return Panel(tuple(corpora), tuple(name for name in panel.names if name not in dropped))
 

@@ -58,8 +58,8 @@ def align(
 ) -> Alignment:
     sources = tuple(sorted(panel.names))
     corpora, names = list(panel.corpora), list(sources)
+    check_gold(gold, empty_gold)
     if gold is not None:
-        check_gold(gold, empty_gold)
         corpora.append(gold)
         names.append("gold")
     copies = _match(corpora, sources, gold is not None)

@@ -13,10 +13,10 @@ from spanvote.notices import Notices
 EmptyGold = Literal["skip", "keep"]
 
 
-def check_gold(gold: Corpus, empty_gold: EmptyGold | None) -> None:
+def check_gold(gold: Corpus | None, empty_gold: EmptyGold | None) -> None:
     if empty_gold is not None:
         check_choice("empty_gold", empty_gold, get_args(EmptyGold))
-    if len(gold.sources) > 1:
+    if gold is not None and len(gold.sources) > 1:
         raise InputError(
             f"{gold.origin.name}: gold holds several annotators: {some_of(gold.sources)}. "
             f"Pick one, as in {gold.origin.name}#{gold.sources[0]}."
@@ -37,9 +37,9 @@ def covered_by_gold(
         ]
         if empty_gold is None and 2 * len(empty) > covered.sum() and 2 * there.sum() > len(there):
             raise InputError(
-                f"{gold.origin.name}: {len(empty):,} of {covered.sum():,} gold documents are empty, "
-                "though the sources mostly mark something there. Give --empty-gold skip if they "
-                "were never annotated, or --empty-gold keep if they hold nothing."
+                f"{gold.origin.name}: {len(empty):,} of {covered.sum():,} gold documents are "
+                "empty, though the sources mostly mark something there. Give --empty-gold skip "
+                "if they were never annotated, or --empty-gold keep if they hold nothing."
             )
     if not covered.any():
         raise InputError(f"{gold.origin.name}: gold has no annotated document.")

@@ -50,7 +50,7 @@ def _renumbered(met: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
 
 
 def _within_files(links: pl.DataFrame, named: pl.DataFrame) -> pl.DataFrame:
-    """Where two sources of a file share ids, all do: also a worker whose documents nobody else saw."""
+    """Where two sources of a file share ids, so does a worker whose documents only they saw."""
     members = named.select("input", "file").unique()
     inner = links.join(members, on="input").join(
         members, left_on=["lead_input", "file"], right_on=["input", "file"]

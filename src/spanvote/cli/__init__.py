@@ -1,4 +1,4 @@
-"""The `spanvote` command. Commands import the library when they run, so that `--help` is instant."""
+"""The `spanvote` command. Commands import the library late, so that `--help` is instant."""
 
 import io
 import os

@@ -142,7 +142,8 @@ def _describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
 
 
 def _flow(flow: "Flow", singular: str, plural: str) -> str:
-    return f"{counted(flow.kept, singular, plural)} (the sources proposed {flow.candidates:,} different ones)"
+    kept = counted(flow.kept, singular, plural)
+    return f"{kept} (the sources proposed {flow.candidates:,} different ones)"
 
 
 def _describe_quality(quality: "Quality") -> Iterator[tuple[str, str]]:
@@ -162,11 +163,8 @@ def _describe_quality(quality: "Quality") -> Iterator[tuple[str, str]]:
         yield "", f"The merge is worse than the best source alone, by {-quality.gain.f1:.3f}."
     else:
         yield "", f"The difference, {quality.gain.f1:+.3f}, is within chance."
-    if quality.on_fitting_data is not None:
-        yield (
-            "",
-            f"On the fitting data, which flatters it, the merge scores {quality.on_fitting_data:.3f}.",
-        )
+    if (flattered := quality.on_fitting_data) is not None:
+        yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
 
 
 def _estimate(estimate: "Estimate") -> str:

@@ -57,9 +57,8 @@ def score(
         return
     ranked = sorted(scores, key=lambda result: (-result.f1, result.source))
     narrowed = ", each source on those that it saw" if seen_only else ""
-    print(
-        f"{ranked[0].metric} on {terminal.counted(scores.gold_documents, 'gold document')}{narrowed}\n"
-    )
+    documents = terminal.counted(scores.gold_documents, "gold document")
+    print(f"{ranked[0].metric} on {documents}{narrowed}\n")
     _print_overall(ranked)
     if per_label or len(ranked) == 1:
         for result in ranked:

@@ -46,7 +46,9 @@ class Corpus:
     def __init__(self, documents: Iterable[Document] = ()) -> None:
         try:
             draft = draft_from_records(list(documents), "document {}".format)
-        except (AttributeError, TypeError) as error:
+            if draft.documents["text"].has_nulls():
+                raise TypeError("text is None")
+        except (AttributeError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
                 "A corpus is made of Document, Entity and Relation objects with fields of the "
                 f"documented types: {str(error).splitlines()[0]}"
@@ -131,7 +133,7 @@ class Corpus:
         )
 
     def relabel(self, mapping: Mapping[str, str | None]) -> "Corpus":
-        """Rename labels, whatever their letter case. An empty or `None` new name drops the label."""
+        """Rename labels, whatever their letter case. An empty or `None` new name drops one."""
         if not mapping:
             return self
         renames = {old.lower(): new or None for old, new in mapping.items()}

@@ -33,7 +33,7 @@ def draft_from_records(documents: Sequence[Any], place: Place) -> Draft:
     ends = {}
     available = np.diff(first_entity)[relation_doc]
     for end in ("head", "tail"):
-        index = _column(relations, end, pl.Int64()).to_numpy()
+        index = _required(relations, end, pl.Int64()).to_numpy()
         if (wrong := (index < 0) | (index >= available)).any():
             row = int(np.argmax(wrong))
             raise InputError(
@@ -66,6 +66,13 @@ def _column(records: Sequence[Any], name: str, dtype: pl.DataType) -> pl.Series:
     return pl.Series(name, list(map(attrgetter(name), records)), dtype)
 
 
+def _required(records: Sequence[Any], name: str, dtype: pl.DataType) -> pl.Series:
+    column = _column(records, name, dtype)
+    if column.has_nulls():
+        raise TypeError(f"{name} is None")
+    return column
+
+
 def _rare(records: Sequence[Any], name: str) -> tuple[Ints, list[Any]]:
     """The rows and values of a field that most records leave empty."""
     values = list(map(attrgetter(name), records))
@@ -95,7 +102,7 @@ def _annotations(records: Sequence[Any]) -> pl.DataFrame:
     names = pl.Series(list(chain.from_iterable(groups)), dtype=pl.String)
     return pl.DataFrame(
         {
-            "label": _column(records, "label", pl.String()),
+            "label": _required(records, "label", pl.String()),
             "score": _column(records, "score", pl.Float64()).fill_nan(None),
             "sources": _spread(rows, groups, names, len(records)),
         }
@@ -106,7 +113,7 @@ def _fragments(entities: Sequence[Any]) -> Fragments:
     rows, groups = _rare(entities, "fragments")
     parts = np.array(list(chain.from_iterable(groups)), np.int64).reshape(-1, 2)
     items = pl.DataFrame({"start": parts[:, 0], "end": parts[:, 1]}).to_struct()
-    edges = {edge: _column(entities, edge, pl.Int64()) for edge in ("start", "end")}
+    edges = {edge: _required(entities, edge, pl.Int64()) for edge in ("start", "end")}
     fragments = _spread(rows, groups, items, len(entities))
     return Fragments.of(pl.DataFrame({**edges, "fragments": fragments}))
 

@@ -23,11 +23,13 @@ _ID = r"[TER][0-9]\S*"
 # For each kind of line: its pattern, and an example for the error message.
 _LINES = {
     "T": (
-        rf"^(?<id>\S+)\s+(?<label>[^\t]+?)[ \t]+(?<span>{standoff.OFFSETS}) *(?:\t(?<mention>.*))?$",
+        rf"^(?<id>\S+)\s+(?<label>[^\t]+?)[ \t]+(?<span>{standoff.OFFSETS})"
+        r" *(?:\t(?<mention>.*))?$",
         "T1<tab>LABEL 0 3<tab>text",
     ),
     "R": (
-        r"^\S+\s+(?<label>[^\t]+?)\s+(?<role>[^\s:]+):(?<head>\S+)\s+[^\s:]+:(?<tail>\S+) *(?:\t.*)?$",
+        r"^\S+\s+(?<label>[^\t]+?)\s+(?<role>[^\s:]+):(?<head>\S+)\s+[^\s:]+:(?<tail>\S+)"
+        r" *(?:\t.*)?$",
         "R1<tab>LABEL Arg1:T1 Arg2:T2",
     ),
     "*": (rf"^\S+\s+(?<label>.+?)\s+(?<head>{_ID})(?<tail>(?:\s+{_ID})+)\s*$", "*<tab>LABEL T1 T2"),

@@ -1,5 +1,7 @@
 """CoNLL columns: one token a line with its tag, and a blank line after each sentence."""
 
+import re
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -41,9 +43,15 @@ def recognises(path: Path) -> bool:
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         rows = [row.split() for row in islice(file, 200) if row.strip() and row[0] != "#"]
-    cells = pl.Series([row[1:] for row in rows], dtype=pl.List(pl.String))
-    tagged = cells.list.eval(pl.element().str.contains(r"^(?:O|[BIELSUMW]-.+)$")).list.any()
-    return 2 * tagged.sum() > len(rows)
+    # Prose has a word like "o" or "I" here and there, but no tag in the same place on every line.
+    tags = Counter(
+        (len(row), column)
+        for row in rows
+        for column, cell in enumerate(row)
+        if column and re.match(_TAG, cell)
+    )
+    has_tag = any(re.fullmatch(r"O|(?i:[BISU]-.+)", cell) for row in rows for cell in row[1:])
+    return has_tag and 2 * max(tags.values(), default=0) > len(rows)
 
 
 def _split(rows: pl.DataFrame) -> pl.DataFrame:
@@ -243,11 +251,24 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         notices.count(kind, joined, lambda row: corpus.describe(entities["doc"][row]))
     tags = pl.repeat("O", len(tokens.owner), eager=True).scatter(tagged, tags)
     sentences = tokens.join_by_owner(texts.slices(tokens.start, tokens.end) + "\t" + tags, "\n")
+    markers = _markers(corpus.take(np.flatnonzero(~empty)), notices)
+    content = join_lines(markers + sentences + "\n")
+    return Rendered({target.path: content}, frozenset({"metadata"}))
+
+
+def _markers(corpus: Corpus, notices: Notices) -> pl.Series:
+    """What goes before each sentence: a marker where the key `document` changes."""
     is_document = pl.element().struct.field("name") == "document"
     document = pl.col("metadata").list.filter(is_document).list.first().struct.field("value")
-    marker = pl.when(document.ne_missing(document.shift())).then(pl.lit(f"{_MARKER}\tO\n\n"))
-    blocks = corpus.documents.filter(~empty).select(marker.fill_null("") + sentences + "\n")
-    return Rendered({target.path: join_lines(blocks.to_series())}, frozenset())
+    starts = document.ne_missing(document.shift())
+    # Markers have no names, so only a running number survives.
+    survives = document.eq_missing(pl.format('"{}"', starts.cum_sum()))
+    table = corpus.documents.select(
+        marker=pl.when(starts).then(pl.lit(f"{_MARKER}\tO\n\n")).otherwise(pl.lit("")),
+        lost=pl.col("metadata").list.len().fill_null(0) > survives,
+    )
+    notices.count("set of a document's other keys, not written", table["lost"], corpus.describe)
+    return table["marker"]
 
 
 FORMAT = Format(

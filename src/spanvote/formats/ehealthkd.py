@@ -17,9 +17,9 @@ from spanvote.notices import Notices
 
 _FILE_NAME = re.compile(r"(output_a|output_b|output|input)_(.+)\.txt", re.IGNORECASE)
 _ENTITY_FIELDS = pl.Schema(
-    {"id": pl.Int64, "span": pl.String, "label": pl.Categorical(), "mention": pl.String}
+    {"id": pl.Int64(), "span": pl.String(), "label": pl.Categorical(), "mention": pl.String()}
 )
-_RELATION_FIELDS = pl.Schema({"label": pl.Categorical(), "head": pl.Int64, "tail": pl.Int64})
+_RELATION_FIELDS = pl.Schema({"label": pl.Categorical(), "head": pl.Int64(), "tail": pl.Int64()})
 
 
 def _files(folder: Path) -> dict[tuple[str, str], Path]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"\\|?*]|^[. ]|[. ]$|^$')
 _WINDOWS_DEVICE = re.compile(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))")
+_FILE_LIKE_FOLDER = re.compile(r"\.(?=[a-zA-Z]{3}/)")
 _MAX_BYTES = 200  # most file systems allow 255, and a number and a suffix may follow
 _MAX_DEPTH = 8
 
@@ -20,7 +21,8 @@ def safe_paths(ids: Iterable[str]) -> list[str]:
     """Relative paths that stay inside their folder, and differ even where case is ignored."""
     paths, uses = [], dict[str, int]()
     for identifier in ids:
-        parts = identifier.split("/", _MAX_DEPTH)
+        # A folder must not take the name of another document's file.
+        parts = _FILE_LIKE_FOLDER.sub("_", identifier).split("/", _MAX_DEPTH)
         path = wanted = "/".join(_safe_name(part.replace("/", "_")) for part in parts)
         while _folded(path) in uses:
             uses[_folded(wanted)] += 1

@@ -56,7 +56,7 @@ def _create_folder(files: dict[Path, str], target: Path) -> None:
             staged = folder / path.relative_to(target)
             staged.parent.mkdir(parents=True, exist_ok=True)
             staged.write_bytes(content.encode())
-        folder.rename(target)
+        folder.replace(target)
 
 
 def _replace_files(files: dict[Path, str], folder: Path) -> None:

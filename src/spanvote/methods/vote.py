@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -128,7 +129,7 @@ class Vote:
         else:
             share = ratio(support, sources) if self.score == "union" else score
         priority = np.where(support > 0, score, -1) if self.tally == "non-binary" else None
-        return Verdict(share, accepted, priority)
+        return Verdict(share, accepted, priority, tuple(compress(votes.sources, ~chosen)))
 
     def _named(self, votes: Votes) -> Bools:
         if self.sources is None:

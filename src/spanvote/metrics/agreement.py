@@ -39,7 +39,7 @@ def _representatives(votes: Votes, judge: Judge | None) -> Bools:
 
 
 def _agreement_with_other_groups(votes: Votes, active: Bools) -> Floats:
-    """Each source's F1 with the sources of other groups, on shared documents, a group counting once."""
+    """Each source's F1 with each other group's sources, on the documents that both saw."""
     matrix = votes.matrix.astype(np.float64)
     in_document = sparse.csr_array(
         (np.ones(len(votes)), (votes.doc, np.arange(len(votes)))),

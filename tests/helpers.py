@@ -1,0 +1,58 @@
+"""Short ways to build and compare annotations."""
+
+import json
+from pathlib import Path
+
+from spanvote import Document, Entity, Relation
+
+REPOSITORY = Path(__file__).parent.parent
+EXAMPLE = REPOSITORY / "examples" / "clinic"
+
+
+def doc(text, *entities, relations=(), **fields):
+    """A document from tuples: (start, end, label), and (head, tail, label)."""
+    entities = [item if isinstance(item, Entity) else Entity(*item) for item in entities]
+    return Document(text, entities, [Relation(*item) for item in relations], **fields)
+
+
+def jsonl(*lines):
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def line(text, *entities, **keys):
+    marked = [dict(zip(("start", "end", "label"), item, strict=True)) for item in entities]
+    return {"text": text, "entities": marked, **keys}
+
+
+def spans(document):
+    return [(entity.start, entity.end, entity.label) for entity in document.entities]
+
+
+def mentions(document):
+    return [(entity.text, entity.label) for entity in document.entities]
+
+
+def links(document):
+    texts = [entity.text for entity in document.entities]
+    return [(texts[link.head], link.label, texts[link.tail]) for link in document.relations]
+
+
+def covered(document, entity):
+    """The entity's characters, numbered among those that are not blank."""
+    visible = [place for place, character in enumerate(document.text) if not character.isspace()]
+    parts = entity.fragments or [(entity.start, entity.end)]
+    return frozenset(
+        number for number, place in enumerate(visible) if any(a <= place < b for a, b in parts)
+    )
+
+
+def annotations(document):
+    """What a document says, as a set that ignores order, repeats, spacing and scores."""
+    entities = [(covered(document, entity), entity.label) for entity in document.entities or ()]
+    relations = {(entities[r.head], entities[r.tail], r.label) for r in document.relations}
+    return set(entities) | relations
+
+
+def noticed(notices, words):
+    """How many notices are of a kind with these words."""
+    return sum(notice.count for notice in notices if words in notice.kind)

@@ -1,0 +1,156 @@
+from pathlib import Path
+
+import pytest
+from helpers import doc, links, mentions, noticed, spans
+
+from spanvote import Document, InputError, merge, read, write
+
+TEXT = "Ada joined Acme.\n"
+ANN = (
+    "R1\tworks_for Arg1:T1 Arg2:T2\t\n"
+    "T1\tPER 0 3\tAda\n"
+    "T2\tORG 11 15\tAcme\n"
+    "T3\tbig event 0 3;11 15\tAda [...] Acme\n"
+    "A1\tNegated T3\n"
+    "M2\tTime E1 long ago\n"
+    "N1\tReference T2 Wiki:42\tAcme\n"
+    "E1\tEVT:T3 Agent:T1\n"
+    "R2\tabout Arg2:T1 Arg1:E1\n"
+    "*\tEquiv T1 T2 T3\n"
+    "#1\tAnnotatorNotes T1\tunsure\n"
+)
+
+
+def test_every_kind_of_line(files):
+    files({"a/d.txt": TEXT, "a/d.ann": ANN, "a/annotation.conf": ""})
+    corpus = read("a")
+    document = corpus[0]
+    assert (document.id, document.text) == ("d", TEXT)
+    assert mentions(document) == [("Ada", "PER"), ("Acme", "ORG"), ("Ada Acme", "big event")]
+    assert document.entities[2].attributes == {"Negated": True, "Time": "long ago"}
+    assert links(document) == [
+        ("Ada", "works_for", "Acme"),
+        ("Ada Acme", "about", "Ada"),
+        ("Ada", "Equiv", "Acme"),
+        ("Ada", "Equiv", "Ada Acme"),
+    ]
+    assert sorted(notice.first for notice in corpus.notices) == [
+        f"{Path('a/d.ann')}:{line}" for line in (11, 7, 8)
+    ]
+    assert read("a/d.ann") == read("a/d.txt") == corpus
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
+        lambda text: text.replace("\t", "    "),
+        lambda text: text.replace("\n", " \n"),
+    ],
+)
+def test_files_as_people_save_them(files, save):
+    clean = "T1\tPER 0 3\tAda\nT2\tORG 0 3;11 15\tAda Acme\nR1\tr Arg1:T1 Arg2:T2\nA1\tx T1\n"
+    files({"a/d.txt": TEXT, "a/d.ann": clean, "b/d.TXT": "\ufeff" + TEXT, "b/d.Ann": save(clean)})
+    files({"b/._d.ann": b"\x00\x05\xff"})
+    assert read("b") == read("a")
+    assert not read("b").notices
+
+
+@pytest.mark.parametrize(
+    ("text", "offsets", "expected", "notice"),
+    [
+        ("Hi.\r\nBo ran.", "5 7", (5, 7), None),
+        ("Hi.\r\nBo ran.", "4 6", (5, 7), "CRLF as one"),
+        ("Hi.\nBo ran.", "5 7", (4, 6), "line end as two"),
+        ("\ufeffHi. Bo", "5 7", (4, 6), "byte-order mark"),
+        ("Hi. Al ran.", "4 6", (4, 6), "disagrees with its offsets"),
+    ],
+)
+def test_the_mention_shows_how_offsets_count(files, text, offsets, expected, notice):
+    files({"d.txt": text, "d.ann": f"T1\tPER {offsets}\tBo\n"})
+    corpus = read("d.ann")
+    assert spans(corpus[0]) == [(*expected, "PER")]
+    assert noticed(corpus.notices, notice) == 1 if notice else not corpus.notices
+
+
+def test_offsets_made_for_another_text_are_refused(files):
+    ann = "".join(f"T{n}\tX {4 * n} {4 * n + 3}\tabc\n" for n in range(12))
+    files({"d.txt": "Title " + "abc " * 12, "d.ann": ann})
+    with pytest.raises(InputError, match=r"d\.ann:1: the offsets point at 'Tit', not 'abc'"):
+        read("d.ann")
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("T2\tPER zero 3\tAda", "expected T1"),
+        ("T2\tPER 0 99\tAda x", "past the end"),
+        ("T1\tORG 11 15\tAcme", "same id"),
+        ("R1\tr Arg1:T1 Arg2:T9", "no entity has the id T9"),
+        ("R1\tr Arg1:T1", "expected R1"),
+        ("A1\tNegated T9", "no entity has the id T9"),
+        ("what", "starts with"),
+    ],
+)
+def test_bad_lines_are_named(files, bad, message):
+    files({"d.txt": TEXT, "d.ann": f"T1\tPER 0 3\tAda\n\n{bad}\n"})
+    with pytest.raises(InputError, match=rf"^d\.ann:3: .*{message}"):
+        read("d.ann")
+
+
+def test_a_text_without_annotations_abstains_and_annotations_need_a_text(files):
+    files({"a/d10.txt": "x", "a/d2.txt": "y", "a/d2.ann": "", "b/d2.ann": "T1\tX 0 1\ty\n"})
+    assert list(read("a")) == [Document("y", id="d2"), Document("x", None, id="d10")]
+    with pytest.raises(InputError, match=r"d2\.ann: the text is missing"):
+        read("b")
+    assert mentions(read("b", text=read("a"))[0]) == [("y", "X")]
+
+
+def test_subfolders_are_annotators_only_when_they_share_documents(files):
+    files(
+        {
+            f"p/{who}/d.{kind}": content
+            for who in ("kim", "lee")
+            for kind, content in (("txt", "x"), ("ann", ""))
+        }
+    )
+    files({"q/train/d.txt": "x", "q/test/d.txt": "y"})
+    assert [(d.source, d.id) for d in read("p")] == [("kim", "d"), ("lee", "d")]
+    assert [(d.source, d.id) for d in read("q")] == [(None, "test/d"), (None, "train/d")]
+
+
+def test_lines_become_documents(files):
+    ann = "T1\tPER 0 2\tBo\nT2\tPER 10 12\tAl\nT3\tX 3 12\tran Al\nR1\tr Arg1:T1 Arg2:T2\n"
+    files({"d.txt": "Bo ran\r\n\r\nAl sat\r\n", "d.ann": ann})
+    corpus = read("d.ann", lines=True)
+    assert [(d.id, d.text, mentions(d)) for d in corpus] == [
+        ("d-1", "Bo ran", [("Bo", "PER"), ("ran", "X")]),
+        ("d-2", "Al sat", [("Al", "PER")]),
+    ]
+    assert noticed(corpus.notices, "leaves its line") == noticed(corpus.notices, "across") == 1
+
+
+def test_a_merged_corpus_has_its_agreement_beside_it(files):
+    first = [doc("Bo ran", (0, 2, "PER")), doc("Hm"), doc("Al sat", (0, 2, "PER"))]
+    merged = merge([first, [*first[:2], doc("Al sat")]], method="union")
+    write(merged, "out.ann")
+    assert Path("out.txt").read_text() == "Bo ran\nHm\nAl sat\n"
+    assert Path("out.ann").read_text() == "T1\tPER 0 2\tBo\nT2\tPER 10 12\tAl\n"
+    assert Path("out.scr").read_text() == "1.0\nnan\n0.5\n"
+    assert [document.agreement for document in read("out.ann")] == [1.0, None, 0.5]
+    write(merged, "folder", format="brat")
+    assert Path("folder/3.scr").read_text() == "0.5\n"
+
+
+def test_a_span_across_a_line_end_is_written_in_fragments(files):
+    write([doc("New\nYork", (0, 8, "big city"), id="d")], "out", format="brat")
+    assert Path("out/d.ann").read_text() == "T1\tbig_city 0 3;4 8\tNew York\n"
+
+
+def test_ids_cannot_leave_the_folder_or_collide(files):
+    ids = ["../up", "/etc/x", "a", "A", "a-2", "", ".hidden", "x" * 300, "nul", "a\\b", "a.txt/b"]
+    losses = write([doc(f"text {n}", id=name) for n, name in enumerate(ids)], "out", format="brat")
+    assert [path.name for path in Path().iterdir()] == ["out"]
+    written = read("out")
+    assert len({str(document.id).lower() for document in written}) == len(ids)
+    assert noticed(losses, "file name") == len(ids) - 1

@@ -1,0 +1,115 @@
+from pathlib import Path
+
+import pytest
+from helpers import doc, mentions, noticed
+
+from spanvote import Document, Entity, InputError, read, write
+
+TOKENS = ["New", "York", "Rome", "or", "a", "b", "c"]
+EXPECTED = [("New York", "x-y"), ("Rome", "x-y"), ("a b c", "x-y")]
+TAGS = {
+    "iob1": "IIBOIII",
+    "iob2": "BIBOBII",
+    "ioe1": "IEIOIII",
+    "ioe2": "IEEOIIE",
+    "bioes": "BESOBIE",
+    "bilou": "BLUOBIL",
+    "bmes": "BESOBME",
+}
+
+
+def columns(prefixes):
+    tags = [prefix if prefix == "O" else f"{prefix}-x-y" for prefix in prefixes]
+    return "".join(f"{token}\t{tag}\n" for token, tag in zip(TOKENS, tags, strict=True)) + "\n"
+
+
+@pytest.mark.parametrize("scheme", TAGS)
+def test_every_scheme_is_read_and_written(files, scheme):
+    files({"a.conll": columns(TAGS[scheme])})
+    corpus = read("a.conll")
+    assert mentions(corpus[0]) == EXPECTED
+    assert not corpus.notices
+    assert not write(corpus, "b.conll", scheme=scheme)
+    write(corpus, f"c.{scheme}")
+    assert Path("b.conll").read_text() == Path(f"c.{scheme}").read_text() == columns(TAGS[scheme])
+
+
+def test_io_tags_join_neighbours_and_say_so(files):
+    files({"a.conll": columns(TAGS["iob2"]), "bare.conll": "New LOC\nYork LOC\nor O\nBo PER\n"})
+    assert noticed(write(read("a.conll"), "b.io"), "IO tags") == 1
+    assert mentions(read("b.io")[0]) == [("New York Rome", "x-y"), ("a b c", "x-y")]
+    assert mentions(read("bare.conll")[0]) == [("New York", "LOC"), ("Bo", "PER")]
+
+
+def test_a_tag_that_continues_nothing_starts_an_entity(files):
+    files({"a.conll": "Bo B-PER\nto O\nNew I-LOC\nYork I-LOC\n\nOslo I-LOC\n"})
+    corpus = read("a.conll")
+    assert [mentions(d) for d in corpus] == [
+        [("Bo", "PER"), ("New York", "LOC")],
+        [("Oslo", "LOC")],
+    ]
+    assert (corpus.notices[0].count, corpus.notices[0].first) == (2, "a.conll:3")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\t", "   "),
+        lambda text: "\n\n" + text.replace("\n\n", "\n\t\n \n"),
+        lambda text: text.replace("\n", "\t\n"),
+        lambda text: text.replace("\t", "\tNN\t"),
+        lambda text: text.replace("\tB", "\tb").replace("\tO", "\to"),
+        lambda text: "# made by a tagger\n" + text,
+        str.rstrip,
+    ],
+)
+@pytest.mark.parametrize("name", ["b.conll", "b.txt"])
+def test_files_as_people_save_them(files, save, name):
+    clean = columns(TAGS["iob2"]) + "#\tO\n#tag\tB-X\n1\tO\n\n"
+    files({"a.conll": clean, name: save(clean)})
+    assert read("a.conll")[1].text == "# #tag 1"
+    assert read(name) == read("a.conll")
+
+
+def test_markers_comments_and_numbered_tokens(files):
+    universal = (
+        "# newdoc id = n1\n# sent_id = s1\n# text = Bo ran\n1\tBo\tB-PER\t-\tkim\n2\tran\tO\t-\t-\n"
+    )
+    classic = "-DOCSTART- -X- -X- O\n\nBo NNP B-NP I-PER\n\n-DOCSTART- -X- -X- O\nran VBD B-VP O\n"
+    files({"u.iob2": universal, "c.conll": classic})
+    assert list(read("u.iob2")) == [
+        doc("Bo ran", (0, 2, "PER"), id="s1", metadata={"document": "n1"})
+    ]
+    assert list(read("c.conll")) == [
+        doc("Bo", (0, 2, "PER"), metadata={"document": "1"}),
+        doc("ran", metadata={"document": "2"}),
+    ]
+    assert not write(read("c.conll"), "d.conll")
+    assert read("d.conll") == read("c.conll")
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("Al", "expected 2 columns"),
+        ("New York B-LOC", "expected 2 columns"),
+        ("Al 0", "expected a tag"),
+    ],
+)
+def test_bad_lines_are_named(files, bad, message):
+    files({"a.conll": f"Bo B-PER\nran O\n\n{bad}\nsat O\n"})
+    with pytest.raises(InputError, match=rf"^a\.conll:4: {message}"):
+        read("a.conll")
+
+
+def test_what_tags_cannot_hold_is_counted(files):
+    gapped = Entity(0, 19, "X", fragments=[(0, 4), (16, 19)])
+    entities = (0, 15, "ORG"), (8, 15, "LOC"), (8, 20, "Y"), (16, 19, "Z"), gapped
+    documents = [doc("Bank of England Inc. x", *entities, relations=[(0, 1, "in")])]
+    losses = write([*documents, Document("unseen", None), doc("-DOCSTART-")], "a.conll")
+    written = read("a.conll")
+    assert [document.text for document in written] == ["Bank of England Inc . x", "- DOCSTART-"]
+    assert mentions(written[0]) == [("Bank of England", "ORG"), ("Inc", "Z")]
+    counts = {"overlaps": 2, "gaps": 1, "relation": 1, "nobody annotated": 1, "word cut": 2}
+    assert {words: noticed(losses, words) for words in counts} == counts
