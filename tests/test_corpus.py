@@ -53,10 +53,18 @@ def test_objects_are_frozen_and_hashable():
     ],
 )
 def test_spans_become_canonical(fragments, expected, notice):
-    corpus = Corpus([doc("See Oslo now", Entity(0, 12, "X", fragments=fragments))])
+    starts, ends = zip(*fragments, strict=True)
+    given = Entity(min(starts), max(ends), "X", fragments=fragments)
+    corpus = Corpus([doc("See Oslo now", given)])
     entity = corpus[0].entities[0]
     assert (entity.start, entity.end, entity.fragments) == expected
     assert noticed(corpus.notices, notice) == 1 if notice else not corpus.notices
+
+
+def test_fragments_win_over_other_edges():
+    corpus = Corpus([doc("See Oslo now", Entity(0, 12, "X", fragments=[(4, 8)]))])
+    assert spans(corpus[0]) == [(4, 8, "X")]
+    assert noticed(corpus.notices, "the fragments count") == 1
 
 
 def test_blank_entity_is_skipped_with_its_relations():

@@ -40,6 +40,7 @@ def test_written_lines_follow_the_contract(files):
         lambda text: text.replace("\n", "\r"),
         lambda text: "\n" + text.replace("\n", "\n \n"),
         lambda text: text.replace("\n{", "\n\ufeff{"),
+        lambda text: text.replace('"end": 16', '"end": 16.0').replace('"head": 0', '"head": "0"'),
         str.rstrip,
     ],
 )
@@ -55,6 +56,8 @@ def test_files_as_people_save_them(files, save, name):
     [
         ('{"text": "Bo"', "one whole JSON object"),
         ('[{"text": "Bo"}]', "Expected `object`"),
+        ('{"text": "Bo", "score": NaN}', "no NaN"),
+        ('{"text": "Bo", "entities": [{"start": 0.5, "end": 1, "label": "X"}]}', "Expected `int`"),
         ('{"text": 5}', r"\$.text"),
         ('{"id": "x"}', "the text is missing"),
         ('{"text": "Bo", "Entities": []}', 'must be spelled "entities"'),

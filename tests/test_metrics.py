@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import panels
 
-from spanvote import InputError, UsageError, score
+from spanvote import Corpus, InputError, UsageError, score
 from spanvote.metrics.pairing import pair_greedily
 
 OUTCOMES = ("correct", "incorrect", "partial", "spurious", "missing")
@@ -81,6 +81,8 @@ def test_missing_documents_are_misses_unless_seen_only():
         ("empty", 0, 0),
         ("all", 1, 1),
     ]
+    assert score([sources["empty"]], gold)[0].entities.missing == 3
+    assert score({"none": Corpus()}, gold)[0].entities.missing == 3
     narrowed = score(sources, gold, seen_only=True, scopes={"all": "PER"})
     assert [s.f1 for s in narrowed] == [1, 0, 1]
 

@@ -146,7 +146,7 @@ def test_several_sources_stay_apart_or_are_refused(name, format):
 
 
 def test_unknown_formats_are_named(files):
-    files({"a.xyz": "what", "parts/a.jsonl": "{}"})
+    files({"a.xyz": "what", "parts/a.jsonl": "{}", "parts/b/output_a_x.txt": ""})
     with pytest.raises(UsageError, match="--to"):
         write(ONE, "out.xyz")
     with pytest.raises(InputError, match="--from"):

@@ -57,7 +57,7 @@ def apply_scopes(
         for label in _listed(wanted):
             allowed[rows] |= known == label.lower()
             if label.lower() not in known:
-                notices.add("label in --scope that no input has", label)
+                notices.remark("label in --scope that no input has", label)
     allowed[~is_limited] = True
     if not is_limited.any():
         return alignment, allowed

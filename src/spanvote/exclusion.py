@@ -17,7 +17,12 @@ def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Boo
     if corpus.origin.layout == "lines" and corpus.annotated.any():
         wanted = corpus.annotated
         kind = "line with no annotation in --exclude, not taken for one of its documents"
-        notices.count(kind, ~wanted, lambda row: f"{corpus.origin.name}, {corpus.describe(row)}")
+        notices.count(
+            kind,
+            ~wanted,
+            lambda row: f"{corpus.origin.name}, {corpus.describe(row)}",
+            is_flaw=False,
+        )
     own = alignment.documents
     listed = corpus.documents.with_columns(wanted=wanted)
     if len(corpus.sources) > 1:
@@ -46,7 +51,7 @@ def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Boo
     own_match, listed_match = np.split(match_documents(copies)["key"].to_numpy(), [len(own)])
     excluded |= np.isin(own_match, listed_match[listed["wanted"].to_numpy()])
     if not excluded.any():
-        notices.add(
+        notices.remark(
             "corpus in --exclude that shares no document with the sources", corpus.origin.name
         )
     return excluded

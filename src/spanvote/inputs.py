@@ -64,7 +64,7 @@ def rename_labels(
     used = {label.lower() for column in columns for label in column.unique()}
     for old in label_map:
         if old.lower() not in used:
-            notices.add("label in --map that no input has", old)
+            notices.remark("label in --map that no input has", old)
     return [corpus.relabel(label_map) for corpus in corpora]
 
 
@@ -74,7 +74,7 @@ def make_judge(inputs: Inputs, metric: Metric, documents: Bools) -> Judge:
     judge = Judge(alignment, metric, documents)
     if not len(alignment.gold.head) and len(alignment.marks.head) and metric.only is None:
         name = inputs.gold.origin.name if inputs.gold else "gold"
-        notices.add("gold without any relation, so only entities are scored", name)
+        notices.remark("gold without any relation, so only entities are scored", name)
     copied = alignment.copies.filter("gold", pl.col("source") < len(alignment.sources))
     notices.count(
         "source's document that is marked as copied from gold, which flatters its score",
@@ -82,5 +82,6 @@ def make_judge(inputs: Inputs, metric: Metric, documents: Bools) -> Judge:
         lambda row: (
             f"{alignment.sources[copied['source'][row]]}, {alignment.describe(copied['doc'][row])}"
         ),
+        is_flaw=False,
     )
     return judge

@@ -106,12 +106,14 @@ def merge(
     progress("Merging", 1, 3)
     judge = quality = None
     if gold is not None:
-        notices.count("gold document that no source holds, left out", ~held, alignment.describe)
+        notices.count(
+            "gold document that no source holds, left out", ~held, alignment.describe, is_flaw=False
+        )
         judge = make_judge(inputs, measured, alignment.has_gold & held)
         quality = _fit_and_measure(method, votes, judge, inputs)
     verdict = method.predict(votes)
     for source in verdict.ignored:
-        notices.add("source that has no vote under this method", source)
+        notices.remark("source that has no vote under this method", source)
     progress("Merging", 2, 3)
     agreement = document_agreement(votes, judge)
     whole = assemble(alignment, votes, decode(votes, verdict), verdict.score, agreement, notices)
@@ -121,7 +123,7 @@ def merge(
         wanted &= ~find_excluded(alignment, corpus, notices)
     chosen = whole.take(_ranked(whole, wanted, alignment.documents["key"].to_numpy(), top))
     kind = "document on which every source abstains, kept without annotations"
-    notices.count(kind, ~chosen.documents["answered"], chosen.describe)
+    notices.count(kind, ~chosen.documents["answered"], chosen.describe, is_flaw=False)
     files = inputs.files + tuple(
         file for corpus in excluded_corpora for file in corpus.origin.files
     )
@@ -138,7 +140,7 @@ def _check_sources(inputs: Inputs) -> None:
     if alignment.empty.all():
         raise InputError(f"No source has any annotation: {some_of(alignment.sources)}.")
     kind = "source with no annotations, left out"
-    inputs.notices.count(kind, alignment.empty, alignment.sources.__getitem__)
+    inputs.notices.count(kind, alignment.empty, alignment.sources.__getitem__, is_flaw=False)
 
 
 def _fit_and_measure(method: Method, votes: Votes, judge: Judge, inputs: Inputs) -> Quality:
@@ -148,7 +150,7 @@ def _fit_and_measure(method: Method, votes: Votes, judge: Judge, inputs: Inputs)
         gold = judge.alignment.gold
         known = mask_of(np.concatenate([gold.label, gold.relation_label]), len(votes.labels))
         kind = "label that gold lacks, so that no source can score on it"
-        inputs.notices.count(kind, ~known, votes.labels.names.__getitem__)
+        inputs.notices.count(kind, ~known, votes.labels.names.__getitem__, is_flaw=False)
     return measure(method.fit(votes, judge), votes, judge)
 
 

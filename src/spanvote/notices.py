@@ -1,7 +1,7 @@
 """The record of what was repaired, skipped or lost, so that nothing vanishes unseen."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,8 @@ class Notice:
     kind: str
     count: int
     first: str
+    is_flaw: bool = True
+    """False for a remark on something that is not wrong in itself."""
 
     def __str__(self) -> str:
         where = "first: " if self.count > 1 else ""
@@ -34,15 +36,18 @@ class Notices:
         return iter(self._by_kind.values())
 
     def add(self, kind: str, first: str, count: int = 1) -> None:
-        earlier = self._by_kind.get(kind, Notice(kind, 0, first))
-        self._by_kind[kind] = Notice(kind, earlier.count + count, earlier.first)
+        self.extend([Notice(kind, count, first)])
 
-    def count(self, kind: str, affected: ArrayLike, place: Place) -> None:
+    def remark(self, kind: str, first: str) -> None:
+        self.extend([Notice(kind, 1, first, is_flaw=False)])
+
+    def count(self, kind: str, affected: ArrayLike, place: Place, is_flaw: bool = True) -> None:
         """Add one notice for each true value in `affected`."""
         rows = np.flatnonzero(np.asarray(affected))
         if len(rows):
-            self.add(kind, place(int(rows[0])), len(rows))
+            self.extend([Notice(kind, len(rows), place(int(rows[0])), is_flaw)])
 
     def extend(self, notices: Iterable[Notice]) -> None:
         for notice in notices:
-            self.add(notice.kind, notice.first, notice.count)
+            earlier = self._by_kind.get(notice.kind, replace(notice, count=0))
+            self._by_kind[notice.kind] = replace(earlier, count=earlier.count + notice.count)

@@ -86,7 +86,7 @@ def score(
     alignment, in_scope = apply_scopes(inputs.alignment, scopes, inputs.notices)
     inputs = replace(inputs, alignment=alignment)
     inputs.notices.count(
-        "source with no annotations", alignment.empty, alignment.sources.__getitem__
+        "source with no annotations", alignment.empty, alignment.sources.__getitem__, is_flaw=False
     )
     judge = make_judge(inputs, measured, alignment.has_gold)
     totals = judge.source_totals(seen_only)

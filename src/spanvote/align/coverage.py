@@ -91,4 +91,4 @@ def check_shared(
             f"input. It starts with {excerpt(first)}. {advice}.{more}"
         )
     for source in alone["source"]:
-        notices.add("source that shares no document with another", names[source])
+        notices.remark("source that shares no document with another", names[source])

@@ -38,8 +38,8 @@ def convert(
     terminal.print_fields(
         [
             ("Read", f"{source} ({corpus.origin.format}): {terminal.contents(**sizes)}"),
-            ("Repaired", terminal.notice_total(corpus.notices)),
+            ("Repaired", terminal.flaw_total(corpus.notices)),
             ("Written", f"{output} ({format})"),
-            ("Lost", terminal.notice_total(losses)),
+            ("Lost", terminal.flaw_total(losses, "item")),
         ]
     )

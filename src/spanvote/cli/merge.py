@@ -107,7 +107,7 @@ def merge(
     fields = [*_describe(merged, f"the rule in {config}" if config else merged.summary.method)]
     fields.append(("Written", f"{output} ({format})"))
     if losses:
-        fields.append(("Lost", terminal.notice_total(losses)))
+        fields.append(("Lost", terminal.flaw_total(losses, "item")))
     terminal.print_fields(fields)
 
 
@@ -119,7 +119,7 @@ def _describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
         "Read",
         terminal.with_remarks(sources, {"empty": len(summary.empty_sources)}) + f": {read}",
     )
-    yield "Repaired", terminal.notice_total(merged.notices)
+    yield "Repaired", terminal.flaw_total(merged.notices)
     yield "Method", method
     remarks = {
         "with their gold": summary.gold_documents,

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -125,10 +126,15 @@ def read_one(
     rename: list[str] | None,
     progress: Progress,
 ) -> "Corpus":
+    from spanvote.inputs import rename_labels
+    from spanvote.notices import Notices
     from spanvote.panel import split_name
 
     progress("Reading", 0, 1)
     renames = label_map(rename)
-    corpus = loader(format, lines, text, progress).corpus(split_name(source)[1]).relabel(renames)
+    corpus = loader(format, lines, text, progress).corpus(split_name(source)[1])
+    unused = Notices()
+    (corpus,) = rename_labels([corpus], renames, unused)
+    corpus.origin = replace(corpus.origin, notices=(*corpus.notices, *unused))
     progress("Reading", 1, 1)
     return corpus

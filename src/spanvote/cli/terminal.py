@@ -73,17 +73,19 @@ def print_notices(heading: str, notices: Sequence["Notice"]) -> None:
 
 
 def print_read_notices(notices: Sequence["Notice"]) -> None:
-    print_notices("Repaired, skipped or worth knowing:", notices)
+    print_notices("Flaws in the input, and what was done:", [n for n in notices if n.is_flaw])
+    print_notices("Worth knowing:", [n for n in notices if not n.is_flaw])
 
 
 def print_losses(notices: Sequence["Notice"]) -> None:
     print_notices("Changed or lost because the output format cannot hold it:", notices)
 
 
-def notice_total(notices: Sequence["Notice"]) -> str:
+def flaw_total(notices: Sequence["Notice"], noun: str = "flaw") -> str:
+    notices = [notice for notice in notices if notice.is_flaw]
     if not notices:
         return "nothing"
-    total = counted(sum(notice.count for notice in notices), "item")
+    total = counted(sum(notice.count for notice in notices), noun)
     return f"{total} of {counted(len(notices), 'kind')}, listed above"
 
 

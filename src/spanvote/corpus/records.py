@@ -46,14 +46,14 @@ def draft_from_records(documents: Sequence[Any], place: Place) -> Draft:
         mention=_column(entities, "text", pl.String()),
         attributes=_properties(entities, "attributes"),
     )
-    return Draft(
-        _documents(documents),
-        entity_table,
-        _fragments(entities),
-        _annotations(relations).with_columns(**ends),
-        entity_place,
-        relation_place,
+    fragments, disagree = _fragments(entities)
+    relation_table = _annotations(relations).with_columns(**ends)
+    draft = Draft(
+        _documents(documents), entity_table, fragments, relation_table, entity_place, relation_place
     )
+    kind = "start or end that disagrees with the fragments; the fragments count"
+    draft.notices.count(kind, disagree, entity_place)
+    return draft
 
 
 def _flatten(documents: Sequence[Any], name: str) -> tuple[list[Any], Ints, Ints]:
@@ -109,13 +109,16 @@ def _annotations(records: Sequence[Any]) -> pl.DataFrame:
     )
 
 
-def _fragments(entities: Sequence[Any]) -> Fragments:
+def _fragments(entities: Sequence[Any]) -> tuple[Fragments, pl.Series]:
+    """The entities' ranges, and which entities have other edges than their fragments."""
     rows, groups = _rare(entities, "fragments")
     parts = np.array(list(chain.from_iterable(groups)), np.int64).reshape(-1, 2)
     items = pl.DataFrame({"start": parts[:, 0], "end": parts[:, 1]}).to_struct()
     edges = {edge: _required(entities, edge, pl.Int64()) for edge in ("start", "end")}
-    fragments = _spread(rows, groups, items, len(entities))
-    return Fragments.of(pl.DataFrame({**edges, "fragments": fragments}))
+    spans = pl.DataFrame({**edges, "fragments": _spread(rows, groups, items, len(entities))})
+    start, end = (pl.col("fragments").list.eval(pl.element().struct[edge]) for edge in edges)
+    disagree = (start.list.min() != pl.col("start")) | (end.list.max() != pl.col("end"))
+    return Fragments.of(spans), spans.select(disagree.fill_null(False)).to_series()
 
 
 def _documents(documents: Sequence[Any]) -> pl.DataFrame:

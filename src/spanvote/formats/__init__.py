@@ -31,7 +31,7 @@ def _recognise(path: Path) -> Format:
         if known.recognises(path):
             return known
     advice = (
-        f"To use each file in it as a source, give {path / '*'}"
+        f"To use what it holds as sources, give {path / '*'}"
         if path.is_dir()
         else "Name it with --from"
     )

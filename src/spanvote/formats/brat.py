@@ -75,7 +75,17 @@ def _find(path: Path) -> list[_Files]:
 
 
 def recognises(path: Path) -> bool:
-    return (path.is_dir() or path.suffix.lower() == ".txt") and bool(_find(path))
+    """Plain text counts too, as documents that nobody has annotated."""
+    if not path.is_dir():
+        return path.suffix.lower() == ".txt"
+    found = _find(path)
+    if any(files.annotations for files in found):
+        return True
+    # A tree of eHealth-KD runs is all .txt files too, but is no plain text.
+    others = (
+        entry for entry in path.glob("[!.]*") if entry.is_file() and entry.suffix.lower() != ".txt"
+    )
+    return bool(found) and not any(others) and not any(path.rglob("output_a_*.txt"))
 
 
 def _parse(rows: pl.DataFrame, kind: str, paths: list[Path]) -> pl.DataFrame:

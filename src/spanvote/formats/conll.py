@@ -82,7 +82,7 @@ def _tag_column(tokens: pl.DataFrame, path: Path, notices: Notices) -> tuple[int
     wrong = ~pl.col("cells").list.get(column).str.contains(_TAG)
     refuse_rows(tokens, wrong, [path], f"expected a tag like O or B-PER in column {column + 1}")
     if any(tags[other] == len(tokens) and (columns[other] != "O").any() for other in likely[:-1]):
-        notices.add("file with several columns of tags, the last one read", str(path))
+        notices.remark("file with several columns of tags, the last one read", str(path))
     return column, False
 
 

@@ -1,5 +1,6 @@
 """spanvote's own format: JSON Lines, one document a line."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -68,9 +69,10 @@ class _PlainAnnotations(msgspec.Struct):
 
 
 _OWN_KEYS = frozenset(_Line.__struct_fields__)
-_decode_line = msgspec.json.Decoder(_Line).decode
+# Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
+_decode_line = msgspec.json.Decoder(_Line, strict=False).decode
 _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_decode_plain = msgspec.json.Decoder(_PlainAnnotations).decode
+_decode_plain = msgspec.json.Decoder(_PlainAnnotations, strict=False).decode
 
 
 def recognises(path: Path) -> bool:
@@ -87,6 +89,8 @@ def _record(row: str, where: str, notices: Notices) -> _Record:
     except msgspec.ValidationError as error:
         raise InputError(f"{where}: {error}, in {excerpt(row)}") from error
     except (msgspec.DecodeError, RecursionError) as error:
+        if re.search(r"[:,\[]\s*-?(NaN|Infinity)\s*[,}\]]", row):
+            raise InputError(f"{where}: JSON has no NaN or Infinity. Write null.") from error
         raise InputError(
             f"{where}: expected one whole JSON object on each line ({error}): {excerpt(row)}"
         ) from error
@@ -119,7 +123,8 @@ def read(path: Path, options: ReadOptions) -> Draft:
             "Name the source on every line or on none."
         )
     draft.documents = options.complete_texts(draft.documents, place)
-    draft.files, draft.notices = (path,), notices
+    draft.files = (path,)
+    draft.notices.extend(notices)
     return draft
 
 

@@ -1,0 +1,69 @@
+"""The commands and code in the documentation run as written."""
+
+import glob
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import REPOSITORY
+
+import spanvote
+
+README = (REPOSITORY / "README.md").read_text(encoding="utf-8")
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def blocks(language, text):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def examples(language):
+    found = [
+        block for page in PAGES for block in blocks(language, page.read_text(encoding="utf-8"))
+    ]
+    return pytest.mark.parametrize("block", found, ids=range(len(found)))
+
+
+@pytest.fixture
+def checkout(files):
+    shutil.copytree(REPOSITORY / "examples", "examples")
+
+
+def test_the_first_command_prints_what_the_readme_shows(checkout, cli):
+    words = shlex.split(blocks("sh", README)[0].split("bin/spanvote")[1])
+    run = cli(*(found for word in words for found in sorted(glob.glob(word)) or [word]))
+    assert (run.out, run.err) == (blocks("text", README)[0], "")
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert blocks("sh", README)[1] in (REPOSITORY / ".ci" / "run").read_text()
+
+
+@examples("python")
+def test_python_examples(checkout, capsys, block):
+    exec(block, {})
+    assert capsys.readouterr().out
+
+
+@examples("toml")
+def test_config_examples(checkout, block):
+    Path("rule.toml").write_text(block)
+    sources, method = (
+        sorted(Path("examples/clinic/sources").iterdir()),
+        spanvote.read_config("rule.toml"),
+    )
+    assert len(spanvote.merge(sources, gold="examples/clinic/gold.jsonl", method=method)) == 36
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
+        text = (page.parent / target if target else page).read_text(encoding="utf-8")
+        headings = [
+            line.lstrip("# ").lower().replace(" ", "-") for line in re.findall(r"(?m)^#+ .*", text)
+        ]
+        assert not anchor or anchor in headings
