@@ -24,3 +24,12 @@ PAPER_RUNS = [
     for run in RUNS
     if (_CHALLENGE / "ehealth2020/submissions").joinpath(*run.parts[-3:]).exists()
 ]
+
+
+def scenario(number: int, path: Path) -> Path:
+    """The folder beside this one that holds another scenario."""
+    return path.with_name(("scenario1-main", "scenario2-taskA", "scenario3-taskB")[number - 1])
+
+
+def submission(name: str) -> Path:
+    return _CHALLENGE / "ehealth2019" / "submissions" / name / "scenario1-main"

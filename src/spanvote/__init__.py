@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spanvote.comparing import compare as compare
     from spanvote.config import read_config as read_config
     from spanvote.corpus import Corpus as Corpus
     from spanvote.corpus import Document as Document
@@ -17,22 +18,33 @@ if TYPE_CHECKING:
     from spanvote.formats import write as write
     from spanvote.merging import Merged as Merged
     from spanvote.merging import merge as merge
+    from spanvote.methods import Classifier as Classifier
+    from spanvote.methods import Oracle as Oracle
     from spanvote.methods import Vote as Vote
+    from spanvote.model import Model as Model
+    from spanvote.model import load_model as load_model
     from spanvote.scoring import score as score
+    from spanvote.search import Search as Search
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that `spanvote --help` does not wait for Polars and SciPy.
 _MODULES = {
+    "Classifier": "methods",
     "Corpus": "corpus",
     "Document": "corpus",
     "Entity": "corpus",
     "InputError": "errors",
     "Merged": "merging",
+    "Model": "model",
+    "Oracle": "methods",
     "Relation": "corpus",
+    "Search": "search",
     "SpanvoteError": "errors",
     "UsageError": "errors",
     "Vote": "methods",
+    "compare": "comparing",
+    "load_model": "model",
     "merge": "merging",
     "read": "formats",
     "read_config": "config",

@@ -83,6 +83,13 @@ def _sort(key: Ints) -> tuple[Ints, Ints]:
     return order, key
 
 
+def find_rows(wanted: tuple[Ints, ...], among: tuple[Ints, ...]) -> Ints:
+    """For each row of the columns `wanted`, an equal row of `among`, or -1."""
+    numbers, first = number_rows(*map(np.concatenate, zip(among, wanted, strict=True)))
+    found = first[numbers[len(among[0]) :]]
+    return np.where(found < len(among[0]), found, -1)
+
+
 def occurrence(*columns: NDArray[Any]) -> Ints:
     """How many earlier rows equal each row."""
     numbers = number_rows(*columns)[0]

@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
-from spanvote.align import Alignment, Marks
-from spanvote.arrays import Bools, Floats, Ints, matches, number_rows
+from spanvote.align import Alignment
+from spanvote.arrays import Bools, Floats, Ints, find_rows
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform, lists_by_row
+from spanvote.decode import Verdict
 from spanvote.notices import Notices
 from spanvote.votes import Votes
 
@@ -17,7 +18,7 @@ def assemble(
     alignment: Alignment,
     votes: Votes,
     kept: Bools,
-    score: Floats,
+    verdict: Verdict,
     agreement: Floats,
     notices: Notices,
 ) -> Corpus:
@@ -26,10 +27,10 @@ def assemble(
     chosen = votes.candidates.select(*np.split(kept, [votes.entity_count]))
     entities, relations = np.split(np.flatnonzero(kept), [len(chosen.span)])
     gold = alignment.gold
-    gold_entities, gold_relations = _as_candidates(gold, votes)
+    gold_entities, gold_relations = np.split(votes.find(gold), [len(gold.span)])
 
     def described(candidates: Ints, gold_candidates: Ints, labels: list[Ints]) -> pl.DataFrame:
-        scores = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
+        scores = np.concatenate([verdict.score[candidates], np.ones(len(gold_candidates))])
         return pl.DataFrame(
             {
                 "label": pl.Series(votes.labels.names, dtype=pl.String).gather(
@@ -61,7 +62,7 @@ def assemble(
     )
     documents = alignment.documents.with_columns(
         pl.col("id_is_number").fill_null(False),
-        answered=(np.diff(alignment.seen.indptr) > 0) | alignment.has_gold,
+        answered=(alignment.seen @ ~np.isin(votes.sources, verdict.ignored)) | alignment.has_gold,
         agreement=pl.Series(agreement.round(_SCORE_DECIMALS)).fill_nan(None),
         gold=alignment.has_gold,
         metadata=_metadata(alignment, notices),
@@ -72,26 +73,6 @@ def assemble(
         conform(relation_table, RELATIONS),
         Origin(),
     )
-
-
-def _find(wanted: tuple[Ints, ...], among: tuple[Ints, ...]) -> Ints:
-    """For each row of `wanted`, the equal row of `among`, or -1."""
-    numbers = number_rows(*map(np.concatenate, zip(wanted, among, strict=True)))[0]
-    rows, places = matches(*np.split(numbers, [len(wanted[0])]))
-    found = np.full(len(wanted[0]), -1)
-    found[rows] = places
-    return found
-
-
-def _as_candidates(gold: Marks, votes: Votes) -> tuple[Ints, Ints]:
-    """The candidate that each gold entity and relation is, or -1."""
-    own = votes.candidates
-    entities = _find((gold.span, gold.label), (own.span, own.label))
-    relations = _find(
-        (entities[gold.head] + 1, entities[gold.tail] + 1, gold.relation_label),
-        (own.head + 1, own.tail + 1, own.relation_label),
-    )
-    return entities, np.where(relations < 0, -1, relations + votes.entity_count)
 
 
 def _voters(votes: Votes, candidates: Ints) -> pl.Series:
@@ -112,7 +93,7 @@ def _agreed_attributes(
     """For each of these candidates, the attributes that over half of its voters give it."""
     given = _by_entity(alignment, from_gold=False).unique(["source", "span", "label"], keep="first")
     own = votes.candidates
-    place = _find(
+    place = find_rows(
         (given["span"].to_numpy(), given["label"].to_numpy()),
         (own.span[entities], own.label[entities]),
     )
@@ -130,7 +111,7 @@ def _agreed_attributes(
 
 def _gold_attributes(alignment: Alignment) -> pl.Series:
     given, gold = _by_entity(alignment, from_gold=True), alignment.gold
-    rows = _find((gold.span, gold.label), (given["span"].to_numpy(), given["label"].to_numpy()))
+    rows = find_rows((gold.span, gold.label), (given["span"].to_numpy(), given["label"].to_numpy()))
     return given["attributes"].gather(pl.Series(rows).replace(-1, None))
 
 

@@ -1,16 +1,64 @@
-"""Reads a method's settings from a TOML file."""
+"""Methods by name, and their settings as plain values or a TOML file."""
 
 import re
 import tomllib
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
+
+import tomli_w
 
 from spanvote.errors import InputError, UsageError, check_choice
 from spanvote.formats import StrPath
 from spanvote.formats.files import read_text
-from spanvote.methods import Method, Vote
+from spanvote.methods import Classifier, Method, Oracle, Vote
+from spanvote.search import Search
 
-_METHODS = {"vote": Vote}
+KINDS: dict[str, Any] = {"vote": Vote, "classifier": Classifier, "oracle": Oracle, "search": Search}
+NAMED: dict[str, Callable[[], Method]] = {
+    "majority": Vote,
+    "union": lambda: Vote(score="union"),
+    "search": Search,
+    "oracle": Oracle,
+    # Each in the layout that the paper reports for it.
+    "logistic": lambda: Classifier(classifier="logistic", layout="per-label"),
+    "svc": lambda: Classifier(classifier="svc", layout="per-label"),
+    "forest": lambda: Classifier(classifier="forest", layout="per-category"),
+}
+
+
+def resolve_method(method: str | Method) -> tuple[str, Method]:
+    """A name for the summary, and a method that can be fitted without changing the caller's."""
+    if isinstance(method, Method):
+        return type(method).__name__.lower(), deepcopy(method)
+    check_choice("method", method, ("auto", *NAMED))
+    name = "majority" if method == "auto" else method
+    return name, NAMED[name]()
+
+
+def from_settings(settings: Mapping[str, Any]) -> Method:
+    settings = dict(settings)
+    kind = settings.pop("method", "classifier" if "classifier" in settings else "vote")
+    check_choice("method", kind, KINDS)
+    known = [field.name for field in fields(KINDS[kind]) if field.init and field.name != "fitness"]
+    for key in settings:
+        if key not in known:
+            raise UsageError(f"{key} is not a setting of {kind}. Those are {', '.join(known)}")
+    return KINDS[kind](**settings)
+
+
+def to_settings(method: Any) -> dict[str, Any]:
+    """The settings that are in use, so that a later change of defaults cannot alter them."""
+    values = {field.name: getattr(method, field.name) for field in fields(method) if field.init}
+    used = {key: value for key, value in values.items() if value is not None and value is not False}
+    return {"method": type(method).__name__.lower(), **used}
+
+
+def format_config(method: Method) -> str:
+    """The text of a `--config` file."""
+    return tomli_w.dumps(to_settings(method))
 
 
 def read_config(path: StrPath) -> Method:
@@ -20,18 +68,12 @@ def read_config(path: StrPath) -> Method:
         given = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from error
-    settings = {key.lower().replace("-", "_"): value for key, value in given.items()}
     settings = {
-        key: value.lower() if isinstance(value, str) else value for key, value in settings.items()
+        key.lower().replace("-", "_"): value.lower() if isinstance(value, str) else value
+        for key, value in given.items()
     }
     try:
-        name = settings.pop("method", "vote")
-        check_choice("method", name, _METHODS)
-        known = [field.name for field in fields(_METHODS[name]) if field.init]
-        for key in settings:
-            if key not in known:
-                raise UsageError(f"{key} is not a setting. The settings are {', '.join(known)}")
-        return _METHODS[name](**settings)
+        return from_settings(settings)
     except UsageError as error:
         setting = re.escape(str(error).split()[0]).replace("_", "[-_]")
         found = re.search(rf"(?im)^[ \t\[\"']*{setting}\b", text)

@@ -41,26 +41,32 @@ def number_groups(sources: Sequence[str], groups: Groups | None) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
+def scopes_by_source(sources: Sequence[str], scopes: Scopes | None) -> dict[str, tuple[str, ...]]:
+    by_source: dict[str, tuple[str, ...]] = {}
+    for pattern, labels in (scopes or {}).items():
+        for name in matching(pattern, sources, "--scope"):
+            by_source[name] = (*by_source.get(name, ()), *_listed(labels))
+    return by_source
+
+
 def apply_scopes(
     alignment: Alignment, scopes: Scopes | None, notices: Notices
 ) -> tuple[Alignment, Bools]:
     """Drop what sources marked outside their scopes, and give the scopes as sources × labels."""
     sources, labels = alignment.sources, alignment.labels.names
     known = np.array([label.lower() for label in labels], object)
-    allowed = np.zeros((len(sources), len(labels)), bool)
-    is_limited = np.zeros(len(sources), bool)
-    for pattern, wanted in (scopes or {}).items():
-        rows = [sources.index(name) for name in matching(pattern, sources, "--scope")]
-        is_limited[rows] = True
-        if not any(label.lower() in known for label in _listed(wanted)):
-            raise UsageError(f"--scope for {pattern} names none of the labels: {some_of(labels)}")
-        for label in _listed(wanted):
-            allowed[rows] |= known == label.lower()
-            if label.lower() not in known:
-                notices.remark("label in --scope that no input has", label)
-    allowed[~is_limited] = True
-    if not is_limited.any():
+    allowed = np.ones((len(sources), len(labels)), bool)
+    by_source = scopes_by_source(sources, scopes)
+    if not by_source:
         return alignment, allowed
+    for place, name in enumerate(sources):
+        if name in by_source:
+            allowed[place] = np.isin(known, [label.lower() for label in by_source[name]])
+            if by_source[name] and not allowed[place].any():
+                raise UsageError(f"--scope for {name} names none of the labels: {some_of(labels)}")
+    for label in sorted({label for scope in by_source.values() for label in scope}):
+        if label.lower() not in known:
+            notices.remark("label in --scope that no input has", label)
 
     marks = alignment.marks
     entities = allowed[marks.source, marks.label]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanvote.arrays import Bools, Floats, mask_of, run_starts
+from spanvote.arrays import Bools, Floats, run_starts
 from spanvote.votes import Votes
 
 
@@ -29,7 +29,12 @@ def decode(votes: Votes, verdict: Verdict) -> Bools:
     kept = verdict.accepted.copy()
     if verdict.priority is not None:
         # Ties go to the label with more votes, and then to the first in the alphabet.
-        order = np.lexsort((-np.diff(votes.matrix.indptr), -verdict.priority, votes.site))
-        kept &= mask_of(order[run_starts(votes.site[order])], len(votes))
+        starts = np.flatnonzero(run_starts(votes.site))
+        sizes = np.diff(starts, append=len(votes))
+        leads = np.ones(len(votes), bool)
+        for merit in (verdict.priority, np.diff(votes.matrix.indptr), -votes.label):
+            among_leaders = np.where(leads, merit, -np.inf)
+            leads = among_leaders == np.maximum.reduceat(among_leaders, starts).repeat(sizes)
+        kept &= leads
     kept[votes.entity_count :] &= kept[votes.candidates.head] & kept[votes.candidates.tail]
     return kept

@@ -1,28 +1,33 @@
 """`merge`: many sources in, one corpus out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from os import PathLike
 
 import numpy as np
 
 from spanvote.align import EmptyGold
-from spanvote.arrays import Bools, Ints, mask_of
+from spanvote.arrays import Bools, Ints
 from spanvote.assemble import assemble
+from spanvote.config import format_config, resolve_method
 from spanvote.corpus import Corpus, Origin
-from spanvote.declarations import Groups, Scopes, apply_scopes, number_groups
+from spanvote.declarations import Groups, Scopes
 from spanvote.decode import decode
-from spanvote.errors import InputError, UsageError, some_of
+from spanvote.errors import UsageError
 from spanvote.exclusion import find_excluded
-from spanvote.inputs import Inputs, LabelMap, load, make_judge
-from spanvote.methods import Method, resolve_method
-from spanvote.metrics import Judge, Metric
+from spanvote.formats import StrPath
+from spanvote.inputs import LabelMap, load
+from spanvote.job import Job, prepare, remark_on_unlearnable_labels
+from spanvote.methods import Method, Oracle
+from spanvote.metrics import Metric
 from spanvote.metrics.agreement import document_agreement
+from spanvote.model import Model, load_model
 from spanvote.panel import Input, Loader, Sources
 from spanvote.progress import Progress, quiet
+from spanvote.reuse import describe_sources, prepare_for_model
+from spanvote.search import Search
 from spanvote.validation import Quality, measure
-from spanvote.votes import Votes, tally
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,17 @@ class Flow:
     read: int
     candidates: int
     kept: int
+
+
+@dataclass(frozen=True)
+class SearchSummary:
+    """How a search went, and its winner as the text of a `--config` file."""
+
+    generations: int
+    configurations: int
+    stopped: str
+    fitness: float
+    config: str
 
 
 @dataclass(frozen=True)
@@ -50,13 +66,15 @@ class Summary:
     relations: Flow
     mean_agreement: float | None
     quality: Quality | None
+    search: SearchSummary | None
 
 
 class Merged(Corpus):
-    """A merged corpus, with the `summary` of the merge and the fitted `method`."""
+    """A merged corpus, with the merge's `summary`, its fitted `method`, and a `model` to save."""
 
     summary: Summary
     method: Method
+    model: Model
 
 
 def merge(
@@ -64,6 +82,7 @@ def merge(
     *,
     gold: Input | None = None,
     method: str | Method = "auto",
+    model: Model | StrPath | None = None,
     metric: str = "strict",
     macro: bool = False,
     only: str | None = None,
@@ -79,8 +98,8 @@ def merge(
 
     sources: paths or corpora, as a list or by name.
     gold: true annotations for some documents. They fit and measure the method, and are kept.
-    method: `"auto"`, `"majority"`, `"union"` or a method such as `Vote(...)`. The `method` of an
-        earlier result is already fitted, and can be used without gold.
+    method: a name as for `--method`, or a `Vote`, `Classifier`, `Search` or `Oracle`.
+    model: the `model` of an earlier result, or its file, in place of gold and a method.
     metric, macro, only: what is measured and what methods learn by; see `score`.
     top: keep the documents with the highest agreement, in that order.
     exclude: corpora whose documents stay out of the result.
@@ -88,70 +107,72 @@ def merge(
     label_map: renames or drops labels in the sources and in gold.
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
     """
-    name, method = resolve_method(method)
-    measured = Metric(metric, macro, only)
+    if model is not None and (gold is not None or method != "auto"):
+        raise UsageError("a model is fitted already, so give neither gold nor a method with it")
     if top is not None and top < 1:
         raise UsageError(f"top must be a whole number from 1 up; got {top!r}")
     exclude = [exclude] if isinstance(exclude, Corpus | str | PathLike) else exclude
     excluded_corpora = [Loader().corpus(given) for given in exclude]
-    inputs = load(sources, gold, label_map, empty_gold, progress)
-    _check_sources(inputs)
-    notices = inputs.notices
-
-    progress("Merging", 0, 3)
-    alignment, in_scope = apply_scopes(inputs.alignment, scopes, notices)
-    inputs = replace(inputs, alignment=alignment)
-    votes = tally(alignment, number_groups(alignment.sources, groups), in_scope)
-    held = alignment.documents["held"].to_numpy()
-    progress("Merging", 1, 3)
-    judge = quality = None
-    if gold is not None:
-        notices.count(
-            "gold document that no source holds, left out", ~held, alignment.describe, is_flaw=False
+    if model is None:
+        name, method = resolve_method(method)
+        if (
+            gold is None
+            and isinstance(method, Search | Oracle)
+            and not getattr(method, "best_", None)
+        ):
+            raise UsageError(f"the method {name} needs --gold")
+        measured = Metric(metric, macro, only)
+        job = prepare(
+            load(sources, gold, label_map, empty_gold, progress), measured, groups, scopes
         )
-        judge = make_judge(inputs, measured, alignment.has_gold & held)
-        quality = _fit_and_measure(method, votes, judge, inputs)
+    else:
+        model = model if isinstance(model, Model) else load_model(model)
+        name, method = model.name, model.method
+        job = prepare_for_model(model, sources, label_map, groups, scopes, progress)
+    votes, alignment, notices = job.votes, job.inputs.alignment, job.inputs.notices
+
+    quality = _fit_and_measure(method, job, progress)
+    progress("Merging", 0, 2)
     verdict = method.predict(votes)
     for source in verdict.ignored:
-        notices.remark("source that has no vote under this method", source)
-    progress("Merging", 2, 3)
-    agreement = document_agreement(votes, judge)
-    whole = assemble(alignment, votes, decode(votes, verdict), verdict.score, agreement, notices)
+        if votes.active[votes.sources.index(source)]:
+            notices.remark("source that has no vote under this method", source)
+    progress("Merging", 1, 2)
+    agreement = document_agreement(votes, job.judge)
+    whole = assemble(alignment, votes, decode(votes, verdict), verdict, agreement, notices)
 
+    held = alignment.documents["held"].to_numpy()
     wanted = held.copy()
     for corpus in excluded_corpora:
         wanted &= ~find_excluded(alignment, corpus, notices)
     chosen = whole.take(_ranked(whole, wanted, alignment.documents["key"].to_numpy(), top))
     kind = "document on which every source abstains, kept without annotations"
     notices.count(kind, ~chosen.documents["answered"], chosen.describe, is_flaw=False)
-    files = inputs.files + tuple(
-        file for corpus in excluded_corpora for file in corpus.origin.files
-    )
+    files = job.inputs.files + (model.files if model else ())
+    files += tuple(file for corpus in excluded_corpora for file in corpus.origin.files)
     origin = Origin("the merged corpus", files=files, notices=tuple(notices), merged=True)
     merged = Merged.from_tables(chosen.documents, chosen.entities, chosen.relations, origin)
     merged.method = method
-    merged.summary = _summarise(merged, name, inputs, votes, wanted, quality)
-    progress("Merging", 3, 3)
+    if model is None:
+        winner = method.best_ if isinstance(method, Search) and method.best_ else method
+        fitted_on = describe_sources(job, verdict.ignored, scopes)
+        model = Model(name, winner, measured, fitted_on, dict(label_map or {}), files)
+    merged.model = model
+    merged.summary = _summarise(merged, name, job, wanted, quality)
+    progress("Merging", 2, 2)
     return merged
 
 
-def _check_sources(inputs: Inputs) -> None:
-    alignment = inputs.alignment
-    if alignment.empty.all():
-        raise InputError(f"No source has any annotation: {some_of(alignment.sources)}.")
-    kind = "source with no annotations, left out"
-    inputs.notices.count(kind, alignment.empty, alignment.sources.__getitem__, is_flaw=False)
-
-
-def _fit_and_measure(method: Method, votes: Votes, judge: Judge, inputs: Inputs) -> Quality:
-    if not judge.documents.any():
-        raise InputError(f"The metric {judge.metric.name} needs gold with at least one annotation.")
+def _fit_and_measure(method: Method, job: Job, progress: Progress) -> Quality | None:
+    if job.judge is None:
+        return None
     if method.learns:
-        gold = judge.alignment.gold
-        known = mask_of(np.concatenate([gold.label, gold.relation_label]), len(votes.labels))
-        kind = "label that gold lacks, so that no source can score on it"
-        inputs.notices.count(kind, ~known, votes.labels.names.__getitem__, is_flaw=False)
-    return measure(method.fit(votes, judge), votes, judge)
+        remark_on_unlearnable_labels(job)
+    if isinstance(method, Search):
+        method.progress = progress
+    method.fit(job.votes, job.judge)
+    # Only `compare` repeats a whole search in every fold.
+    return measure(method, job.votes, job.judge, hold_out=not isinstance(method, Search | Oracle))
 
 
 def _ranked(corpus: Corpus, wanted: Bools, keys: Ints, top: int | None) -> Ints:
@@ -167,13 +188,13 @@ def _ranked(corpus: Corpus, wanted: Bools, keys: Ints, top: int | None) -> Ints:
 
 
 def _summarise(
-    merged: Corpus,
+    merged: Merged,
     method: str,
-    inputs: Inputs,
-    votes: Votes,
+    job: Job,
     wanted: Bools,
     quality: Quality | None,
 ) -> Summary:
+    inputs, votes = job.inputs, job.votes
     alignment, corpora = inputs.alignment, inputs.panel.corpora
     read = int(alignment.documents["held"].sum())
     agreement = merged.documents["agreement"].drop_nulls().to_numpy()
@@ -196,4 +217,13 @@ def _summarise(
         ),
         mean_agreement=float(agreement.mean()) if len(agreement) else None,
         quality=quality,
+        search=_describe_search(merged.method) if isinstance(merged.method, Search) else None,
+    )
+
+
+def _describe_search(search: Search) -> SearchSummary:
+    assert search.best_ is not None
+    config = format_config(search.best_)
+    return SearchSummary(
+        len(search.history_), search.configurations_, search.stopped_, search.fitness_, config
     )

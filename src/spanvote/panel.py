@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from os import PathLike, fspath
@@ -29,6 +29,18 @@ class Panel:
 
     corpora: tuple[Corpus, ...]
     names: tuple[str, ...]
+
+    def without(self, dropped: set[str]) -> "Panel":
+        corpora = []
+        for corpus in self.corpora:
+            if dropped.isdisjoint(corpus.sources):
+                corpora.append(corpus)
+            else:  # even with no document left, the file stays an input, safe from the output
+                rest = corpus.take(np.flatnonzero(~corpus.documents["source"].is_in(dropped)))
+                if not len(rest):
+                    rest.origin = replace(rest.origin, notices=())
+                corpora.append(rest)
+        return Panel(tuple(corpora), tuple(name for name in self.names if name not in dropped))
 
 
 Sources = Panel | Corpus | StrPath | Mapping[str, Input] | Iterable[Input]
@@ -79,7 +91,10 @@ class Loader:
         for name, uses in Counter(names).items():
             if uses > 1:
                 raise InputError(f"{uses} sources are named {name!r}. Name them with NAME=PATH.")
-        return _drop(Panel(tuple(corpora), tuple(names)), without)
+        dropped = {name for pattern in without for name in matching(pattern, names, "--without")}
+        if len(dropped) == len(names):
+            raise UsageError("--without leaves no source")
+        return Panel(tuple(corpora), tuple(names)).without(dropped)
 
 
 def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
@@ -90,20 +105,6 @@ def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
             f"{option} {pattern!r} matches no source. The sources are {some_of(names)}."
         )
     return found
-
-
-def _drop(panel: Panel, patterns: Sequence[str]) -> Panel:
-    dropped = {name for pattern in patterns for name in matching(pattern, panel.names, "--without")}
-    if not dropped:
-        return panel
-    if len(dropped) == len(panel.names):
-        raise UsageError("--without leaves no source")
-    corpora = (
-        corpus.take(np.flatnonzero(~corpus.documents["source"].is_in(dropped)))
-        for corpus in panel.corpora
-        if not dropped.issuperset(corpus.sources) or not len(corpus)
-    )
-    return Panel(tuple(corpora), tuple(name for name in panel.names if name not in dropped))
 
 
 def _with_given_names(

@@ -4,28 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanvote.align import EmptyGold, Labels
-from spanvote.arrays import Ints
+from spanvote.align import EmptyGold
 from spanvote.declarations import Scopes, apply_scopes
 from spanvote.inputs import LabelMap, load, make_judge
 from spanvote.metrics import Metric
+from spanvote.metrics.results import Result, Score
 from spanvote.notices import Notice
 from spanvote.panel import Input, Sources
 from spanvote.progress import Progress, quiet
-
-
-@dataclass(frozen=True)
-class Score:
-    """Precision, recall and F1, and the outcomes that they come from."""
-
-    precision: float
-    recall: float
-    f1: float
-    correct: int
-    incorrect: int
-    partial: int
-    spurious: int
-    missing: int
 
 
 @dataclass(frozen=True)
@@ -93,52 +79,25 @@ def score(
     if seen_only:
         totals *= in_scope[..., None]
     seen = judge.documents.astype(np.int64) @ alignment.seen
-    kinds = {
-        kind: columns
-        for kind, columns in _columns(alignment.labels).items()
-        if judge.counted[columns].any()
-    }
     number = {name: place for place, name in enumerate(alignment.sources)}
     scores = Scores()
     scores.notices, scores.gold_documents = tuple(inputs.notices), int(judge.documents.sum())
     for name in inputs.panel.names:
-        counts, documents = totals[number[name]], int(seen[number[name]])
-        overall = _score(counts, measured)
-        by_kind = {kind: _score(counts[columns], measured) for kind, columns in kinds.items()}
-        labels = {
-            kind: {
-                alignment.labels.names[label]: _score(counts[[label]], measured)
-                for label in columns
-                if counts[label].any()
-            }
-            for kind, columns in kinds.items()
-        }
+        result, documents = Result(totals[number[name]], judge), int(seen[number[name]])
         scores.append(
             SourceScore(
                 name,
-                overall.precision,
-                overall.recall,
-                overall.f1,
-                float(replace(measured, macro=False).f1(counts)),
-                float(replace(measured, macro=True).f1(counts)),
+                result.precision,
+                result.recall,
+                result.f1,
+                result.micro_f1,
+                result.macro_f1,
                 str(measured),
                 documents,
                 documents / max(scores.gold_documents, 1),
-                by_kind.get("entities"),
-                by_kind.get("relations"),
-                labels,
+                result.entities,
+                result.relations,
+                result.labels,
             )
         )
     return scores
-
-
-def _columns(labels: Labels) -> dict[str, Ints]:
-    return {
-        "entities": np.flatnonzero(~labels.is_relation),
-        "relations": np.flatnonzero(labels.is_relation),
-    }
-
-
-def _score(counts: Ints, metric: Metric) -> Score:
-    precision, recall, f1 = map(float, metric.overall(counts))
-    return Score(precision, recall, f1, *counts.sum(axis=0).tolist())

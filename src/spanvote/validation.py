@@ -7,7 +7,7 @@ import numpy as np
 
 from spanvote.arrays import Bools, mask_of
 from spanvote.decode import decode
-from spanvote.methods import Method
+from spanvote.methods import Method, Oracle
 from spanvote.metrics import Counts, Judge
 from spanvote.metrics.intervals import interval, resampled_f1
 from spanvote.votes import Votes
@@ -29,7 +29,8 @@ class Quality:
     """How a method does on the documents that have gold, before their gold replaces its result.
 
     merged: cross-validated over `folds` folds if the method learns from gold; `folds` is 0 if it
-        does not. `None` if it learns and there is too little gold to hold any out.
+        does not. `None` if it learns and was not cross-validated: it is the search or the oracle,
+        or there is too little gold to hold any out.
     on_fitting_data: F1 of a method that learns, on the documents that it learned from.
     gain: `merged` minus `best`, with a paired interval.
     """
@@ -56,6 +57,7 @@ def make_folds(judge: Judge, count: int = FOLDS, seed: int = 0) -> list[Bools]:
 def outcomes(method: Method, votes: Votes, judge: Judge) -> Counts:
     """The outcomes of a ready method on the judge's documents."""
     votes = votes.on(judge.documents)
+    method = method.shown(judge) if isinstance(method, Oracle) else method
     return judge.counter(votes)(decode(votes, method.predict(votes)))
 
 
@@ -69,12 +71,14 @@ def cross_validate(method: Method, votes: Votes, judge: Judge, folds: list[Bools
     )
 
 
-def measure(fitted: Method, votes: Votes, judge: Judge) -> Quality:
+def measure(fitted: Method, votes: Votes, judge: Judge, hold_out: bool) -> Quality:
+    """Without `hold_out`, a method that learns gets only its score on the fitting data."""
     direct = outcomes(fitted, votes, judge)
-    folds = make_folds(judge) if fitted.learns else []
+    folds = make_folds(judge) if fitted.learns and hold_out else []
+    folds = folds if len(folds) > 1 else []
     best = int(np.argmax(judge.source_f1()))
     results = [judge.source_counts(best)]
-    if len(folds) != 1:
+    if folds or not fitted.learns:
         results.append(cross_validate(fitted, votes, judge, folds) if folds else direct)
     scores = [float(judge.metric.f1(counts.total())) for counts in results]
     samples = resampled_f1(judge, results)

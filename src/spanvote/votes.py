@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.align import Alignment, Labels, Marks, Spans
-from spanvote.arrays import Bools, Ints, mask_of, number_rows
+from spanvote.arrays import Bools, Ints, find_rows, mask_of, number_rows
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,22 @@ class Votes:
         return np.concatenate([self.candidates.label, self.candidates.relation_label])
 
     @cached_property
+    def used_labels(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.label)).tolist()
+
+    @cached_property
+    def active(self) -> Bools:
+        """The sources that answered any document."""
+        return self.seen.sum(axis=0) > 0
+
+    @cached_property
+    def cells(self) -> Ints:
+        """For each vote, its place in a table of labels × sources."""
+        return _cells(self.matrix, self.label)
+
+    @cached_property
     def site(self) -> Ints:
-        """A number shared by the candidates that differ in their label alone."""
+        """A number shared by the candidates that differ in their label alone. It ascends."""
         pair = number_rows(self.candidates.head, self.candidates.tail)[0]
         return np.concatenate([self.candidates.span, len(self.spans.table) + pair])
 
@@ -68,6 +82,16 @@ class Votes:
         """How many of these sources voted for each candidate."""
         return self.matrix @ sources.astype(np.int32)
 
+    def find(self, marks: Marks) -> Ints:
+        """The candidate that each entity and then each relation is, or -1."""
+        own = self.candidates
+        entities = find_rows((marks.span, marks.label), (own.span, own.label))
+        relations = find_rows(
+            (entities[marks.head] + 1, entities[marks.tail] + 1, marks.relation_label),
+            (own.head + 1, own.tail + 1, own.relation_label),
+        )
+        return np.concatenate([entities, np.where(relations < 0, -1, relations + len(own.span))])
+
     def on(self, documents: Bools) -> "Votes":
         """The tally of some documents alone. Documents, spans and labels keep their numbers."""
         inside = documents[self.doc]
@@ -82,6 +106,16 @@ class Ballots:
     of_candidate: Ints
     label: Ints
     asked: sparse.csr_array
+
+    @cached_property
+    def cells(self) -> Ints:
+        return _cells(self.asked, self.label)
+
+
+def _cells(matrix: sparse.csr_array, label: Ints) -> Ints:
+    return (
+        np.repeat(label.astype(np.intp) * matrix.shape[1], np.diff(matrix.indptr)) + matrix.indices
+    )
 
 
 def tally(alignment: Alignment, groups: Ints, in_scope: Bools) -> Votes:

@@ -49,6 +49,15 @@ class Labels:
     def by_kind(self) -> dict[str, tuple[str, ...]]:
         return {"entities": self.entities, "relations": self.relations}
 
+    def find(self, other: "Labels") -> Ints:
+        """The number here of each of the other's labels, whatever its case, or -1."""
+        keys = [
+            zip(each.is_relation.tolist(), map(str.lower, each.names), strict=True)
+            for each in (self, other)
+        ]
+        numbers = {key: number for number, key in enumerate(keys[0])}
+        return np.array([numbers.get(key, -1) for key in keys[1]], int)
+
     @cached_property
     def is_relation(self) -> Bools:
         return np.arange(len(self)) >= len(self.entities)

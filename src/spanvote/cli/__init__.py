@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from spanvote import __version__
-from spanvote.cli import convert, merge, score, stats
+from spanvote.cli import compare, convert, merge, score, stats
 from spanvote.cli.terminal import printable
 from spanvote.errors import SpanvoteError, UsageError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (merge.merge, score.score, convert.convert, stats.stats):
+for command in (merge.merge, score.score, compare.compare, convert.convert, stats.stats):
     app.command()(command)
 
 
@@ -39,7 +39,7 @@ def _spanvote(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Nothing here multiplies large dense matrices, and idle BLAS threads burn CPU time.
+    # The matrices here are small or sparse, and idle BLAS threads burn CPU time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

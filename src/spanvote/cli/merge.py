@@ -7,13 +7,25 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal
-from spanvote.cli.options import flag, option
+from spanvote.cli.options import option
 from spanvote.cli.terminal import counted
 from spanvote.errors import UsageError
 
 if TYPE_CHECKING:
     from spanvote.merging import Flow, Merged
+    from spanvote.methods import Method
     from spanvote.validation import Estimate, Quality
+
+_STOPPED = {
+    "generations": "the whole budget",
+    "patience": "until there was no more gain",
+    "seconds": "until the time was up",
+    "interrupt": "until it was interrupted",
+}
+_NOT_VALIDATED = {
+    "search": "To see how the search does on new text, run spanvote compare.",
+    "oracle": "The oracle reads the answers, and without gold keeps only what every source marked.",
+}
 
 
 def merge(
@@ -25,13 +37,30 @@ def merge(
             "--gold", "GOLD", "True annotations of some documents, to fit and measure the merge."
         ),
     ] = None,
+    model: Annotated[
+        Path | None, option("--model", "FILE", "A saved model, in place of --gold and --method.")
+    ] = None,
     method: Annotated[
         str | None,
-        option("--method", "NAME", "auto (default: a majority vote), majority or union."),
+        option(
+            "--method",
+            "NAME",
+            "auto (default: a majority vote), majority, union, search, logistic, svc, forest "
+            "or oracle.",
+        ),
     ] = None,
     config: Annotated[
-        Path | None, option("--config", "FILE.toml", "A voting rule, in place of --method.")
+        Path | None, option("--config", "FILE.toml", "A rule or classifier, in place of --method.")
     ] = None,
+    save_model: Annotated[
+        Path | None, option("--save-model", "FILE", "Save the fitted method, for --model.")
+    ] = None,
+    among: Annotated[
+        str | None, option("--among", "KIND", "Hold a search to rules or to classifiers.")
+    ] = None,
+    generations: opt.Generations = None,
+    seconds: opt.Seconds = None,
+    seed: opt.Seed = None,
     top: Annotated[
         int | None,
         option("--top", "N", "Keep the N documents of highest agreement, in that order."),
@@ -42,13 +71,8 @@ def merge(
             "--exclude", "CORPUS", "Keep this corpus's documents out of the output. Repeatable."
         ),
     ] = None,
-    group: Annotated[
-        list[str] | None,
-        option("--group", "NAME=GLOB", "Declare sources that belong together. Repeatable."),
-    ] = None,
-    group_by_folder: Annotated[
-        bool, flag("--group-by-folder", "Group sources by the first part of their names.")
-    ] = False,
+    group: opt.Group = None,
+    group_by_folder: opt.GroupByFolder = False,
     scope: opt.Scope = None,
     without: opt.Without = None,
     rename: opt.Map = None,
@@ -65,27 +89,30 @@ def merge(
 ) -> None:
     """Merge several annotations of the same texts into one corpus."""
     import spanvote
-    from spanvote.formats import check_output
-    from spanvote.methods import resolve_method
+    from spanvote.formats import check_output, write_with
+    from spanvote.formats.base import Target
 
-    if method is not None and config is not None:
-        raise UsageError("give --method or --config, not both")
-    if group and group_by_folder:
-        raise UsageError("give --group or --group-by-folder, not both")
-    format = check_output(output, output_format, scheme, [config] if config else [])
-    chosen = spanvote.read_config(config) if config else (method or "auto").lower()
-    resolve_method(chosen)
+    opt.at_most_one(method=method, config=config, model=model)
+    opt.at_most_one(gold=gold, model=model)
+    settings = [path for path in (config, model) if path]
+    format = check_output(output, output_format, scheme, settings)
+    budget = {"among": among, "generations": generations, "seconds": seconds, "seed": seed}
+    chosen = _choose_method(method, config, budget)
+    if save_model:
+        _check_model_path(save_model, output, settings)
+    fitted = spanvote.load_model(model) if model else None
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
         any_format = opt.loader(None, lines, text, progress)
         merged = spanvote.merge(
             gold=None if gold is None else any_format.corpus(gold),
             exclude=[any_format.corpus(corpus) for corpus in exclude or ()],
-            groups="folder" if group_by_folder else opt.pairs("--group", "NAME=GLOB", group),
+            groups=opt.groups(group, group_by_folder),
             scopes=opt.scopes(scope),
             label_map=opt.label_map(rename),
             sources=loader.panel(sources, without or ()),
             method=chosen,
+            model=fitted,
             metric=metric,
             macro=macro,
             only=only,
@@ -94,21 +121,51 @@ def merge(
             progress=progress,
         )
         progress("Writing", 0, 1)
-        losses = spanvote.write(merged, output, format=format, lines=lines, scheme=scheme)
+        also = merged.model.render(save_model).files if save_model else {}
+        losses = write_with(merged, Target(output, lines, scheme), format, also)
 
     terminal.print_read_notices(merged.notices)
     terminal.print_losses(losses)
     if as_json:
-        written = {"output": str(output), "format": format}
+        written = {"output": str(output), "format": format, "model": save_model and str(save_model)}
         terminal.print_json(
             {**asdict(merged.summary), **written, "notices": merged.notices, "losses": losses}
         )
         return
-    fields = [*_describe(merged, f"the rule in {config}" if config else merged.summary.method)]
+    origin = f"the model {model}" if model else f"as in {config}" if config else ""
+    fields = [*_describe(merged, ", ".join(filter(None, (merged.summary.method, origin))))]
     fields.append(("Written", f"{output} ({format})"))
+    if save_model:
+        fields.append(("", f"{save_model} (model)"))
     if losses:
         fields.append(("Lost", terminal.flaw_total(losses, "item")))
     terminal.print_fields(fields)
+    if merged.summary.search:
+        _print_winner(merged.summary.search.config, metric, macro, only)
+
+
+def _choose_method(name: str | None, config: Path | None, budget: dict[str, Any]) -> "str | Method":
+    from spanvote.config import read_config, resolve_method
+
+    name = (name or "auto").lower()
+    method = opt.with_search_options(
+        read_config(config) if config else resolve_method(name)[1], **budget
+    )
+    return method if config or name == "search" else name
+
+
+def _check_model_path(path: Path, output: Path, inputs: list[Path]) -> None:
+    from spanvote.formats.output import refuse_overwriting
+
+    refuse_overwriting([path], inputs)
+    if path.resolve().is_relative_to(output.resolve()):
+        raise UsageError("--save-model must lie outside the output")
+
+
+def _print_winner(config: str, metric: str, macro: bool, only: str | None) -> None:
+    options = f"--metric {metric}{' --macro' * macro}{f' --only {only}' if only else ''}"
+    print(f"\n# The winner, as a file for --config. Use it with the same gold and {options}.")
+    print(*map(terminal.printable, config.splitlines()), sep="\n")
 
 
 def _describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
@@ -121,6 +178,10 @@ def _describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
     )
     yield "Repaired", terminal.flaw_total(merged.notices)
     yield "Method", method
+    if search := summary.search:
+        tried = counted(search.configurations, "configuration")
+        generations = counted(search.generations, "generation")
+        yield "", f"{tried} in {generations}, {_STOPPED[search.stopped]}"
     remarks = {
         "with their gold": summary.gold_documents,
         "excluded": summary.documents_excluded,
@@ -136,9 +197,9 @@ def _describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
             f"{summary.mean_agreement:.2f} on average (1 means that all sources mark the same)",
         )
     if summary.quality:
-        yield from _describe_quality(summary.quality)
+        yield from _describe_quality(summary.quality, summary.method)
     else:
-        yield "Quality", "not measured (give --gold to measure it)"
+        yield "Quality", "not measured, since no --gold was given"
 
 
 def _flow(flow: "Flow", singular: str, plural: str) -> str:
@@ -146,7 +207,7 @@ def _flow(flow: "Flow", singular: str, plural: str) -> str:
     return f"{kept} (the sources proposed {flow.candidates:,} different ones)"
 
 
-def _describe_quality(quality: "Quality") -> Iterator[tuple[str, str]]:
+def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, str]]:
     yield (
         "Quality",
         f"{quality.metric} on {counted(quality.documents, 'gold document')}, with 95% intervals",
@@ -155,16 +216,16 @@ def _describe_quality(quality: "Quality") -> Iterator[tuple[str, str]]:
         how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
         yield "", f"{_estimate(quality.merged)}  this merge{how}"
     yield "", f"{_estimate(quality.best)}  the best source, {quality.best_source}"
+    if (flattered := quality.on_fitting_data) is not None:
+        yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
     if quality.gain is None:
-        yield "", "There is too little gold to cross-validate the merge."
+        yield "", _NOT_VALIDATED.get(method, "There is too little gold to cross-validate that.")
     elif quality.gain.low > 0:
         yield "", f"The merge beats the best source by {quality.gain.f1:.3f}."
     elif quality.gain.high < 0:
         yield "", f"The merge is worse than the best source alone, by {-quality.gain.f1:.3f}."
     else:
-        yield "", f"The difference, {quality.gain.f1:+.3f}, is within chance."
-    if (flattered := quality.on_fitting_data) is not None:
-        yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
+        yield "", f"The difference from the best source, {quality.gain.f1:+.3f}, is within chance."
 
 
 def _estimate(estimate: "Estimate") -> str:

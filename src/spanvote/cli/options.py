@@ -12,6 +12,7 @@ from spanvote.progress import Progress
 
 if TYPE_CHECKING:
     from spanvote.corpus import Corpus
+    from spanvote.declarations import Groups
     from spanvote.panel import Loader
 
 _FORMATS = "jsonl, brat, ehealthkd or conll"
@@ -81,6 +82,18 @@ EmptyGold = Annotated[
     str | None,
     option("--empty-gold", "skip|keep", "Whether gold documents with nothing marked count."),
 ]
+Group = Annotated[
+    list[str] | None,
+    option("--group", "NAME=GLOB", "Declare sources that belong together. Repeatable."),
+]
+GroupByFolder = Annotated[
+    bool, flag("--group-by-folder", "Group sources by the first part of their names.")
+]
+Generations = Annotated[
+    int | None, option("--generations", "N", "End a search after N generations (default: 500).")
+]
+Seconds = Annotated[float | None, option("--seconds", "S", "End a search after S seconds.")]
+Seed = Annotated[int | None, option("--seed", "N", "The search's random seed (default: 0).")]
 Json = Annotated[bool, flag("--json", "Print the result as one JSON value.")]
 
 
@@ -95,6 +108,27 @@ def pairs(name: str, form: str, values: Iterable[str] | None) -> dict[str, list[
     return result
 
 
+def at_most_one(**given: object) -> None:
+    names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
+    if len(names) > 1:
+        raise UsageError(f"give {names[0]} or {names[1]}, not both")
+
+
+def groups(values: list[str] | None, by_folder: bool) -> "Groups":
+    at_most_one(group=values, group_by_folder=by_folder)
+    return "folder" if by_folder else pairs("--group", "NAME=GLOB", values)
+
+
+def with_search_options(method: Any, **settings: Any) -> Any:
+    """The method with those of the search's settings that were given."""
+    from spanvote.search import Search
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    if given and not isinstance(method, Search):
+        raise UsageError(f"--{next(iter(given))} applies only to --method search")
+    return replace(method, **given) if given else method
+
+
 def label_map(values: list[str] | None) -> dict[str, str]:
     renames = pairs("--map", "OLD=NEW", values)
     for old, new in renames.items():
@@ -104,6 +138,8 @@ def label_map(values: list[str] | None) -> dict[str, str]:
 
 
 def scopes(values: list[str] | None) -> dict[str, list[str]]:
+    if any(value.rstrip(" ,").endswith("=") for value in values or ()):
+        raise UsageError("--scope must look like SOURCE=LABEL,LABEL, with at least one label")
     return {
         source: [label.strip() for label in ",".join(lists).split(",") if label.strip()]
         for source, lists in pairs("--scope", "SOURCE=LABEL,LABEL", values).items()

@@ -8,7 +8,8 @@ from spanvote.cli import terminal
 from spanvote.cli.options import flag, option
 
 if TYPE_CHECKING:
-    from spanvote.scoring import Score, SourceScore
+    from spanvote.metrics.results import Score
+    from spanvote.scoring import SourceScore
 
 _SOURCES_BY_LABEL = 5
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spanvote.notices import Notice
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!:@#]")
 
 
 def printable(text: str) -> str:
@@ -112,3 +113,11 @@ def print_table(
             for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
         ]
         print("  ".join(padded).rstrip())
+
+
+def print_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table whose first column is users' text, which must not act as markup."""
+    print("|", " | ".join(header), "|")
+    print("|:--" + "|--:" * (len(header) - 1) + "|")
+    for name, *values in rows:
+        print("|", " | ".join([_MARKUP.sub(r"\\\g<0>", printable(name)), *values]), "|")

@@ -10,7 +10,7 @@ from spanvote.formats import brat, conll, ehealthkd, jsonl
 from spanvote.formats.base import Format, ReadOptions, Target
 from spanvote.formats.losses import count_losses
 from spanvote.formats.output import refuse_overwriting, save
-from spanvote.notices import Notice, Notices
+from spanvote.notices import Notice
 
 StrPath = str | PathLike[str]
 
@@ -98,15 +98,22 @@ def write(
     lines: for brat, write one pair of files with a document on each line.
     scheme: for CoNLL, the tag scheme. By default `iob2`, or the one that the extension names.
     """
-    chosen = FORMATS[check_output(path, format, scheme)]
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-    target = Target(Path(path), lines, scheme, Notices())
-    rendered = chosen.render(corpus, target)
+    return write_with(
+        corpus, Target(Path(path), lines, scheme), check_output(path, format, scheme), {}
+    )
+
+
+def write_with(
+    corpus: Corpus, target: Target, format: str, also: dict[Path, str]
+) -> tuple[Notice, ...]:
+    """Write a corpus together with the files in `also`: all of them, or none."""
+    rendered = FORMATS[format].render(corpus, target)
     if len(corpus.sources) > 1 and "source" not in rendered.holds:
         raise InputError(
             f"{corpus.origin.name} holds several sources, which this format cannot keep apart. "
             f"Pick one with PATH#NAME: {some_of(corpus.sources)}."
         )
     count_losses(corpus, rendered.holds, target.notices)
-    save(rendered, target.path, corpus.origin.files)
+    save(rendered, corpus.origin.files, also)
     return tuple(target.notices)

@@ -65,7 +65,7 @@ class Target:
     path: Path
     lines: bool
     scheme: str | None
-    notices: Notices
+    notices: Notices = field(default_factory=Notices)
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ class Rendered:
     holds: frozenset[Feature]
     leftovers: tuple[Path, ...] = ()
     """Existing files that would be read together with `files` unless those replace them."""
+    folder: Path | None = None
+    """The folder that holds all of `files`, if the output is a folder."""
 
 
 @dataclass(frozen=True)

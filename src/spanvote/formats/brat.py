@@ -291,7 +291,8 @@ def _render_lines(corpus: Corpus, target: Target) -> Rendered:
     if _has_agreement(corpus):
         files[path.with_suffix(".scr")] = join_lines(_scores(corpus.documents["agreement"]))
     holds: frozenset[Feature] = frozenset({"relations", "attributes", "agreement"})
-    return Rendered(files, holds, _paths(_find(target.path)) if target.path.exists() else ())
+    leftovers = _paths(_find(target.path)) if target.path.exists() else ()
+    return Rendered(files, holds, leftovers, target.path if in_folder else None)
 
 
 def _has_agreement(corpus: Corpus) -> bool:
@@ -322,7 +323,8 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         if with_agreement:
             files[target.path / f"{name}.scr"] = agreement + "\n"
     holds: frozenset[Feature] = frozenset({"relations", "attributes", "agreement", "id", "source"})
-    return Rendered(files, holds, _paths(_find(target.path)) if target.path.is_dir() else ())
+    leftovers = _paths(_find(target.path)) if target.path.is_dir() else ()
+    return Rendered(files, holds, leftovers, target.path)
 
 
 FORMAT = Format("brat", (".ann",), recognises, read, render)

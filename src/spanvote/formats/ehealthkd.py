@@ -167,7 +167,9 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         target.path / f"output_a_{name}.txt": join_lines(entities.to_series()),
         target.path / f"output_b_{name}.txt": join_lines(relations.to_series()),
     }
-    return Rendered(files, frozenset({"relations"}), tuple(_files(target.path).values()))
+    return Rendered(
+        files, frozenset({"relations"}), tuple(_files(target.path).values()), target.path
+    )
 
 
 FORMAT = Format("ehealthkd", (), recognises, read, render)

@@ -1,7 +1,9 @@
 """Puts files on disk whole or not at all, and never over an input."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from spanvote.errors import InputError
@@ -21,68 +23,80 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def save(rendered: Rendered, target: Path, inputs: Iterable[Path]) -> None:
-    refuse_overwriting(rendered.files, inputs)
-    for path in rendered.files:
+def save(
+    rendered: Rendered, inputs: Iterable[Path], also: Mapping[Path, str] | None = None
+) -> None:
+    also = also or {}
+    if clashes := {path.resolve() for path in also} & {
+        path.resolve() for path in rendered.files if also
+    }:
+        raise InputError(f"{clashes.pop()} would be written twice. Choose another name.")
+    files = {**rendered.files, **also}
+    refuse_overwriting(files, inputs)
+    for path in files:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} exists and is not a plain file. Choose another name.")
     for path in rendered.leftovers:
-        if path not in rendered.files:
+        if path not in files:
             raise InputError(
                 f"{path} would get mixed in with the output. Remove it, or write somewhere else."
             )
     try:
-        if target in rendered.files or target.exists():
-            _replace_files(
-                rendered.files, target.resolve().parent if target in rendered.files else target
+        with ExitStack() as cleanup:
+            new_folder = (
+                rendered.folder if rendered.folder and not rendered.folder.exists() else None
             )
-        else:
-            _create_folder(rendered.files, target)
+            moves = _stage_files(also if new_folder else files, rendered.folder, cleanup)
+            if new_folder:
+                moves.append(_stage_folder(rendered.files, new_folder, cleanup))
+            _move_together(moves)
     except OSError as error:
-        raise InputError(f"{target}: cannot write: {error.strerror}.") from error
+        names = " and ".join(map(str, [rendered.folder or next(iter(rendered.files)), *also]))
+        raise InputError(f"{names}: cannot write: {error.strerror}.") from error
 
 
-def _staging(folder: Path) -> "tempfile.TemporaryDirectory[str]":
+def _staging(folder: Path, cleanup: ExitStack) -> Path:
     # On the same file system as the output, so that a rename puts it in place.
     folder.mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(prefix=".spanvote-", dir=folder)
+    return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".spanvote-", dir=folder)))
 
 
-def _create_folder(files: dict[Path, str], target: Path) -> None:
-    with _staging(target.parent) as staging:
-        folder = Path(staging, "new")
-        folder.mkdir()
-        for path, content in files.items():
-            staged = folder / path.relative_to(target)
-            staged.parent.mkdir(parents=True, exist_ok=True)
-            staged.write_bytes(content.encode())
-        folder.replace(target)
+def _stage_folder(files: Mapping[Path, str], target: Path, cleanup: ExitStack) -> tuple[Path, Path]:
+    folder = _staging(target.parent, cleanup) / "new"
+    folder.mkdir()
+    for path, content in files.items():
+        staged = folder / path.relative_to(target)
+        staged.parent.mkdir(parents=True, exist_ok=True)
+        staged.write_bytes(content.encode())
+    return folder, target
 
 
-def _replace_files(files: dict[Path, str], folder: Path) -> None:
-    with _staging(folder) as staging:
-        moves = []
-        for number, (path, content) in enumerate(files.items()):
-            staged = Path(staging, str(number))
-            staged.write_bytes(content.encode())
-            if path.exists():
-                staged.chmod(path.stat().st_mode)
-            moves.append((staged, path.resolve()))
-        if len(moves) == 1:
-            Path.replace(*moves[0])
-        else:
-            _move_together(moves)
+def _stage_files(
+    files: Mapping[Path, str], folder: Path | None, cleanup: ExitStack
+) -> list[tuple[Path, Path]]:
+    staging = cache(lambda parent: _staging(parent, cleanup))
+    moves = []
+    for number, (path, content) in enumerate(files.items()):
+        inside = folder is not None and path.is_relative_to(folder)
+        staged = staging(folder if inside else path.resolve().parent) / str(number)
+        staged.write_bytes(content.encode())
+        if path.exists():
+            staged.chmod(path.stat().st_mode)
+        moves.append((staged, path.resolve()))
+    return moves
 
 
 def _move_together(moves: list[tuple[Path, Path]]) -> None:
-    """Move every file into place, or put the earlier ones back."""
-    started = []
+    """Move everything into place, or put back what was there."""
+    started: list[tuple[Path, Path]] = []
     try:
         for staged, path in moves:
-            started.append((staged, path))
             path.parent.mkdir(parents=True, exist_ok=True)
-            if path.exists():
-                path.replace(staged.with_suffix(".old"))
+            # Nothing can fail after the last move, so that one needs no way back.
+            if len(started) < len(moves) - 1:
+                started.append((staged, path))
+                if path.exists():
+                    path.replace(staged.with_suffix(".old"))
             staged.replace(path)
     except BaseException:
         for staged, path in started:

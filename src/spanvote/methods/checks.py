@@ -59,3 +59,13 @@ def only_with(method: object, name: str, **condition: Sequence[str]) -> None:
                 f"{name} applies only when {other} is {' or '.join(allowed)}; "
                 f"got {other} = {getattr(method, other)!r}"
             )
+
+
+def seed(method: object, name: str) -> None:
+    value = getattr(method, name)
+    _require(type(value) is int and value >= 0, name, "a whole number from 0 up", value)
+
+
+def duration(method: object, name: str) -> None:
+    value = getattr(method, name)
+    _require(value is None or (_is_threshold(value) and value > 0), name, "a number over 0", value)

@@ -1,9 +1,7 @@
 """Voting rules: one choice for each of sources, tally, weights, score, count and cut."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import compress
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -12,14 +10,12 @@ from spanvote.arrays import Bools, Floats, Ints, mask_of, ratio
 from spanvote.decode import Verdict
 from spanvote.errors import InputError, UsageError, check_choice, some_of
 from spanvote.methods import checks
-from spanvote.methods.base import find_source
-from spanvote.metrics import Judge
-from spanvote.metrics.agreement import best_of_groups
+from spanvote.methods.voters import WEIGHTS, Voters, others
 from spanvote.votes import Votes
 
 CHOICES = {
     "tally": ("binary", "non-binary"),
-    "weights": ("uniform", "expert"),
+    "weights": WEIGHTS,
     "score": ("sum", "average", "max", "expert", "union"),
     "count": ("present", "all"),
     "keep": ("non-zero", "majority", "constant", "per-label"),
@@ -28,12 +24,9 @@ _DECIMALS = 12  # sums are rounded, so that the order of adding cannot decide a 
 
 
 @dataclass(kw_only=True)
-class Vote:
+class Vote(Voters):
     """A voting rule. The defaults give a majority vote.
 
-    sources: the names of the sources that vote; all by default.
-    best_per_group: of those, only each group's best on gold.
-    best: of those, only the n best on gold.
     tally: `binary` judges each span and label alone. With `non-binary`, the labels for one span,
         or for one pair of entities, compete, and only the best scored goes on.
     weights: `uniform` is 1. `expert` is a source's F1 on gold for the candidate's label.
@@ -48,13 +41,9 @@ class Vote:
         By default it follows from the thresholds given; with none, it is `majority` for a sum of
         all weights and `non-zero` for any other score.
 
-    `fit` sets `sources_`, the chosen sources, and for expert weights `weights_`, which maps
-    `"entities"` and `"relations"` to each label's weight for each of `sources_`.
+    See `Voters` for the settings that pick sources, and for what `fit` learns.
     """
 
-    sources: Sequence[str] | None = None
-    best_per_group: bool = False
-    best: int | None = None
     tally: str = "binary"
     weights: str = "uniform"
     score: str = "sum"
@@ -66,19 +55,14 @@ class Vote:
     threshold: float | None = None
     thresholds: Mapping[str, float] | None = None
 
-    sources_: tuple[str, ...] = field(default=(), init=False, repr=False, compare=False)
-    weights_: dict[str, dict[str, list[float]]] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
-
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.keep is None:
             self.keep = self._implied_keep()
         for name, allowed in CHOICES.items():
             check_choice(name, getattr(self, name), allowed)
-        checks.flags(self, "best_per_group", "strict", "discrete")
-        checks.counts(self, "best", "k")
-        checks.names(self, "sources")
+        checks.flags(self, "strict", "discrete")
+        checks.counts(self, "k")
         checks.thresholds(self, "threshold", "thresholds")
         checks.only_with(self, "k", score=("sum", "average"))
         checks.only_with(self, "strict", score=("average",))
@@ -97,27 +81,20 @@ class Vote:
         return "majority" if self.score == "sum" and self.k is None else "non-zero"
 
     @property
-    def learns(self) -> bool:
-        return self.weights == "expert" or self.best_per_group or self.best is not None
+    def is_weighted(self) -> bool:
+        return self.weights == "expert"
 
-    def fit(self, votes: Votes, judge: Judge) -> Self:
-        chosen = self._named(votes)
-        if self.best_per_group:
-            chosen = best_of_groups(votes, judge.source_f1(), chosen)
-        rows = np.flatnonzero(chosen)
-        if self.best is not None:
-            rows = np.sort(rows[np.argsort(-judge.source_f1()[rows], kind="stable")[: self.best]])
-        self.sources_ = tuple(votes.sources[row] for row in rows)
-        if self.weights == "expert":
-            by_label = iter(judge.label_f1()[rows].T.tolist())
-            self.weights_ = {
-                kind: {label: next(by_label) for label in labels}
-                for kind, labels in votes.labels.by_kind.items()
-            }
-        return self
+    @property
+    def counts_empty_sources(self) -> bool:
+        return self.count == "all"
 
     def predict(self, votes: Votes) -> Verdict:
-        chosen, weights = self._voters(votes)
+        places = self._voters(votes)
+        chosen = mask_of(places, len(votes.sources))
+        weights = np.zeros((len(votes.sources), len(votes.labels)))
+        weights[places] = (
+            self._weight_table()[:, self._label_places(votes)] if self.is_weighted else 1
+        )
         support = votes.support(chosen)
         sources = (
             votes.present(chosen) if self.count == "present" else np.full(len(votes), chosen.sum())
@@ -129,36 +106,7 @@ class Vote:
         else:
             share = ratio(support, sources) if self.score == "union" else score
         priority = np.where(support > 0, score, -1) if self.tally == "non-binary" else None
-        return Verdict(share, accepted, priority, tuple(compress(votes.sources, ~chosen)))
-
-    def _named(self, votes: Votes) -> Bools:
-        if self.sources is None:
-            return np.ones(len(votes.sources), bool)
-        rows = [find_source(name, votes.sources) for name in self.sources]
-        return mask_of(np.array(rows), len(votes.sources))
-
-    def _voters(self, votes: Votes) -> tuple[Bools, Floats]:
-        """The sources that vote, and sources × labels weights that are 0 for the others."""
-        if not self.learns:
-            chosen = self._named(votes)
-            return chosen, np.outer(chosen, np.ones(len(votes.labels)))
-        if not self.sources_:
-            raise UsageError(
-                "this rule weighs or picks sources by their scores, so it needs --gold"
-            )
-        rows = np.array([find_source(name, votes.sources) for name in self.sources_])
-        weights = np.zeros((len(votes.sources), len(votes.labels)))
-        weights[rows] = 1 if self.weights == "uniform" else self._fitted_weights(votes)
-        return mask_of(rows, len(votes.sources)), weights
-
-    def _fitted_weights(self, votes: Votes) -> Floats:
-        columns = []
-        for kind, labels in votes.labels.by_kind.items():
-            known = {label.lower(): weights for label, weights in self.weights_[kind].items()}
-            if unknown := [label for label in labels if label.lower() not in known]:
-                raise InputError(f"The rule was fitted without the labels {some_of(unknown)}.")
-            columns += [known[label.lower()] for label in labels]
-        return np.array(columns).reshape(-1, len(self.sources_)).T
+        return Verdict(share, accepted, priority, others(votes, places))
 
     def _score(
         self, votes: Votes, chosen: Bools, weights: Floats, support: Ints, sources: Ints
@@ -166,21 +114,16 @@ class Vote:
         if self.score == "union":
             return np.ones(len(votes))
         if self.score in ("max", "expert"):
-            largest = _row_max(_weighted(votes.matrix, weights, votes.label))
+            largest = _largest(votes.matrix, weights.T.take(votes.cells))
             if self.score == "max":
                 return largest
             best = weights.max(axis=0)[votes.label]
             if self.count == "present":  # an expert who abstains leaves it to the next best
                 ballots = votes.ballots
-                best = _row_max(_weighted(ballots.asked, weights, ballots.label))[
-                    ballots.of_candidate
-                ]
+                best = _largest(ballots.asked, weights.T.take(ballots.cells))[ballots.of_candidate]
             return (largest == best) * (1.0 if self.discrete else best)
         taken = np.minimum(support, self.k or support)
-        if self.weights == "uniform":
-            total = taken.astype(float)
-        else:
-            total = _sum_of_largest(_weighted(votes.matrix, weights, votes.label), self.k)
+        total = _sum_of_largest(votes, weights, self.k) if self.is_weighted else taken.astype(float)
         if self.score == "sum":
             return total
         return ratio(total, (self.k or sources) if self.strict else taken)
@@ -194,7 +137,7 @@ class Vote:
         cuts = np.array(
             [given.get(name.lower(), self.threshold) for name in votes.labels.names], float
         )
-        if lacking := [votes.labels.names[n] for n in np.unique(votes.label) if np.isnan(cuts[n])]:
+        if lacking := [votes.labels.names[n] for n in votes.used_labels if np.isnan(cuts[n])]:
             raise InputError(
                 f"thresholds has no value for {some_of(lacking)}. Add them, or set threshold for "
                 "all other labels."
@@ -202,20 +145,18 @@ class Vote:
         return cuts[votes.label]
 
 
-def _weighted(matrix: sparse.csr_array, weights: Floats, label: Ints) -> sparse.csr_array:
-    """Replace each entry with its source's weight for its row's label."""
-    data = weights[matrix.indices, np.repeat(label, np.diff(matrix.indptr))]
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+def _largest(matrix: sparse.csr_array, values: Floats) -> Floats:
+    """The largest value of each row's entries. No row is empty: every candidate has a voter."""
+    return np.maximum.reduceat(values, matrix.indptr[:-1])
 
 
-def _row_max(matrix: sparse.csr_array) -> Floats:
-    """The largest entry of each row. Every row has one, since every candidate has a voter."""
-    return np.maximum.reduceat(matrix.data, matrix.indptr[:-1])
-
-
-def _sum_of_largest(matrix: sparse.csr_array, k: int | None) -> Floats:
-    data = matrix.data
-    if k is not None:
-        row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        data = data[np.lexsort((-data, row))] * (np.arange(len(row)) - matrix.indptr[row] < k)
-    return np.add.reduceat(data, matrix.indptr[:-1])
+def _sum_of_largest(votes: Votes, weights: Floats, k: int | None) -> Floats:
+    flat, starts = weights.T.ravel(), votes.matrix.indptr[:-1]
+    if k is None:
+        return np.add.reduceat(flat[votes.cells], starts)
+    # One sort of whole numbers puts every candidate's votes in order of weight.
+    by_weight = np.argsort(-flat, kind="stable")
+    row = np.repeat(np.arange(len(votes)), np.diff(votes.matrix.indptr))
+    band = row * len(flat)
+    rank = np.sort(band + np.argsort(by_weight)[votes.cells]) - band
+    return np.add.reduceat(flat[by_weight][rank] * (np.arange(len(row)) - starts[row] < k), starts)

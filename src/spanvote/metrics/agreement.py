@@ -31,7 +31,7 @@ def best_of_groups(votes: Votes, quality: Floats, among: Bools) -> Bools:
 
 
 def _representatives(votes: Votes, judge: Judge | None) -> Bools:
-    active = votes.seen.sum(axis=0) > 0
+    active = votes.active
     if len(np.unique(votes.groups)) == len(votes.groups):
         return active
     quality = judge.source_f1() if judge else _agreement_with_other_groups(votes, active)

@@ -26,16 +26,19 @@ class Judge:
         self.documents = documents
         self._gold = self._as_scored(gold)
         # Gold with no relation at all was not annotated for them, and cannot call one wrong.
-        self.counted = metric.counted(labels) & (~labels.is_relation | (len(gold.head) > 0))
+        self.covered = ~labels.is_relation | (len(gold.head) > 0)
+        self.counted = metric.counted(labels) & self.covered
         if metric.only == "relations" and not len(gold.head):
             raise InputError("--only relations leaves nothing to score: gold has no relations.")
         # These serve every narrower judge too, so they are computed at most once.
         self._of_sources = cache(self._pair_sources)
+        self._f1: dict[str, Floats] = {}
 
     def on(self, documents: Bools) -> "Judge":
         """The judge of some of these documents, such as one fold's."""
         narrower = copy(self)
         narrower.documents = self.documents & documents
+        narrower._f1 = {}
         return narrower
 
     def source_totals(self, seen_only: bool = False) -> Ints:
@@ -56,12 +59,23 @@ class Judge:
         )
 
     def source_f1(self) -> Floats:
-        return self.metric.f1(self.source_totals())
+        if "source" not in self._f1:
+            self._f1["source"] = self.metric.f1(self.source_totals())
+        return self._f1["source"]
 
     def label_f1(self) -> Floats:
         """Sources × labels: F1 on the documents that a source saw, taking one label at a time."""
-        counts = self._of_sources(True).on(self.documents)
-        return self.metric.by_label(counts.by_source(len(self.alignment.sources)))[2]
+        if "label" not in self._f1:
+            counts = self._of_sources(True).on(self.documents)
+            self._f1["label"] = self.metric.by_label(counts.by_source(len(self.alignment.sources)))[
+                2
+            ]
+        return self._f1["label"]
+
+    def holds(self, votes: Votes) -> Bools:
+        """The candidates that are exactly an annotation in the gold of this judge's documents."""
+        found = votes.find(self._gold)
+        return mask_of(found[found >= 0], len(votes)) & self.documents[votes.doc]
 
     def counter(self, votes: Votes) -> Callable[[Bools], Counts]:
         """A fast function from the kept candidates of a tally to their outcomes."""

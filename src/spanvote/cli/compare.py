@@ -1,0 +1,125 @@
+"""`spanvote compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from spanvote.cli import options as opt
+from spanvote.cli import terminal
+from spanvote.cli.options import flag, option
+from spanvote.cli.terminal import counted
+
+if TYPE_CHECKING:
+    from spanvote.comparing import Comparison, Row
+
+
+def compare(
+    sources: opt.Sources,
+    gold: Annotated[
+        str, option("--gold", "GOLD", "True annotations to fit on, and to cross-validate on.")
+    ],
+    test: Annotated[
+        str | None, option("--test", "GOLD", "Score on these instead of cross-validating.")
+    ] = None,
+    folds: Annotated[
+        str | None,
+        option("--folds", "K|loo", "How many folds (default: 5), or loo to leave one out."),
+    ] = None,
+    method: Annotated[
+        list[str] | None, option("--method", "NAME", "Compare only these methods. Repeatable.")
+    ] = None,
+    config: Annotated[
+        list[Path] | None,
+        option("--config", "FILE.toml", "Add this rule or classifier. Repeatable."),
+    ] = None,
+    generations: opt.Generations = None,
+    seconds: opt.Seconds = None,
+    seed: opt.Seed = None,
+    group: opt.Group = None,
+    group_by_folder: opt.GroupByFolder = False,
+    scope: opt.Scope = None,
+    without: opt.Without = None,
+    rename: opt.Map = None,
+    metric: opt.Metric = "strict",
+    macro: opt.Macro = False,
+    only: opt.Only = None,
+    empty_gold: opt.EmptyGold = None,
+    source_format: opt.From = None,
+    lines: opt.Lines = False,
+    text: opt.Text = None,
+    as_json: opt.Json = False,
+    markdown: Annotated[bool, flag("--markdown", "Print the table as Markdown.")] = False,
+) -> None:
+    """Put methods and the best sources side by side, scored out of sample."""
+    import spanvote
+    from spanvote.comparing import METHODS
+    from spanvote.config import resolve_method
+    from spanvote.validation import FOLDS
+
+    opt.at_most_one(json=as_json, markdown=markdown)
+    opt.at_most_one(test=test, folds=folds)
+    methods = {name: resolve_method(name)[1] for name in map(str.lower, method or METHODS)}
+    budget = {"generations": generations, "seconds": seconds, "seed": seed}
+    search = opt.with_search_options(methods.get("search"), **budget)
+    if "search" in methods:
+        methods["search"] = opt.with_search_options(search, among="rules")
+    methods |= {str(path): spanvote.read_config(path) for path in config or ()}
+    with terminal.progress_bars() as progress:
+        any_format = opt.loader(None, lines, text, progress)
+        comparison = spanvote.compare(
+            gold=any_format.corpus(gold),
+            test=None if test is None else any_format.corpus(test),
+            groups=opt.groups(group, group_by_folder),
+            scopes=opt.scopes(scope),
+            label_map=opt.label_map(rename),
+            sources=opt.loader(source_format, lines, text, progress).panel(sources, without or ()),
+            methods=methods,
+            folds=FOLDS
+            if folds is None
+            else cast(Any, int(folds) if folds.isdecimal() else folds.lower()),
+            metric=metric,
+            macro=macro,
+            only=only,
+            empty_gold=cast(Any, empty_gold),
+            progress=progress,
+        )
+    terminal.print_read_notices(comparison.notices)
+    if as_json:
+        terminal.print_json(comparison)
+    else:
+        _print(comparison, markdown)
+
+
+def _print(comparison: "Comparison", markdown: bool) -> None:
+    if comparison.folds:
+        where = counted(comparison.documents, "gold document")
+        where += f", cross-validated in {comparison.folds:,} folds"
+    else:
+        where = counted(comparison.documents, "test document")
+        where += f", fitted on {comparison.fitting_documents:,} others"
+    print(f"{comparison.metric} on {where}. Intervals are 95%.\n")
+    header = [
+        "Source or method",
+        "Precision",
+        "Recall",
+        "F1",
+        "Interval",
+        "Against the best source",
+        "Verdict",
+    ]
+    rows = [_cells(row, place == 0) for place, row in enumerate(comparison.rows)]
+    (terminal.print_markdown if markdown else terminal.print_table)(header, rows)
+    if any(row.kind == "bound" for row in comparison.rows):
+        print(
+            "\nThe oracle reads the answers. It bounds what picking among the candidates can reach."
+        )
+
+
+def _cells(row: "Row", is_best_source: bool) -> list[str]:
+    name = f"source {row.name}" if row.kind == "source" else row.name
+    scores = [f"{value:.3f}" for value in (row.precision, row.recall, row.f1)]
+    cells = [name, *scores, f"{row.low:.3f} to {row.high:.3f}"]
+    if is_best_source:
+        return [*cells, "", "best source"]
+    verdict = "better" if row.gain_low > 0 else "worse" if row.gain_high < 0 else "within chance"
+    gain = f"{row.gain:+.3f} ({row.gain_low:+.3f} to {row.gain_high:+.3f})"
+    return [*cells, gain, "bound" if row.kind == "bound" else verdict]

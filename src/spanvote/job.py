@@ -1,0 +1,48 @@
+"""The tally and the judge that `merge` and `compare` work with."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spanvote.arrays import mask_of
+from spanvote.declarations import Groups, Scopes, apply_scopes, number_groups
+from spanvote.errors import InputError, some_of
+from spanvote.inputs import Inputs, make_judge
+from spanvote.metrics import Judge, Metric
+from spanvote.votes import Votes, tally
+
+
+@dataclass(frozen=True)
+class Job:
+    """`judge` scores the gold documents that some source holds, if there is gold."""
+
+    inputs: Inputs
+    votes: Votes
+    judge: Judge | None
+
+
+def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scopes | None) -> Job:
+    notices, names = inputs.notices, inputs.alignment.sources
+    if inputs.alignment.empty.all():
+        raise InputError(f"No source has any annotation: {some_of(names)}.")
+    kind = "source with no annotations, left out"
+    notices.count(kind, inputs.alignment.empty, names.__getitem__, is_flaw=False)
+    alignment, in_scope = apply_scopes(inputs.alignment, scopes, notices)
+    inputs = replace(inputs, alignment=alignment)
+    votes = tally(alignment, number_groups(names, groups), in_scope)
+    if inputs.gold is None:
+        return Job(inputs, votes, None)
+    held = alignment.documents["held"].to_numpy()
+    kind = "gold document that no source holds, left out"
+    notices.count(kind, ~held, alignment.describe, is_flaw=False)
+    judge = make_judge(inputs, metric, alignment.has_gold & held)
+    if not judge.documents.any():
+        raise InputError(f"The metric {metric.name} needs gold with at least one annotation.")
+    return Job(inputs, votes, judge)
+
+
+def remark_on_unlearnable_labels(job: Job) -> None:
+    gold, labels = job.inputs.alignment.gold, job.votes.labels
+    known = mask_of(np.concatenate([gold.label, gold.relation_label]), len(labels))
+    kind = "label that gold lacks, so that no source can score on it"
+    job.inputs.notices.count(kind, ~known, labels.names.__getitem__, is_flaw=False)

@@ -1,0 +1,156 @@
+"""A scikit-learn classifier that learns from gold which patterns of votes to trust."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from scipy import sparse
+
+from spanvote.arrays import Ints, number_rows, offsets, ratio
+from spanvote.decode import Verdict
+from spanvote.errors import check_choice
+from spanvote.methods import estimators
+from spanvote.methods.base import learned
+from spanvote.methods.voters import WEIGHTS, Voters, others
+from spanvote.metrics import Judge
+from spanvote.votes import Votes
+
+LAYOUTS = ("one", "per-category", "per-label")
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Each distinct label and set of voters in gold, and how often it was wrong and right."""
+
+    label: Ints
+    voters: sparse.csr_array
+    outcomes: Ints
+
+
+class _StoredExample(msgspec.Struct, array_like=True):
+    label: int
+    voters: list[int]
+    wrong: int
+    right: int
+
+
+@dataclass(kw_only=True)
+class Classifier(Voters):
+    """Judges each candidate by its votes: one feature for each source, and 0 for no vote.
+
+    classifier: `logistic`, `svc` or `forest`, each with scikit-learn's defaults, or any
+        scikit-learn classifier.
+    layout: `one` model for everything, or `per-category` (entities, relations), both with the
+        label as a feature; or `per-label`.
+    weights: a vote is 1 (`uniform`), or its source's F1 on gold for the label (`expert`).
+
+    See `Voters` for the settings that pick sources. Where gold gives a model nothing to learn
+    from, a majority vote decides. `fit` sets `estimators_`, one for each model.
+    """
+
+    classifier: Any = "logistic"
+    layout: str = "per-label"
+    weights: str = "uniform"
+
+    examples_: Examples = learned(None)
+    estimators_: dict[int, Any] = learned({})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        estimators.check(self.classifier)
+        check_choice("layout", self.layout, LAYOUTS)
+        check_choice("weights", self.weights, WEIGHTS)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weights == "expert"
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def fit(self, votes: Votes, judge: Judge) -> Self:
+        super().fit(votes, judge)
+        votes = votes.on(judge.documents)
+        voters = votes.matrix[:, self._voters(votes)]
+        rows = np.flatnonzero((np.diff(voters.indptr) > 0) & judge.covered[votes.label])
+        pattern, first = _patterns(votes.label[rows], voters[rows])
+        outcomes = np.bincount(2 * pattern + judge.holds(votes)[rows], minlength=2 * len(first))
+        first = rows[first]
+        self.examples_ = Examples(votes.label[first], voters[first], outcomes.reshape(-1, 2))
+        self._train()
+        return self
+
+    def predict(self, votes: Votes) -> Verdict:
+        places = self._voters(votes)
+        voters, label = votes.matrix[:, places], self._label_places(votes)[votes.label]
+        support = np.diff(voters.indptr)
+        score = ratio(support, votes.present(np.isin(np.arange(len(votes.sources)), places)))
+        pattern, first = _patterns(label, voters)
+        models = self._models(label[first])
+        learned_score = np.full(len(first), np.nan)
+        for model, estimator in self.estimators_.items():
+            if len(rows := first[models == model]):
+                features = self._features(label[rows], voters[rows])
+                learned_score[models == model] = estimators.probability(estimator, features)
+        score = np.where(np.isnan(learned_score[pattern]), score, learned_score[pattern])
+        return Verdict(score, (support > 0) & (score > 0.5), ignored=others(votes, places))
+
+    def state(self) -> dict[str, Any]:
+        """The examples stand in for the estimators, which only one scikit-learn release loads."""
+        examples = self.examples_
+        voters = np.split(examples.voters.indices, examples.voters.indptr[1:-1])
+        rows = zip(examples.label.tolist(), voters, examples.outcomes.tolist(), strict=False)
+        stored = [[label, sorted(who.tolist()), *outcomes] for label, who, outcomes in rows]
+        return {**super().state(), "examples": stored}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        stored = msgspec.convert(state["examples"], list[_StoredExample])
+        label = np.array([example.label for example in stored], int)
+        outcomes = np.array([(example.wrong, example.right) for example in stored], int)
+        places = np.array([place for example in stored for place in example.voters], int)
+        bounds = offsets(np.array([len(example.voters) for example in stored], int))
+        voters = sparse.csr_array(
+            (np.ones(len(places), bool), places, bounds), shape=(len(stored), len(self.sources_))
+        )
+        voters.check_format()
+        if (outcomes < 0).any() or not np.isin(label, range(len(self.labels_))).all():
+            raise ValueError("an example is out of range")
+        self.examples_ = Examples(label, voters, outcomes.reshape(-1, 2))
+        self._train()
+
+    def _train(self) -> None:
+        examples, self.estimators_ = self.examples_, {}
+        models = self._models(examples.label)
+        for model in np.unique(models).tolist():
+            rows = np.flatnonzero(models == model)
+            features = self._features(examples.label[rows], examples.voters[rows])
+            self.estimators_[model] = estimators.fit(
+                self.classifier, features, examples.outcomes[rows]
+            )
+
+    def _models(self, label: Ints) -> Ints:
+        """The number of the model for each label."""
+        if self.layout == "per-label":
+            return label
+        return self.labels_.is_relation[label] * int(self.layout == "per-category")
+
+    def _features(self, label: Ints, voters: sparse.csr_array) -> sparse.csr_array:
+        weights = self._weight_table()[voters.indices, np.repeat(label, np.diff(voters.indptr))]
+        features = sparse.csr_array((weights, voters.indices, voters.indptr), shape=voters.shape)
+        if self.layout == "per-label":
+            return features
+        one_hot = sparse.eye_array(len(self.labels_), format="csr")[label]
+        if self.layout == "per-category":
+            is_relation = self.labels_.is_relation
+            one_hot = one_hot[:, np.flatnonzero(is_relation == is_relation[label[0]])]
+        return sparse.hstack([features, one_hot], format="csr")
+
+
+def _patterns(label: Ints, voters: sparse.csr_array) -> tuple[Ints, Ints]:
+    """Number the distinct pairs of a label and a set of voters, as `number_rows` does."""
+    # A sum of random 64-bit numbers tells sets of voters apart, however many sources there are.
+    codes = np.random.default_rng(0).integers(2**64, size=voters.shape[1], dtype=np.uint64)
+    return number_rows(label, np.unique(voters @ codes, return_inverse=True)[1])

@@ -1,0 +1,67 @@
+"""The oracle: a bound on what picking among the candidates can reach."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from spanvote.arrays import mask_of, ratio
+from spanvote.decode import Verdict
+from spanvote.errors import UsageError, check_choice
+from spanvote.methods.base import learned
+from spanvote.methods.vote import CHOICES
+from spanvote.methods.voters import Voters, others
+from spanvote.metrics import Judge
+from spanvote.votes import Votes
+
+
+@dataclass(kw_only=True)
+class Oracle(Voters):
+    """Keeps a candidate if gold holds it or every source voted for it.
+
+    It reads the answers, so its score is a bound and no estimate. See `Voters` for the settings
+    that pick sources, and `Vote` for `count`.
+    """
+
+    count: str = "present"
+
+    judge_: Judge = learned(None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("count", self.count, CHOICES["count"])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return copy(self)  # nothing in it is changed in place, and the judge is large
+
+    @property
+    def counts_empty_sources(self) -> bool:
+        return self.count == "all"
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def fit(self, votes: Votes, judge: Judge) -> Self:
+        self.judge_ = judge
+        return super().fit(votes, judge)
+
+    def state(self) -> dict[str, Any]:
+        raise UsageError("the oracle reads the answers, so it cannot be saved as a model")
+
+    def shown(self, judge: Judge) -> Self:
+        """The oracle with the same sources, reading this judge's gold."""
+        oracle = copy(self)
+        oracle.judge_ = judge
+        return oracle
+
+    def predict(self, votes: Votes) -> Verdict:
+        places = self._voters(votes)
+        if self.judge_.alignment.spans is not votes.spans:
+            raise UsageError("the oracle reads the answers, so it always needs --gold")
+        chosen = mask_of(places, len(votes.sources))
+        support = votes.support(chosen)
+        share = ratio(support, votes.present(chosen) if self.count == "present" else len(places))
+        score = np.where(self.judge_.holds(votes), 1.0, share)
+        return Verdict(score, (support > 0) & (score == 1), ignored=others(votes, places))

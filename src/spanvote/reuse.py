@@ -1,0 +1,100 @@
+"""Records what a fit assumed about its sources, and checks new sources against that."""
+
+from collections.abc import Collection
+from glob import escape
+
+import numpy as np
+
+from spanvote.declarations import Groups, Scopes, scopes_by_source
+from spanvote.errors import InputError
+from spanvote.inputs import LabelMap, load
+from spanvote.job import Job, prepare
+from spanvote.methods.base import end_alike, find_sources
+from spanvote.model import FittedSource, Model
+from spanvote.notices import Notices
+from spanvote.panel import Loader, Panel, Sources
+from spanvote.progress import Progress
+
+# A source that answered this share of the documents is one that the fit could rely on.
+_NEARLY_ALL = 0.9
+
+
+def describe_sources(
+    job: Job, ignored: Collection[str], scopes: Scopes | None
+) -> dict[str, FittedSource]:
+    votes = job.votes
+    coverage = votes.seen.sum(axis=0) / max(np.count_nonzero(np.diff(votes.seen.indptr)), 1)
+    links = votes.speaks[:, votes.labels.is_relation].sum(axis=1) > 0
+    scope = scopes_by_source(votes.sources, scopes)
+    return {
+        name: FittedSource(name not in ignored, round(float(share), 4), bool(has), scope.get(name))
+        for name, share, has in zip(votes.sources, coverage, links, strict=True)
+    }
+
+
+def prepare_for_model(
+    model: Model,
+    sources: Sources,
+    label_map: LabelMap | None,
+    groups: Groups | None,
+    scopes: Scopes | None,
+    progress: Progress,
+) -> Job:
+    """The job on the sources that the model knows, with the label map and scopes of its fit."""
+    unknown = Notices()
+    panel, known = _match_sources(model, Loader(progress=progress).panel(sources), unknown)
+    inputs = load(panel, None, model.label_map | dict(label_map or {}), None, progress)
+    inputs.notices.extend(unknown)
+    # New text may hold none of a scope's labels, and that is no mistake in the scope.
+    present = {label.lower() for label in inputs.alignment.labels.names}
+    stored = {
+        escape(name): [label for label in source.scope if label.lower() in present]
+        for name, source in known.items()
+        if source.scope is not None
+    }
+    job = prepare(inputs, model.metric, groups, scopes or stored)
+    _check_sources(known, job)
+    return job
+
+
+def _match_sources(
+    model: Model, panel: Panel, notices: Notices
+) -> tuple[Panel, dict[str, FittedSource]]:
+    """The sources that the model knows, and what it knows of each under its present name."""
+    needed = [name for name, source in model.sources.items() if source.votes]
+    places = find_sources(needed, panel.names, not_these=model.sources.keys() - set(needed))
+    known = {
+        panel.names[place]: model.sources[name] for name, place in zip(needed, places, strict=True)
+    }
+    unused = [name for name, source in model.sources.items() if not source.votes]
+    unknown = set()
+    for name in panel.names:
+        if name in known:
+            continue
+        alike = [name] if name in unused else [other for other in unused if end_alike(name, other)]
+        if len(alike) == 1:
+            known[name] = model.sources[alike[0]]
+        else:
+            unknown.add(name)
+            notices.remark("source that the model does not know, left out", name)
+    return panel.without(unknown), known
+
+
+def _check_sources(known: dict[str, FittedSource], job: Job) -> None:
+    """Stop, or say so, where a source that the model relies on gives less than it did."""
+    alignment = job.inputs.alignment
+    now = describe_sources(job, (), None)
+    answered = np.diff(alignment.seen.indptr) > 0
+    relied_on = [name for name, then in known.items() if then.votes and then.coverage > 0]
+    for name in relied_on:
+        if alignment.empty[alignment.sources.index(name)]:
+            raise InputError(f"The model needs the source {name!r}, which has no annotations.")
+        if known[name].has_relations and not now[name].has_relations:
+            kind = "source that had relations when the model was fitted, and has none now"
+            job.inputs.notices.remark(kind, name)
+    complete = np.isin(
+        alignment.sources, [n for n in relied_on if known[n].coverage >= _NEARLY_ALL]
+    )
+    lacking = answered & (alignment.seen @ complete.astype(np.int32) < complete.sum())
+    kind = "document that lacks a source which the model relies on, so its result may be worse"
+    job.inputs.notices.count(kind, lacking, alignment.describe, is_flaw=False)

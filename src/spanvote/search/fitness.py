@@ -1,0 +1,61 @@
+"""Scores configurations on gold, each at most once."""
+
+from collections.abc import Callable
+from hashlib import blake2b
+from math import inf, isnan
+
+import numpy as np
+
+from spanvote.arrays import Ints
+from spanvote.decode import decode
+from spanvote.methods import Classifier, Vote
+from spanvote.metrics import Judge
+from spanvote.metrics.results import Result
+from spanvote.validation import cross_validate, make_folds
+from spanvote.votes import Votes
+
+Fitness = Callable[[Result], float]
+
+
+class Evaluator:
+    """Rules are scored on the gold that they are fitted on, and classifiers out of fold.
+
+    A rule has few values to overfit with, but a classifier can learn its fitting data by heart.
+    """
+
+    def __init__(self, votes: Votes, judge: Judge, fitness: Fitness | None = None) -> None:
+        self._votes, self._judge, self._fitness = votes.on(judge.documents), judge, fitness
+        self._count = judge.counter(self._votes)
+        self._by_settings: dict[str, float] = {}
+        self._by_output: dict[bytes, float] = {}
+
+    def __len__(self) -> int:
+        """How many different configurations were scored."""
+        return len(self._by_settings)
+
+    def __call__(self, method: Vote | Classifier) -> float:
+        settings = repr(method)
+        if settings not in self._by_settings:
+            is_rule = isinstance(method, Vote)
+            self._by_settings[settings] = (
+                self._rule(method) if is_rule else self._classifier(method)
+            )
+        return self._by_settings[settings]
+
+    def _rule(self, rule: Vote | Classifier) -> float:
+        kept = decode(self._votes, rule.fit(self._votes, self._judge).predict(self._votes))
+        output = blake2b(np.packbits(kept).tobytes()).digest()
+        if output not in self._by_output:
+            self._by_output[output] = self._value(self._count(kept).total())
+        return self._by_output[output]
+
+    def _classifier(self, classifier: Vote | Classifier) -> float:
+        folds = make_folds(self._judge)
+        if len(folds) < 2:
+            return -inf
+        return self._value(cross_validate(classifier, self._votes, self._judge, folds).total())
+
+    def _value(self, counts: Ints) -> float:
+        result = Result(counts, self._judge)
+        value = result.f1 if self._fitness is None else float(self._fitness(result))
+        return -inf if isnan(value) else value

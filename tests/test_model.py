@@ -1,0 +1,193 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from helpers import EXAMPLE, annotations, doc, mentions, noticed
+from simulation import specialists
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from spanvote import Classifier, InputError, Search, UsageError, Vote, load_model, merge, read
+from spanvote.model import _checksum
+
+TRUTH, SOURCES = specialists()
+NEW = {name: documents[30:] for name, documents in SOURCES.items()}
+STORED = Path(__file__).parent / "stored"
+FILES = sorted((EXAMPLE / "sources").iterdir())
+
+
+def fit(method="logistic", sources=SOURCES, **options):
+    return merge(sources, gold=TRUTH[:30], method=method, **options)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "majority",
+        "svc",
+        Vote(weights="expert", best=2, tally="non-binary", thresholds={"A": 0.5}, threshold=0.4),
+        Classifier(classifier="forest", layout="one", weights="expert", best_per_group=True),
+        Classifier(classifier=DecisionTreeClassifier(max_depth=2)),
+        Search(among="rules", generations=3),
+    ],
+)
+def test_a_saved_model_repeats_the_merge_on_new_text(files, method):
+    merged = fit(method, groups="folder")
+    merged.model.save("m.json")
+    assert list(merge(NEW, model="m.json")) == list(merge(SOURCES, model=merged.model))[30:]
+    assert list(map(annotations, merge(NEW, model="m.json"))) == list(map(annotations, merged))[30:]
+
+
+@pytest.mark.parametrize("name", ["rule", "logistic"])
+def test_version_1_files_keep_their_results(name):
+    merged = merge(FILES, model=STORED / f"{name}-v1.json")
+    assert list(map(annotations, merged)) == list(
+        map(annotations, read(STORED / f"{name}-v1.jsonl"))
+    )
+
+
+class TestOtherSources:
+    MODEL = fit().model
+    EXPECTED = tuple(map(annotations, merge(NEW, model=MODEL)))
+
+    def test_sources_are_found_by_a_unique_ending_in_any_order(self):
+        renamed = {"2027/noise": NEW["noise"], "b": NEW["team/b"], "z/team/a": NEW["team/a"]}
+        assert tuple(map(annotations, merge(renamed, model=self.MODEL))) == self.EXPECTED
+
+    def test_an_unknown_source_is_left_out_with_a_notice(self):
+        merged = merge({**NEW, "extra": [doc("elsewhere", (0, 4, "Z"))]}, model=self.MODEL)
+        assert tuple(map(annotations, merged)) == self.EXPECTED
+        assert [notice.first for notice in merged.notices if "does not know" in notice.kind] == [
+            "extra"
+        ]
+
+    @pytest.mark.parametrize(
+        ("changes", "message"),
+        [
+            ({"noise": None}, "needs the source 'noise', which is not among"),
+            ({"noise": None, "x/noise": NEW["noise"], "y/noise": NEW["noise"]}, "could be any of"),
+            ({"noise": [doc(d.text) for d in NEW["noise"]]}, "'noise', which has no annotations"),
+            ({"noise": [doc(d.text, (0, 1, "Z")) for d in NEW["noise"]]}, "without the labels Z"),
+        ],
+    )
+    def test_what_the_model_cannot_do_without_is_an_error(self, changes, message):
+        sources = {name: corpus for name, corpus in (NEW | changes).items() if corpus}
+        with pytest.raises(InputError, match=message):
+            merge(sources, model=self.MODEL)
+
+    def test_one_source_cannot_stand_for_two(self):
+        model = merge({"a/run": TRUTH, "b/run": TRUTH}).model
+        with pytest.raises(InputError, match="'run' could be 'a/run' or 'b/run'"):
+            merge({"run": TRUTH}, model=model)
+
+    def test_a_source_that_gives_less_than_it_did_is_noticed(self):
+        assert (
+            noticed(
+                merge(NEW | {"noise": NEW["noise"][3:]}, model=self.MODEL).notices, "lacks a source"
+            )
+            == 3
+        )
+        flat = [replace(document, relations=()) for document in NEW["team/a"]]
+        assert noticed(merge(NEW | {"team/a": flat}, model=self.MODEL).notices, "has none now") == 1
+
+    def test_sources_without_a_vote_are_not_needed(self):
+        model = fit(Vote(best=1), {**SOURCES, "failed": []}).model
+        assert len(merge({"team/a": NEW["team/a"]}, model=model)) == 30
+
+    def test_a_document_that_no_voter_saw_stays_unanswered(self):
+        merged = merge(NEW | {"team/a": NEW["team/a"][1:]}, model=fit(Vote(best=1)).model)
+        assert [document.entities is None for document in merged][:2] == [True, False]
+
+
+def test_the_label_map_and_scopes_travel_with_the_model(files):
+    text = "Bo saw Oslo"
+    sources = {"a[1]": [doc(text, (0, 2, "PERSON"))], "b": [doc(text, (7, 11, "LOC"))]}
+    merge(sources, label_map={"PERSON": "PER"}, scopes={"a[1]": "PER", "b": "LOC"}).model.save(
+        "m.json"
+    )
+    assert mentions(merge(sources, model="m.json")[0]) == [("Bo", "PER"), ("Oslo", "LOC")]
+    assert mentions(merge({**sources, "b": [doc(text)]}, model="m.json")[0]) == [("Bo", "PER")]
+
+
+def resealed(change):
+    def edit(text):
+        content = json.loads(text)
+        change(content["model"])
+        return json.dumps({**content, "sha256": _checksum(content["model"])})
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda text: text[:200], "is damaged"),
+        (lambda text: "", "no spanvote model"),
+        (lambda text: '{"text": "x"}', "this is no spanvote model"),
+        (lambda text: text.replace("team/a", "team/c"), "has changed since it was saved"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+        (resealed(lambda model: model["learned"].pop("examples")), "is damaged"),
+        (
+            resealed(lambda model: model["learned"]["examples"].append([0, [99], 1, 1])),
+            "is damaged",
+        ),
+        (
+            resealed(lambda model: model["learned"]["examples"].append([99, [0], 1, 1])),
+            "is damaged",
+        ),
+        (resealed(lambda model: model["settings"].update(weights="expert")), "is damaged"),
+        (
+            resealed(
+                lambda model: model["settings"].update(
+                    classifier={"name": "os.system", "parameters": {}}
+                )
+            ),
+            "is damaged",
+        ),
+    ],
+)
+def test_a_damaged_or_newer_file_gets_a_clear_error(files, edit, message):
+    fit().model.save("m.json")
+    files({"bad.json": edit(Path("m.json").read_text())})
+    with pytest.raises(InputError, match=rf"^bad\.json: .*{message}"):
+        load_model("bad.json")
+
+
+def test_a_reformatted_file_still_loads(files):
+    fit().model.save("m.json")
+    pretty = json.dumps(json.loads(Path("m.json").read_text()), indent=2, sort_keys=True)
+    files({"pretty.json": "\ufeff" + pretty.replace("\n", "\r\n")})
+    assert merge(NEW, model="pretty.json") == merge(NEW, model="m.json")
+
+
+@pytest.mark.parametrize(
+    "method", ["oracle", Classifier(classifier=make_pipeline(LogisticRegression()))]
+)
+def test_what_a_file_cannot_hold_is_refused(files, method):
+    with pytest.raises(UsageError, match="cannot be saved"):
+        fit(method).model.save("m.json")
+    assert not list(Path().iterdir())
+
+
+def test_from_the_command_line(cli):
+    gold = ["--gold", EXAMPLE / "gold.jsonl"]
+    assert (
+        cli(
+            "merge", *FILES, *gold, "--method", "svc", "--save-model", "m/svc.json", "-o", "a.jsonl"
+        ).status
+        == 0
+    )
+    assert cli("merge", *FILES, "--model", "m/svc.json", "-o", "b.jsonl").status == 0
+    assert list(read("a.jsonl"))[16:] == list(read("b.jsonl"))[16:]
+    before = sorted(Path().rglob("*"))
+    for arguments, status in (
+        (["--model", "m/svc.json", *gold], 2),
+        (["--save-model", "c.jsonl"], 2),
+        (["--save-model", "c.json", "--method", "oracle", *gold], 2),
+        (["--save-model", "a.jsonl", "--gold", "a.jsonl"], 1),
+        (["--save-model", "a.jsonl/m.json"], 1),
+    ):
+        assert cli("merge", *FILES, *arguments, "-o", "c.jsonl").status == status
+    assert sorted(Path().rglob("*")) == before
