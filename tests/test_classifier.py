@@ -4,7 +4,6 @@ from helpers import doc, links, mentions
 from simulation import specialists
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -37,7 +36,7 @@ def test_named_classifiers_equal_scikit_learns_defaults_on_repeated_rows(name, p
 
 @pytest.mark.parametrize(
     "classifier",
-    [make_pipeline(StandardScaler(), KNeighborsClassifier(3)), RandomForestClassifier(5)],
+    [make_pipeline(StandardScaler(), LogisticRegression()), RandomForestClassifier(5)],
 )
 def test_any_classifier_plugs_in_is_seeded_and_stays_untouched(classifier):
     first, second = (
