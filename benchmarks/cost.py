@@ -26,7 +26,7 @@ def evaluate_rules(count=5000):
     start = time.process_time()
     evaluate, space, random = (
         Evaluator(job.votes, job.judge),
-        Space.of(job.votes, "rules"),
+        Space.of(job.votes, job.judge, "rules"),
         Random(0),
     )
     while len(evaluate) < count:

@@ -8,13 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import corpora, panels
 
-from spanvote import Corpus, Vote, merge
+from spanvote import Classifier, Corpus, Search, Vote, merge
 
 METHODS = [
     "auto",
     "union",
     Vote(tally="non-binary", score="union"),
     Vote(score="average", strict=True, threshold=0.4),
+]
+FITTED = [
+    Vote(weights="expert", threshold=0.5),
+    Classifier(layout="one", weights="expert"),
+    "svc",
+    "oracle",
+    Search(among="rules", generations=2),
 ]
 
 
@@ -36,10 +43,10 @@ def test_the_order_of_sources_and_documents_never_matters(sources, method, rando
     assert without_names(merge(shuffled, method=method)) == without_names(expected)
 
 
-@given(panels(least=3), st.randoms())
-def test_order_does_not_matter_to_a_fitted_rule_or_its_measured_quality(sources, random):
+@given(panels(least=3), st.sampled_from(FITTED), st.randoms())
+def test_order_does_not_matter_to_a_fitted_method_or_its_quality(sources, method, random):
     gold = sources.pop("s0")
-    options = {"method": Vote(weights="expert", threshold=0.5), "empty_gold": "keep", "top": 2}
+    options = {"method": method, "empty_gold": "keep", "top": 2}
     expected = merge(sources, gold=gold, **options)
     shuffled = {
         name: random.sample(list(corpus), len(corpus)) for name, corpus in reversed(sources.items())
@@ -47,6 +54,7 @@ def test_order_does_not_matter_to_a_fitted_rule_or_its_measured_quality(sources,
     merged = merge(shuffled, gold=list(gold)[::-1], **options)
     assert merged == expected
     assert merged.summary.quality == expected.summary.quality
+    assert Corpus(merged) == merged  # which refuses a relation that lacks an end
 
 
 @given(corpora(), st.integers(1, 4), st.sampled_from(["auto", "majority", "union"]))

@@ -8,6 +8,7 @@ from simulation import specialists
 
 from spanvote import Classifier, InputError, Search, UsageError, Vote, merge, read, score
 from spanvote.search.distributions import Distributions, Draw
+from spanvote.search.fitness import Evaluator
 
 TRUTH, SOURCES = specialists()
 FILES = [*sorted((EXAMPLE / "sources").iterdir()), "--gold", EXAMPLE / "gold.jsonl"]
@@ -75,6 +76,13 @@ def test_classifiers_are_scored_out_of_fold():
 def test_budgets(settings, stopped, generations):
     summary = search(**settings).summary.search
     assert (summary.stopped, summary.generations) == (stopped, generations)
+
+
+def test_rules_get_a_head_start_and_then_classifiers_are_tried(monkeypatch):
+    kinds = []
+    monkeypatch.setattr(Evaluator, "__call__", lambda _, method: kinds.append(type(method)) or 0.0)
+    search(among="all", generations=10)
+    assert kinds.index(Classifier) >= 2 + 2 * 10
 
 
 def test_an_interrupt_keeps_the_best_so_far():

@@ -88,6 +88,17 @@ def test_a_fitted_rule_applies_without_gold_and_an_unfitted_one_asks_for_it():
     assert noticed(merge({**new, "other": new["one/good"]}, method=fitted).notices, "no vote") == 1
 
 
+def test_labels_that_gold_says_nothing_about_go_by_overall_f1():
+    def linked(word):
+        return doc("p q r", (*word[:2], "NEW"), relations=[(0, 0, "self")])
+
+    sources = {
+        name: [*SOURCES[name][:2], linked(word)] for name, word in zip(SOURCES, WORDS, strict=False)
+    }
+    merged = merge(sources, gold=GOLD, method=Vote(weights="expert", score="expert"))
+    assert (mentions(merged[2]), len(merged[2].relations)) == ([("p", "NEW")], 1)
+
+
 def test_a_label_without_a_threshold_is_an_error():
     with pytest.raises(InputError, match="no value for Y"):
         kept(thresholds={"X": 1})

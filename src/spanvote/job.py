@@ -44,5 +44,5 @@ def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scope
 def remark_on_unlearnable_labels(job: Job) -> None:
     gold, labels = job.inputs.alignment.gold, job.votes.labels
     known = mask_of(np.concatenate([gold.label, gold.relation_label]), len(labels))
-    kind = "label that gold lacks, so that no source can score on it"
+    kind = "label that gold lacks, so the method cannot learn whom to trust on it"
     job.inputs.notices.count(kind, ~known, labels.names.__getitem__, is_flaw=False)

@@ -1,6 +1,5 @@
 """`spanvote merge`."""
 
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -8,24 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from spanvote.cli import options as opt
 from spanvote.cli import terminal
 from spanvote.cli.options import option
-from spanvote.cli.terminal import counted
+from spanvote.cli.summary import describe, print_winner
 from spanvote.errors import UsageError
 
 if TYPE_CHECKING:
-    from spanvote.merging import Flow, Merged
     from spanvote.methods import Method
-    from spanvote.validation import Estimate, Quality
-
-_STOPPED = {
-    "generations": "the whole budget",
-    "patience": "until there was no more gain",
-    "seconds": "until the time was up",
-    "interrupt": "until it was interrupted",
-}
-_NOT_VALIDATED = {
-    "search": "To see how the search does on new text, run spanvote compare.",
-    "oracle": "The oracle reads the answers, and without gold keeps only what every source marked.",
-}
 
 
 def merge(
@@ -133,7 +119,7 @@ def merge(
         )
         return
     origin = f"the model {model}" if model else f"as in {config}" if config else ""
-    fields = [*_describe(merged, ", ".join(filter(None, (merged.summary.method, origin))))]
+    fields = [*describe(merged, ", ".join(filter(None, (merged.summary.method, origin))))]
     fields.append(("Written", f"{output} ({format})"))
     if save_model:
         fields.append(("", f"{save_model} (model)"))
@@ -141,7 +127,7 @@ def merge(
         fields.append(("Lost", terminal.flaw_total(losses, "item")))
     terminal.print_fields(fields)
     if merged.summary.search:
-        _print_winner(merged.summary.search.config, metric, macro, only)
+        print_winner(merged.summary.search.config, metric, macro, only)
 
 
 def _choose_method(name: str | None, config: Path | None, budget: dict[str, Any]) -> "str | Method":
@@ -160,73 +146,3 @@ def _check_model_path(path: Path, output: Path, inputs: list[Path]) -> None:
     refuse_overwriting([path], inputs)
     if path.resolve().is_relative_to(output.resolve()):
         raise UsageError("--save-model must lie outside the output")
-
-
-def _print_winner(config: str, metric: str, macro: bool, only: str | None) -> None:
-    options = f"--metric {metric}{' --macro' * macro}{f' --only {only}' if only else ''}"
-    print(f"\n# The winner, as a file for --config. Use it with the same gold and {options}.")
-    print(*map(terminal.printable, config.splitlines()), sep="\n")
-
-
-def _describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
-    summary = merged.summary
-    sources = counted(len(summary.sources), "source")
-    read = terminal.contents(summary.documents_read, summary.entities.read, summary.relations.read)
-    yield (
-        "Read",
-        terminal.with_remarks(sources, {"empty": len(summary.empty_sources)}) + f": {read}",
-    )
-    yield "Repaired", terminal.flaw_total(merged.notices)
-    yield "Method", method
-    if search := summary.search:
-        tried = counted(search.configurations, "configuration")
-        generations = counted(search.generations, "generation")
-        yield "", f"{tried} in {generations}, {_STOPPED[search.stopped]}"
-    remarks = {
-        "with their gold": summary.gold_documents,
-        "excluded": summary.documents_excluded,
-        "below --top": summary.documents_below_top,
-    }
-    yield "Kept", terminal.with_remarks(counted(summary.documents_kept, "document"), remarks)
-    yield "", _flow(summary.entities, "entity", "entities")
-    if summary.relations.kept or summary.relations.candidates:
-        yield "", _flow(summary.relations, "relation", "relations")
-    if summary.mean_agreement is not None:
-        yield (
-            "Agreement",
-            f"{summary.mean_agreement:.2f} on average (1 means that all sources mark the same)",
-        )
-    if summary.quality:
-        yield from _describe_quality(summary.quality, summary.method)
-    else:
-        yield "Quality", "not measured, since no --gold was given"
-
-
-def _flow(flow: "Flow", singular: str, plural: str) -> str:
-    kept = counted(flow.kept, singular, plural)
-    return f"{kept} (the sources proposed {flow.candidates:,} different ones)"
-
-
-def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, str]]:
-    yield (
-        "Quality",
-        f"{quality.metric} on {counted(quality.documents, 'gold document')}, with 95% intervals",
-    )
-    if quality.merged:
-        how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
-        yield "", f"{_estimate(quality.merged)}  this merge{how}"
-    yield "", f"{_estimate(quality.best)}  the best source, {quality.best_source}"
-    if (flattered := quality.on_fitting_data) is not None:
-        yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
-    if quality.gain is None:
-        yield "", _NOT_VALIDATED.get(method, "There is too little gold to cross-validate that.")
-    elif quality.gain.low > 0:
-        yield "", f"The merge beats the best source by {quality.gain.f1:.3f}."
-    elif quality.gain.high < 0:
-        yield "", f"The merge is worse than the best source alone, by {-quality.gain.f1:.3f}."
-    else:
-        yield "", f"The difference from the best source, {quality.gain.f1:+.3f}, is within chance."
-
-
-def _estimate(estimate: "Estimate") -> str:
-    return f"{estimate.f1:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"

@@ -64,12 +64,18 @@ class Judge:
         return self._f1["source"]
 
     def label_f1(self) -> Floats:
-        """Sources × labels: F1 on the documents that a source saw, taking one label at a time."""
+        """Sources × labels: F1 on the documents that a source saw, taking one label at a time.
+
+        Where gold has nothing to say about a label, the source's overall F1 stands in.
+        """
         if "label" not in self._f1:
             counts = self._of_sources(True).on(self.documents)
-            self._f1["label"] = self.metric.by_label(counts.by_source(len(self.alignment.sources)))[
-                2
-            ]
+            totals = counts.by_source(len(self.alignment.sources))
+            is_known = self.covered & (totals.sum(axis=(0, 2)) > 0)
+            overall = self.metric.f1(self.source_totals(seen_only=True))
+            self._f1["label"] = np.where(
+                is_known, self.metric.by_label(totals)[2], overall[:, None]
+            )
         return self._f1["label"]
 
     def holds(self, votes: Votes) -> Bools:

@@ -22,6 +22,10 @@ POPULATION = 10
 SELECTED = 2
 
 
+class _OutOfTimeError(Exception):
+    pass
+
+
 @dataclass(kw_only=True)
 class Search:
     """Finds the voting rule or classifier that scores best on gold.
@@ -66,15 +70,20 @@ class Search:
 
     def fit(self, votes: Votes, judge: Judge) -> Self:
         deadline = time.monotonic() + (self.seconds or inf)
-        evaluate = Evaluator(votes, judge, self.fitness)
+
+        def check_time() -> None:
+            if self.best_ is not None and time.monotonic() > deadline:
+                raise _OutOfTimeError
+
+        evaluate = Evaluator(votes, judge, self.fitness, check_time)
         self.best_, self.fitness_, self.history_ = None, -inf, []
         try:
-            for method, fitness in self._trials(Space.of(votes, self.among), evaluate):
+            for method, fitness in self._trials(Space.of(votes, judge, self.among), evaluate):
                 if fitness > self.fitness_:
                     self.best_, self.fitness_ = method, fitness
-                if time.monotonic() > deadline:
-                    self.stopped_ = "seconds"
-                    break
+                check_time()
+        except _OutOfTimeError:
+            self.stopped_ = "seconds"
         except KeyboardInterrupt:
             if self.best_ is None:
                 raise
@@ -98,12 +107,16 @@ class Search:
         for method in space.plain_choices():
             yield method, evaluate(method)
         random, broad, current = Random(self.seed), Distributions(), Distributions()
+        # A rule is a thousand times cheaper to score than a classifier. With a head start, a search
+        # that is cut short has a good rule to show.
+        head_start = min(self.generations, self.patience) // 5 if self.among == "all" else 0
+        rules = replace(space, among="rules")
         self.stopped_ = "generations"
         for generation in range(self.generations):
             self.progress("Searching", generation, self.generations)
             draws = [Draw(current if place else broad, random) for place in range(POPULATION)]
             scores = []
-            for method in map(space.sample, draws):
+            for method in map((rules if generation < head_start else space).sample, draws):
                 scores.append(evaluate(method))
                 yield method, scores[-1]
             ranking = sorted(range(POPULATION), key=lambda place: -scores[place])

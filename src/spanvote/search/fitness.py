@@ -23,7 +23,14 @@ class Evaluator:
     A rule has few values to overfit with, but a classifier can learn its fitting data by heart.
     """
 
-    def __init__(self, votes: Votes, judge: Judge, fitness: Fitness | None = None) -> None:
+    def __init__(
+        self,
+        votes: Votes,
+        judge: Judge,
+        fitness: Fitness | None = None,
+        between_folds: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._between_folds = between_folds
         self._votes, self._judge, self._fitness = votes.on(judge.documents), judge, fitness
         self._count = judge.counter(self._votes)
         self._by_settings: dict[str, float] = {}
@@ -53,7 +60,11 @@ class Evaluator:
         folds = make_folds(self._judge)
         if len(folds) < 2:
             return -inf
-        return self._value(cross_validate(classifier, self._votes, self._judge, folds).total())
+        totals = []
+        for fold in folds:
+            self._between_folds()
+            totals.append(cross_validate(classifier, self._votes, self._judge, [fold]).total())
+        return self._value(np.sum(totals, axis=0))
 
     def _value(self, counts: Ints) -> float:
         result = Result(counts, self._judge)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from spanvote.methods import Classifier, Vote, estimators
 from spanvote.methods.classifier import LAYOUTS
 from spanvote.methods.vote import CHOICES
 from spanvote.methods.voters import WEIGHTS
+from spanvote.metrics import Judge
 from spanvote.search.distributions import Draw
 from spanvote.votes import Votes
 
@@ -26,9 +28,11 @@ class Space:
     has_groups: bool
 
     @staticmethod
-    def of(votes: Votes, among: str) -> "Space":
+    def of(votes: Votes, judge: Judge, among: str) -> "Space":
         sources = tuple(votes.sources[place] for place in np.flatnonzero(votes.active))
-        labels = tuple(dict.fromkeys(votes.labels.names[n].lower() for n in votes.used_labels))
+        # A threshold for any other label could not be scored, and would be pure chance.
+        scored = [n for n in votes.on(judge.documents).used_labels if judge.counted[n]]
+        labels = tuple(dict.fromkeys(votes.labels.names[n].lower() for n in scored))
         return Space(among, sources, labels, len(set(votes.groups)) < len(votes.groups))
 
     def plain_choices(self) -> list[Vote | Classifier]:
@@ -96,10 +100,10 @@ class Space:
 
         ways = CHOICES["keep"] if score == "sum" else ("non-zero", "constant", "per-label")
         keep = draw.category(f"keep for {score}", ways)
-        if keep == "per-label":
+        if keep == "per-label" and self.labels:
             thresholds = {label: threshold(label) for label in self.labels}
-            return {"thresholds": thresholds, "threshold": threshold("")}
-        return {"threshold": threshold("")} if keep == "constant" else {"keep": keep}
+            return {"thresholds": thresholds, "threshold": median_low(thresholds.values())}
+        return {"keep": keep} if keep in ("non-zero", "majority") else {"threshold": threshold("")}
 
 
 def _threshold(fraction: float, score: str, weights: str, sources: int) -> float:

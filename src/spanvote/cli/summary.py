@@ -1,0 +1,92 @@
+"""The closing summary of a merge, in words."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from spanvote.cli import terminal
+from spanvote.cli.terminal import counted
+
+if TYPE_CHECKING:
+    from spanvote.merging import Flow, Merged
+    from spanvote.validation import Estimate, Quality
+
+_STOPPED = {
+    "generations": "the whole budget",
+    "patience": "until there was no more gain",
+    "seconds": "until the time was up",
+    "interrupt": "until it was interrupted",
+}
+_NOT_VALIDATED = {
+    "search": "To see how the search does on new text, run spanvote compare.",
+    "oracle": "The oracle reads the answers, and without gold keeps only what every source marked.",
+}
+
+
+def print_winner(config: str, metric: str, macro: bool, only: str | None) -> None:
+    options = f"--metric {metric}{' --macro' * macro}{f' --only {only}' if only else ''}"
+    print(f"\n# The winner, as a file for --config. Use it with the same gold and {options}.")
+    print(*map(terminal.printable, config.splitlines()), sep="\n")
+
+
+def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
+    summary = merged.summary
+    sources = counted(len(summary.sources), "source")
+    read = terminal.contents(summary.documents_read, summary.entities.read, summary.relations.read)
+    yield (
+        "Read",
+        terminal.with_remarks(sources, {"empty": len(summary.empty_sources)}) + f": {read}",
+    )
+    yield "Repaired", terminal.flaw_total(merged.notices)
+    yield "Method", method
+    if search := summary.search:
+        tried = counted(search.configurations, "configuration")
+        generations = counted(search.generations, "generation")
+        yield "", f"{tried} in {generations}, {_STOPPED[search.stopped]}"
+    remarks = {
+        "with their gold": summary.gold_documents,
+        "excluded": summary.documents_excluded,
+        "below --top": summary.documents_below_top,
+    }
+    yield "Kept", terminal.with_remarks(counted(summary.documents_kept, "document"), remarks)
+    yield "", _flow(summary.entities, "entity", "entities")
+    if summary.relations.kept or summary.relations.candidates:
+        yield "", _flow(summary.relations, "relation", "relations")
+    if summary.mean_agreement is not None:
+        yield (
+            "Agreement",
+            f"{summary.mean_agreement:.2f} on average (1 means that all sources mark the same)",
+        )
+    if summary.quality:
+        yield from _describe_quality(summary.quality, summary.method)
+    else:
+        yield "Quality", "not measured, since no --gold was given"
+
+
+def _flow(flow: "Flow", singular: str, plural: str) -> str:
+    kept = counted(flow.kept, singular, plural)
+    return f"{kept} (the sources proposed {flow.candidates:,} different ones)"
+
+
+def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, str]]:
+    yield (
+        "Quality",
+        f"{quality.metric} on {counted(quality.documents, 'gold document')}, with 95% intervals",
+    )
+    if quality.merged:
+        how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
+        yield "", f"{_estimate(quality.merged)}  this merge{how}"
+    yield "", f"{_estimate(quality.best)}  the best source, {quality.best_source}"
+    if (flattered := quality.on_fitting_data) is not None:
+        yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
+    if quality.gain is None:
+        yield "", _NOT_VALIDATED.get(method, "There is too little gold to cross-validate that.")
+    elif quality.gain.low > 0:
+        yield "", f"The merge beats the best source by {quality.gain.f1:.3f}."
+    elif quality.gain.high < 0:
+        yield "", f"The merge is worse than the best source alone, by {-quality.gain.f1:.3f}."
+    else:
+        yield "", f"The difference from the best source, {quality.gain.f1:+.3f}, is within chance."
+
+
+def _estimate(estimate: "Estimate") -> str:
+    return f"{estimate.f1:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"
