@@ -7,7 +7,6 @@ from spanvote.align import Alignment
 from spanvote.arrays import Bools, Floats, Ints, find_rows
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform, lists_by_row
-from spanvote.decode import Verdict
 from spanvote.notices import Notices
 from spanvote.votes import Votes
 
@@ -18,7 +17,8 @@ def assemble(
     alignment: Alignment,
     votes: Votes,
     kept: Bools,
-    verdict: Verdict,
+    score: Floats,
+    voters: Bools,
     agreement: Floats,
     notices: Notices,
 ) -> Corpus:
@@ -30,7 +30,7 @@ def assemble(
     gold_entities, gold_relations = np.split(votes.find(gold), [len(gold.span)])
 
     def described(candidates: Ints, gold_candidates: Ints, labels: list[Ints]) -> pl.DataFrame:
-        scores = np.concatenate([verdict.score[candidates], np.ones(len(gold_candidates))])
+        scores = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
         return pl.DataFrame(
             {
                 "label": pl.Series(votes.labels.names, dtype=pl.String).gather(
@@ -62,7 +62,7 @@ def assemble(
     )
     documents = alignment.documents.with_columns(
         pl.col("id_is_number").fill_null(False),
-        answered=(alignment.seen @ ~np.isin(votes.sources, verdict.ignored)) | alignment.has_gold,
+        answered=(alignment.seen @ voters) | alignment.has_gold,
         agreement=pl.Series(agreement.round(_SCORE_DECIMALS)).fill_nan(None),
         gold=alignment.has_gold,
         metadata=_metadata(alignment, notices),

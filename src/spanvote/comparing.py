@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +17,7 @@ from spanvote.inputs import LabelMap, load
 from spanvote.job import Job, prepare
 from spanvote.methods import Method, Oracle
 from spanvote.metrics import Counts, Judge, Metric
-from spanvote.metrics.intervals import interval, resampled_f1
+from spanvote.metrics.intervals import estimate
 from spanvote.notices import Notice, Notices
 from spanvote.panel import Input, Loader, Sources
 from spanvote.progress import Progress, quiet
@@ -90,7 +90,7 @@ def compare(
 
     See `merge` for the other options.
     """
-    measured, named = Metric(metric, macro, only), _name_methods(methods)
+    measured, named = Metric(metric, macro, only), name_methods(methods)
     if folds != "loo" and not (isinstance(folds, int) and folds >= 2):
         raise UsageError(f"folds must be a whole number from 2 up, or loo; got {folds!r}")
     loader = Loader(progress=progress)
@@ -138,7 +138,7 @@ def compare(
     )
 
 
-def _name_methods(
+def name_methods(
     methods: Mapping[str, str | Method] | Iterable[str | Method],
 ) -> dict[str, Method]:
     if isinstance(methods, str | Method):
@@ -190,20 +190,10 @@ def _fitted(method: Method, job: Job, judge: Judge) -> Method:
 
 
 def _rows(labels: list[tuple[str, Any]], results: list[Counts], judge: Judge) -> tuple[Row, ...]:
-    samples = resampled_f1(judge, results)
-    scores = [
-        [float(value) for value in judge.metric.overall(counts.total())] for counts in results
-    ]
-    return tuple(
-        Row(
-            name,
-            kind,
-            precision,
-            recall,
-            f1,
-            *interval(own),
-            f1 - scores[0][2],
-            *interval(own - samples[0]),
-        )
-        for (name, kind), (precision, recall, f1), own in zip(labels, scores, samples, strict=True)
-    )
+    rows = []
+    for (name, kind), counts, (f1, gain) in zip(
+        labels, results, estimate(judge, results), strict=True
+    ):
+        precision, recall, _ = map(float, judge.metric.overall(counts.total()))
+        rows.append(Row(name, kind, precision, recall, *astuple(f1), *astuple(gain)))
+    return tuple(rows)

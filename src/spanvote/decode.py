@@ -15,13 +15,13 @@ class Verdict:
     score: from 0 to 1; it is written with the annotation.
     accepted: whether the candidate is good enough, taken alone.
     priority: if given, the labels for one span, or for one pair of entities, compete by it.
-    ignored: the sources that had no say.
+    voters: the sources that had a say; all of them by default.
     """
 
     score: Floats
     accepted: Bools
     priority: Floats | None = None
-    ignored: tuple[str, ...] = ()
+    voters: Bools | None = None
 
 
 def decode(votes: Votes, verdict: Verdict) -> Bools:

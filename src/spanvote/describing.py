@@ -34,7 +34,6 @@ def stats(source: Input) -> Stats:
     """Count the documents, annotations and labels of a corpus."""
     corpus = Loader().corpus(source)
     documents = corpus.documents
-    agreement = documents["agreement"].drop_nulls().to_numpy()
     return Stats(
         format=corpus.origin.format,
         documents=len(corpus),
@@ -46,7 +45,7 @@ def stats(source: Input) -> Stats:
         discontinuous_entities=corpus.entities["fragments"].count(),
         overlapping_entities=_count_overlapping(corpus),
         relations=len(corpus.relations),
-        mean_agreement=float(agreement.mean()) if len(agreement) else None,
+        mean_agreement=corpus.mean_agreement,
         entity_labels=_frequencies(corpus.entities["label"]),
         relation_labels=_frequencies(corpus.relations["label"]),
         sources=_frequencies(documents["source"]),
@@ -60,9 +59,7 @@ def _frequencies(column: pl.Series) -> dict[str, int]:
 
 def _count_overlapping(corpus: Corpus) -> int:
     """The entities that share a character with another."""
-    ranges = Fragments.of(corpus.entities).shifted(
-        corpus.entities["doc"].to_numpy().astype(np.int64) << 32
-    )
+    ranges = Fragments.apart(corpus.entities)
     ranges = ranges.where(np.argsort(ranges.start, kind="stable"))
     touches = np.zeros(len(ranges.owner), bool)
     touches[1:] = ranges.start[1:] < np.maximum.accumulate(ranges.end)[:-1]

@@ -134,15 +134,15 @@ def merge(
     quality = _fit_and_measure(method, job, progress)
     progress("Merging", 0, 2)
     verdict = method.predict(votes)
-    for source in verdict.ignored:
-        if votes.active[votes.sources.index(source)]:
-            notices.remark("source that has no vote under this method", source)
+    voters = np.ones(len(votes.sources), bool) if verdict.voters is None else verdict.voters
+    kind = "source that has no vote under this method"
+    notices.count(kind, votes.active & ~voters, votes.sources.__getitem__, is_flaw=False)
     progress("Merging", 1, 2)
     agreement = document_agreement(votes, job.judge)
-    whole = assemble(alignment, votes, decode(votes, verdict), verdict, agreement, notices)
+    kept = decode(votes, verdict)
+    whole = assemble(alignment, votes, kept, verdict.score, voters, agreement, notices)
 
-    held = alignment.documents["held"].to_numpy()
-    wanted = held.copy()
+    wanted = alignment.documents["held"].to_numpy().copy()
     for corpus in excluded_corpora:
         wanted &= ~find_excluded(alignment, corpus, notices)
     chosen = whole.take(_ranked(whole, wanted, alignment.documents["key"].to_numpy(), top))
@@ -155,7 +155,7 @@ def merge(
     merged.method = method
     if model is None:
         winner = method.best_ if isinstance(method, Search) and method.best_ else method
-        fitted_on = describe_sources(job, verdict.ignored, scopes)
+        fitted_on = describe_sources(job, voters, scopes)
         model = Model(name, winner, measured, fitted_on, dict(label_map or {}), files)
     merged.model = model
     merged.summary = _summarise(merged, name, job, wanted, quality)
@@ -197,7 +197,6 @@ def _summarise(
     inputs, votes = job.inputs, job.votes
     alignment, corpora = inputs.alignment, inputs.panel.corpora
     read = int(alignment.documents["held"].sum())
-    agreement = merged.documents["agreement"].drop_nulls().to_numpy()
     return Summary(
         method=method,
         sources=inputs.panel.names,
@@ -215,7 +214,7 @@ def _summarise(
             len(votes.candidates.head),
             len(merged.relations),
         ),
-        mean_agreement=float(agreement.mean()) if len(agreement) else None,
+        mean_agreement=merged.mean_agreement,
         quality=quality,
         search=_describe_search(merged.method) if isinstance(merged.method, Search) else None,
     )

@@ -54,6 +54,10 @@ class Loader:
     options: ReadOptions = field(default_factory=ReadOptions)
     progress: Progress = quiet
 
+    def any_format(self) -> "Loader":
+        """The loader for gold and other corpora, which need not be in the sources' format."""
+        return replace(self, options=replace(self.options, format=None))
+
     def corpus(self, given: Input) -> Corpus:
         if isinstance(given, Corpus):
             return given

@@ -1,10 +1,10 @@
 """Records what a fit assumed about its sources, and checks new sources against that."""
 
-from collections.abc import Collection
 from glob import escape
 
 import numpy as np
 
+from spanvote.arrays import Bools
 from spanvote.declarations import Groups, Scopes, scopes_by_source
 from spanvote.errors import InputError
 from spanvote.inputs import LabelMap, load
@@ -14,22 +14,25 @@ from spanvote.model import FittedSource, Model
 from spanvote.notices import Notices
 from spanvote.panel import Loader, Panel, Sources
 from spanvote.progress import Progress
+from spanvote.votes import Votes
 
 # A source that answered this share of the documents is one that the fit could rely on.
 _NEARLY_ALL = 0.9
 
 
-def describe_sources(
-    job: Job, ignored: Collection[str], scopes: Scopes | None
-) -> dict[str, FittedSource]:
+def describe_sources(job: Job, voters: Bools, scopes: Scopes | None) -> dict[str, FittedSource]:
     votes = job.votes
     coverage = votes.seen.sum(axis=0) / max(np.count_nonzero(np.diff(votes.seen.indptr)), 1)
-    links = votes.speaks[:, votes.labels.is_relation].sum(axis=1) > 0
     scope = scopes_by_source(votes.sources, scopes)
+    columns = voters.tolist(), coverage.tolist(), _has_relations(votes).tolist()
     return {
-        name: FittedSource(name not in ignored, round(float(share), 4), bool(has), scope.get(name))
-        for name, share, has in zip(votes.sources, coverage, links, strict=True)
+        name: FittedSource(is_voter, round(share, 4), links, scope.get(name))
+        for name, is_voter, share, links in zip(votes.sources, *columns, strict=True)
     }
+
+
+def _has_relations(votes: Votes) -> Bools:
+    return votes.speaks[:, votes.labels.is_relation].sum(axis=1) > 0
 
 
 def prepare_for_model(
@@ -83,13 +86,14 @@ def _match_sources(
 def _check_sources(known: dict[str, FittedSource], job: Job) -> None:
     """Stop, or say so, where a source that the model relies on gives less than it did."""
     alignment = job.inputs.alignment
-    now = describe_sources(job, (), None)
+    has_relations = _has_relations(job.votes)
     answered = np.diff(alignment.seen.indptr) > 0
     relied_on = [name for name, then in known.items() if then.votes and then.coverage > 0]
     for name in relied_on:
-        if alignment.empty[alignment.sources.index(name)]:
+        place = alignment.sources.index(name)
+        if alignment.empty[place]:
             raise InputError(f"The model needs the source {name!r}, which has no annotations.")
-        if known[name].has_relations and not now[name].has_relations:
+        if known[name].has_relations and not has_relations[place]:
             kind = "source that had relations when the model was fitted, and has none now"
             job.inputs.notices.remark(kind, name)
     complete = np.isin(

@@ -9,19 +9,10 @@ from spanvote.arrays import Bools, mask_of
 from spanvote.decode import decode
 from spanvote.methods import Method, Oracle
 from spanvote.metrics import Counts, Judge
-from spanvote.metrics.intervals import interval, resampled_f1
+from spanvote.metrics.intervals import Estimate, estimate
 from spanvote.votes import Votes
 
 FOLDS = 5
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """F1 with its 95% bootstrap interval."""
-
-    f1: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -47,10 +38,9 @@ class Quality:
 
 def make_folds(judge: Judge, count: int = FOLDS, seed: int = 0) -> list[Bools]:
     """Split the judge's documents, keeping equal texts together. Their order does not matter."""
-    docs = np.flatnonzero(judge.documents)
-    keys, text = np.unique(judge.alignment.documents["key"].to_numpy()[docs], return_inverse=True)
-    count = min(count, len(keys))
-    fold = np.random.default_rng(seed).permutation(len(keys))[text] % count
+    docs, text, texts = judge.texts()
+    count = min(count, texts)
+    fold = np.random.default_rng(seed).permutation(texts)[text] % count
     return [mask_of(docs[fold == number], len(judge.documents)) for number in range(count)]
 
 
@@ -80,12 +70,8 @@ def measure(fitted: Method, votes: Votes, judge: Judge, hold_out: bool) -> Quali
     results = [judge.source_counts(best)]
     if folds or not fitted.learns:
         results.append(cross_validate(fitted, votes, judge, folds) if folds else direct)
-    scores = [float(judge.metric.f1(counts.total())) for counts in results]
-    samples = resampled_f1(judge, results)
-    merged = gain = None
-    if len(results) > 1:
-        merged = Estimate(scores[1], *interval(samples[1]))
-        gain = Estimate(scores[1] - scores[0], *interval(samples[1] - samples[0]))
+    (best_f1, _), *others = estimate(judge, results)
+    merged, gain = others[0] if others else (None, None)
     return Quality(
         str(judge.metric),
         int(judge.documents.sum()),
@@ -93,6 +79,6 @@ def measure(fitted: Method, votes: Votes, judge: Judge, hold_out: bool) -> Quali
         merged,
         float(judge.metric.f1(direct.total())) if fitted.learns else None,
         votes.sources[best],
-        Estimate(scores[0], *interval(samples[0])),
+        best_f1,
         gain,
     )

@@ -54,6 +54,10 @@ class Votes:
         """The sources that answered any document."""
         return self.seen.sum(axis=0) > 0
 
+    @property
+    def has_groups(self) -> bool:
+        return len(np.unique(self.groups)) < len(self.groups)
+
     @cached_property
     def cells(self) -> Ints:
         """For each vote, its place in a table of labels × sources."""

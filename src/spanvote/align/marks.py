@@ -22,13 +22,10 @@ class Spans:
 
     def overlaps(self, left: Ints, right: Ints) -> tuple[Ints, Ints]:
         """Every pair of places in the two lists whose spans share a character, in order."""
-        first, second = self._fragments(left).overlaps(self._fragments(right))
+        own, other = (Fragments.apart(self.table[spans]) for spans in (left, right))
+        first, second = own.overlaps(other)
         distinct = number_rows(first, second)[1]
         return first[distinct], second[distinct]
-
-    def _fragments(self, spans: Ints) -> Fragments:
-        # Each document gets a range of its own, so that no two documents' spans can meet.
-        return Fragments.of(self.table[spans]).shifted(self.doc[spans].astype(np.int64) << 32)
 
 
 @dataclass(frozen=True)

@@ -51,27 +51,26 @@ def compare(
 ) -> None:
     """Put methods and the best sources side by side, scored out of sample."""
     import spanvote
-    from spanvote.comparing import METHODS
-    from spanvote.config import resolve_method
+    from spanvote.comparing import METHODS, name_methods
     from spanvote.validation import FOLDS
 
     opt.at_most_one(json=as_json, markdown=markdown)
     opt.at_most_one(test=test, folds=folds)
-    methods = {name: resolve_method(name)[1] for name in map(str.lower, method or METHODS)}
+    methods = name_methods({name: name for name in map(str.lower, method or METHODS)})
     budget = {"generations": generations, "seconds": seconds, "seed": seed}
-    search = opt.with_search_options(methods.get("search"), **budget)
-    if "search" in methods:
-        methods["search"] = opt.with_search_options(search, among="rules")
+    if search := opt.with_search_options(methods.get("search"), **budget):
+        methods["search"] = search
     methods |= {str(path): spanvote.read_config(path) for path in config or ()}
     with terminal.progress_bars() as progress:
-        any_format = opt.loader(None, lines, text, progress)
+        loader = opt.loader(source_format, lines, text, progress)
+        any_format = loader.any_format()
         comparison = spanvote.compare(
             gold=any_format.corpus(gold),
             test=None if test is None else any_format.corpus(test),
             groups=opt.groups(group, group_by_folder),
             scopes=opt.scopes(scope),
             label_map=opt.label_map(rename),
-            sources=opt.loader(source_format, lines, text, progress).panel(sources, without or ()),
+            sources=loader.panel(sources, without or ()),
             methods=methods,
             folds=FOLDS
             if folds is None

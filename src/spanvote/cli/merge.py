@@ -89,7 +89,7 @@ def merge(
     fitted = spanvote.load_model(model) if model else None
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
-        any_format = opt.loader(None, lines, text, progress)
+        any_format = loader.any_format()
         merged = spanvote.merge(
             gold=None if gold is None else any_format.corpus(gold),
             exclude=[any_format.corpus(corpus) for corpus in exclude or ()],

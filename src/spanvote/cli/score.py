@@ -41,7 +41,7 @@ def score(
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
         scores = spanvote.score(
-            gold=opt.loader(None, lines, text, progress).corpus(gold),
+            gold=loader.any_format().corpus(gold),
             scopes=opt.scopes(scope),
             label_map=opt.label_map(rename),
             sources=loader.panel(sources, without or ()),

@@ -8,7 +8,8 @@ from spanvote.cli.terminal import counted
 
 if TYPE_CHECKING:
     from spanvote.merging import Flow, Merged
-    from spanvote.validation import Estimate, Quality
+    from spanvote.metrics.intervals import Estimate
+    from spanvote.validation import Quality
 
 _STOPPED = {
     "generations": "the whole budget",

@@ -109,6 +109,11 @@ class Corpus:
         """Which documents have at least one entity."""
         return np.bincount(self.entities["doc"].to_numpy(), minlength=len(self)) > 0
 
+    @property
+    def mean_agreement(self) -> float | None:
+        agreement = self.documents["agreement"].drop_nulls().to_numpy()
+        return float(agreement.mean()) if len(agreement) else None
+
     def describe(self, doc: int) -> str:
         """Name a document in a message."""
         return describe_document(self.documents, doc)

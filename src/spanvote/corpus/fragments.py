@@ -33,6 +33,16 @@ class Fragments:
         end[gapped[owner]] = inner["end"].to_numpy()
         return cls(owner, start, end)
 
+    @classmethod
+    def within(cls, spans: pl.DataFrame, texts: Texts) -> "Fragments":
+        """The ranges of a table that also has `doc`, as positions in its documents' texts."""
+        return cls.of(spans).shifted(texts.starts[spans["doc"].to_numpy()])
+
+    @classmethod
+    def apart(cls, spans: pl.DataFrame) -> "Fragments":
+        """The ranges of a table that also has `doc`, moved so that no two documents' can meet."""
+        return cls.of(spans).shifted(spans["doc"].to_numpy().astype(np.int64) << 32)
+
     def where(self, keep: Bools | Ints) -> "Fragments":
         if keep.dtype == bool and keep.all():
             return self

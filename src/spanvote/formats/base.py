@@ -37,12 +37,11 @@ class ReadOptions:
             raise InputError(f"{where}: the text is missing. Add it, or supply it with --text.")
         known = self.text.documents.drop_nulls("id").unique("id", keep="first")
         name = self.text.origin.name
-        lines = self.text.documents["text"].str.extract_all(LINE).explode()
         if documents["id"].is_in(known["id"].implode()).any():
             supplied = documents["id"].replace_strict(known["id"], known["text"], default=None)
         elif len(documents) == len(self.text):
             supplied = self.text.documents["text"]
-        elif len(self.text) == 1 and len(documents) == len(lines):
+        elif len(self.text) == 1 and len(documents) == len(lines := _lines(self.text)):
             supplied = lines
         else:
             raise InputError(
@@ -56,6 +55,10 @@ class ReadOptions:
                 f"{place(row)}: {name} has no text with the id {documents['id'][row]}."
             )
         return documents.with_columns(texts)
+
+
+def _lines(corpus: Corpus) -> pl.Series:
+    return corpus.documents["text"].str.extract_all(LINE).explode()
 
 
 @dataclass(frozen=True)

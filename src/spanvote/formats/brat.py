@@ -10,6 +10,7 @@ import polars as pl
 
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.text import BLANKS, Texts
 from spanvote.errors import InputError, excerpt
 from spanvote.formats import standoff
@@ -232,7 +233,7 @@ def _annotation_files(corpus: Corpus, one_file: bool, notices: Notices) -> dict[
     """The content of each `.ann` file that is not empty, by document or, for one file, under 0."""
     texts = Texts(corpus.documents["text"])
     doc = corpus.entities["doc"].to_numpy()
-    fragments = standoff.entity_positions(corpus, texts).cut_at(texts.line_breaks)
+    fragments = Fragments.within(corpus.entities, texts).cut_at(texts.line_breaks)
     mention = fragments.mentions(texts).str.replace_all(r"\s", " ")
     spans = standoff.format_offsets(
         fragments if one_file else fragments.shifted(-texts.starts[doc])

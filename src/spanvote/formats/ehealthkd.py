@@ -7,6 +7,7 @@ import polars as pl
 
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.schema import edit_labels
 from spanvote.corpus.text import Texts
 from spanvote.errors import InputError, some_of
@@ -15,7 +16,7 @@ from spanvote.formats.base import Format, ReadOptions, Rendered, Target
 from spanvote.formats.files import join_lines, place_of, read_text, refuse_rows
 from spanvote.notices import Notices
 
-_FILE_NAME = re.compile(r"(output_a|output_b|output|input)_(.+)\.txt", re.IGNORECASE)
+_FILE_NAME = re.compile(r"(output_a|output_b|output|input)_(.+)\.txt")
 _ENTITY_FIELDS = pl.Schema(
     {"id": pl.Int64(), "span": pl.String(), "label": pl.Categorical(), "mention": pl.String()}
 )
@@ -145,7 +146,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     corpus = standoff.as_lines(corpus, target.notices)
     texts = Texts(corpus.documents["text"])
     # The challenge's scorer compares lists of words, so every word is a fragment.
-    words = standoff.entity_positions(corpus, texts).cut_at(~texts.visible)
+    words = Fragments.within(corpus.entities, texts).cut_at(~texts.visible)
     entities = corpus.entities.with_row_index("id", 1).select(
         pl.format(
             "{}\t{}\t{}\t{}", "id", standoff.format_offsets(words), "label", words.mentions(texts)

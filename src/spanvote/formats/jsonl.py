@@ -61,18 +61,18 @@ class _PlainRelation(_Relation, forbid_unknown_fields=True):
     pass
 
 
-class _PlainAnnotations(msgspec.Struct):
-    """Fails to decode exactly when an annotation has a key that `_Line` would drop."""
+class _PlainLine(_Line):
+    """Refuses an annotation with a key that `_Line` would drop."""
 
-    entities: list[_PlainEntity] | None = None
-    relations: list[_PlainRelation] | None = None
+    entities: list[_PlainEntity] | None = None  # type: ignore[assignment]
+    relations: list[_PlainRelation] | None = None  # type: ignore[assignment]
 
 
 _OWN_KEYS = frozenset(_Line.__struct_fields__)
 # Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
 _decode_line = msgspec.json.Decoder(_Line, strict=False).decode
 _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_decode_plain = msgspec.json.Decoder(_PlainAnnotations, strict=False).decode
+_decode_plain = msgspec.json.Decoder(_PlainLine, strict=False).decode
 
 
 def recognises(path: Path) -> bool:
@@ -82,9 +82,18 @@ def recognises(path: Path) -> bool:
         return "".join(file.read(4096).split()).startswith('{"')
 
 
+def _line(row: str, where: str, notices: Notices) -> _Line:
+    try:
+        return _decode_plain(row)
+    except msgspec.ValidationError:
+        line = _decode_line(row)
+        notices.add("document whose annotations have keys of their own, read without those", where)
+        return line
+
+
 def _record(row: str, where: str, notices: Notices) -> _Record:
     try:
-        line = _decode_line(row)
+        line = _line(row, where, notices)
         keys = _decode_keys(row)
     except msgspec.ValidationError as error:
         raise InputError(f"{where}: {error}, in {excerpt(row)}") from error
@@ -99,10 +108,6 @@ def _record(row: str, where: str, notices: Notices) -> _Record:
         meant = key.strip().lower()
         if meant in ("text", "entities", "relations") and meant not in keys:
             raise InputError(f'{where}: the key "{key}" must be spelled "{meant}".')
-    try:
-        _decode_plain(row)
-    except msgspec.ValidationError:
-        notices.add("document whose annotations have keys of their own, read without those", where)
     return _Record(**msgspec.structs.asdict(line), metadata=metadata)
 
 
@@ -154,7 +159,7 @@ def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
 def render(corpus: Corpus, target: Target) -> Rendered:
     texts = Texts(corpus.documents["text"])
     doc = corpus.entities["doc"].to_numpy()
-    mentions = Fragments.of(corpus.entities).shifted(texts.starts[doc]).mentions(texts)
+    mentions = Fragments.within(corpus.entities, texts).mentions(texts)
     shared = {name: _json(pl.col(name)) for name in ("score", "sources")}
     label = _json(pl.col("label").cast(pl.String))
     pair = pl.format("[{},{}]", *map(pl.element().struct.field, ("start", "end")))

@@ -8,7 +8,7 @@ import polars as pl
 
 from spanvote.corpus import Corpus
 from spanvote.corpus.fragments import Fragments
-from spanvote.corpus.text import Texts, text_key
+from spanvote.corpus.text import text_key
 from spanvote.formats.files import refuse_rows
 from spanvote.notices import Notices
 
@@ -81,7 +81,3 @@ def as_lines(corpus: Corpus, notices: Notices) -> Corpus:
     kind = "document that nobody annotated, written as a line with nothing marked"
     notices.count(kind, ~corpus.documents["answered"], corpus.describe)
     return corpus.with_documents(corpus.documents.with_columns(flat))
-
-
-def entity_positions(corpus: Corpus, texts: Texts) -> Fragments:
-    return Fragments.of(corpus.entities).shifted(texts.starts[corpus.entities["doc"].to_numpy()])

@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Ints, number_rows, offsets, ratio
+from spanvote.arrays import Ints, mask_of, number_rows, offsets, ratio
 from spanvote.decode import Verdict
 from spanvote.errors import check_choice
 from spanvote.methods import estimators
 from spanvote.methods.base import learned
-from spanvote.methods.voters import WEIGHTS, Voters, others
+from spanvote.methods.voters import WEIGHTS, Voters
 from spanvote.metrics import Judge
 from spanvote.votes import Votes
 
@@ -86,7 +86,8 @@ class Classifier(Voters):
         places = self._voters(votes)
         voters, label = votes.matrix[:, places], self._label_places(votes)[votes.label]
         support = np.diff(voters.indptr)
-        score = ratio(support, votes.present(np.isin(np.arange(len(votes.sources)), places)))
+        chosen = mask_of(places, len(votes.sources))
+        score = ratio(support, votes.present(chosen))
         pattern, first = _patterns(label, voters)
         models = self._models(label[first])
         learned_score = np.full(len(first), np.nan)
@@ -95,7 +96,7 @@ class Classifier(Voters):
                 features = self._features(label[rows], voters[rows])
                 learned_score[models == model] = estimators.probability(estimator, features)
         score = np.where(np.isnan(learned_score[pattern]), score, learned_score[pattern])
-        return Verdict(score, (support > 0) & (score > 0.5), ignored=others(votes, places))
+        return Verdict(score, (support > 0) & (score > 0.5), voters=chosen)
 
     def state(self) -> dict[str, Any]:
         """The examples stand in for the estimators, which only one scikit-learn release loads."""

@@ -11,7 +11,7 @@ from spanvote.decode import Verdict
 from spanvote.errors import UsageError, check_choice
 from spanvote.methods.base import learned
 from spanvote.methods.vote import CHOICES
-from spanvote.methods.voters import Voters, others
+from spanvote.methods.voters import Voters
 from spanvote.metrics import Judge
 from spanvote.votes import Votes
 
@@ -64,4 +64,4 @@ class Oracle(Voters):
         support = votes.support(chosen)
         share = ratio(support, votes.present(chosen) if self.count == "present" else len(places))
         score = np.where(self.judge_.holds(votes), 1.0, share)
-        return Verdict(score, (support > 0) & (score == 1), ignored=others(votes, places))
+        return Verdict(score, (support > 0) & (score == 1), voters=chosen)

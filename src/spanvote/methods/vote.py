@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, Ints, mask_of, ratio
+from spanvote.arrays import Floats, Ints, mask_of, ratio
 from spanvote.decode import Verdict
 from spanvote.errors import InputError, UsageError, check_choice, some_of
 from spanvote.methods import checks
-from spanvote.methods.voters import WEIGHTS, Voters, others
+from spanvote.methods.voters import WEIGHTS, Voters
 from spanvote.votes import Votes
 
 CHOICES = {
@@ -99,18 +99,16 @@ class Vote(Voters):
         sources = (
             votes.present(chosen) if self.count == "present" else np.full(len(votes), chosen.sum())
         )
-        score = self._score(votes, chosen, weights, support, sources).round(_DECIMALS)
+        score = self._score(votes, weights, support, sources).round(_DECIMALS)
         accepted = (support > 0) & (score > self._cut(votes, sources))
         if self.score == "sum":
             share = ratio(score, np.minimum(sources, self.k or sources))
         else:
             share = ratio(support, sources) if self.score == "union" else score
         priority = np.where(support > 0, score, -1) if self.tally == "non-binary" else None
-        return Verdict(share, accepted, priority, others(votes, places))
+        return Verdict(share, accepted, priority, chosen)
 
-    def _score(
-        self, votes: Votes, chosen: Bools, weights: Floats, support: Ints, sources: Ints
-    ) -> Floats:
+    def _score(self, votes: Votes, weights: Floats, support: Ints, sources: Ints) -> Floats:
         if self.score == "union":
             return np.ones(len(votes))
         if self.score in ("max", "expert"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, Self
 
 import msgspec
@@ -121,8 +120,3 @@ class Voters:
         by_kind = self.labels_.by_kind.items()
         columns = [self.weights_[kind][label] for kind, labels in by_kind for label in labels]
         return np.array(columns).reshape(shape).T
-
-
-def others(votes: Votes, voters: Ints) -> tuple[str, ...]:
-    """The names of the sources that are not among the voters."""
-    return tuple(compress(votes.sources, ~mask_of(voters, len(votes.sources))))

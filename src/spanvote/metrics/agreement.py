@@ -31,14 +31,13 @@ def best_of_groups(votes: Votes, quality: Floats, among: Bools) -> Bools:
 
 
 def _representatives(votes: Votes, judge: Judge | None) -> Bools:
-    active = votes.active
-    if len(np.unique(votes.groups)) == len(votes.groups):
-        return active
-    quality = judge.source_f1() if judge else _agreement_with_other_groups(votes, active)
-    return best_of_groups(votes, quality, active)
+    if not votes.has_groups:
+        return votes.active
+    quality = judge.source_f1() if judge else _agreement_with_other_groups(votes)
+    return best_of_groups(votes, quality, votes.active)
 
 
-def _agreement_with_other_groups(votes: Votes, active: Bools) -> Floats:
+def _agreement_with_other_groups(votes: Votes) -> Floats:
     """Each source's F1 with each other group's sources, on the documents that both saw."""
     matrix = votes.matrix.astype(np.float64)
     in_document = sparse.csr_array(
@@ -50,5 +49,5 @@ def _agreement_with_other_groups(votes: Votes, active: Bools) -> Floats:
     own, other = shared.coords
     f1 = 2 * shared.data / (marked + marked.T)[own, other] if shared.nnz else shared.data
     group = votes.groups[other]
-    weight = (votes.groups[own] != group) / np.bincount(votes.groups[active])[group]
-    return np.bincount(own, f1 * weight, len(active)).astype(float).round(12)
+    weight = (votes.groups[own] != group) / np.bincount(votes.groups[votes.active])[group]
+    return np.bincount(own, f1 * weight, len(votes.sources)).astype(float).round(12)

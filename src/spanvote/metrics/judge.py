@@ -41,6 +41,14 @@ class Judge:
         narrower._f1 = {}
         return narrower
 
+    def texts(self) -> tuple[Ints, Ints, int]:
+        """Its documents, a number for each that equal texts share, and how many texts there are."""
+        docs = np.flatnonzero(self.documents)
+        keys, text = np.unique(
+            self.alignment.documents["key"].to_numpy()[docs], return_inverse=True
+        )
+        return docs, text, len(keys)
+
     def source_totals(self, seen_only: bool = False) -> Ints:
         """Sources × labels × outcomes. Unless `seen_only`, gold in unseen documents is missing."""
         totals = self._of_sources(False).on(self.documents).by_source(len(self.alignment.sources))

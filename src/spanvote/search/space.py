@@ -33,7 +33,7 @@ class Space:
         # A threshold for any other label could not be scored, and would be pure chance.
         scored = [n for n in votes.on(judge.documents).used_labels if judge.counted[n]]
         labels = tuple(dict.fromkeys(votes.labels.names[n].lower() for n in scored))
-        return Space(among, sources, labels, len(set(votes.groups)) < len(votes.groups))
+        return Space(among, sources, labels, votes.has_groups)
 
     def plain_choices(self) -> list[Vote | Classifier]:
         """What a user would try first. A search starts with these, so it never ends below them."""
