@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from spanvote.merging import Merged as Merged
     from spanvote.merging import merge as merge
     from spanvote.methods import Classifier as Classifier
+    from spanvote.methods import Consensus as Consensus
     from spanvote.methods import Oracle as Oracle
+    from spanvote.methods import Stack as Stack
     from spanvote.methods import Vote as Vote
     from spanvote.model import Model as Model
     from spanvote.model import load_model as load_model
@@ -31,6 +33,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that `spanvote --help` does not wait for Polars and SciPy.
 _MODULES = {
     "Classifier": "methods",
+    "Consensus": "methods",
     "Corpus": "corpus",
     "Document": "corpus",
     "Entity": "corpus",
@@ -41,6 +44,7 @@ _MODULES = {
     "Relation": "corpus",
     "Search": "search",
     "SpanvoteError": "errors",
+    "Stack": "methods",
     "UsageError": "errors",
     "Vote": "methods",
     "compare": "comparing",

@@ -116,6 +116,11 @@ def new_positions(rows: Ints, size: int) -> Ints:
     return result
 
 
+def row_numbers(matrix: Any) -> Ints:
+    """The row of each entry of a sparse matrix that is stored by rows."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
 def mask_of(rows: Ints, size: int) -> Bools:
     result = np.zeros(size, bool)
     result[rows] = True

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from spanvote.align import EmptyGold
-from spanvote.config import resolve_method
+from spanvote.config import resolve_method, without_propagation
 from spanvote.corpus import Corpus, Document
 from spanvote.declarations import Groups, Scopes
 from spanvote.errors import InputError, UsageError
@@ -24,7 +24,17 @@ from spanvote.progress import Progress, quiet
 from spanvote.search import Search
 from spanvote.validation import FOLDS, make_folds, outcomes
 
-METHODS = ("majority", "union", "search", "logistic", "svc", "forest", "oracle")
+METHODS = (
+    "consensus",
+    "stack",
+    "majority",
+    "union",
+    "search",
+    "logistic",
+    "svc",
+    "forest",
+    "oracle",
+)
 BEST_SOURCES = 3
 
 
@@ -75,6 +85,7 @@ def compare(
     metric: str = "strict",
     macro: bool = False,
     only: str | None = None,
+    propagate: bool = True,
     groups: Groups | None = None,
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
@@ -91,6 +102,8 @@ def compare(
     See `merge` for the other options.
     """
     measured, named = Metric(metric, macro, only), name_methods(methods)
+    if not propagate:
+        named = {name: without_propagation(method) for name, method in named.items()}
     if folds != "loo" and not (isinstance(folds, int) and folds >= 2):
         raise UsageError(f"folds must be a whole number from 2 up, or loo; got {folds!r}")
     loader = Loader(progress=progress)

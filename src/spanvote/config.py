@@ -3,21 +3,27 @@
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from spanvote.auto import Auto
 from spanvote.errors import InputError, UsageError, check_choice
 from spanvote.formats import StrPath
 from spanvote.formats.files import read_text
-from spanvote.methods import Classifier, Method, Oracle, Vote
+from spanvote.methods import Classifier, Consensus, Method, Oracle, Stack, Vote
 from spanvote.search import Search
 
-KINDS: dict[str, Any] = {"vote": Vote, "classifier": Classifier, "oracle": Oracle, "search": Search}
+KINDS: dict[str, Any] = {
+    kind.__name__.lower(): kind for kind in (Vote, Classifier, Oracle, Search, Consensus, Stack)
+}
 NAMED: dict[str, Callable[[], Method]] = {
+    "auto": Auto,
+    "consensus": Consensus,
+    "stack": Stack,
     "majority": Vote,
     "union": lambda: Vote(score="union"),
     "search": Search,
@@ -33,9 +39,16 @@ def resolve_method(method: str | Method) -> tuple[str, Method]:
     """A name for the summary, and a method that can be fitted without changing the caller's."""
     if isinstance(method, Method):
         return type(method).__name__.lower(), deepcopy(method)
-    check_choice("method", method, ("auto", *NAMED))
-    name = "majority" if method == "auto" else method
-    return name, NAMED[name]()
+    check_choice("method", method, NAMED)
+    return method, NAMED[method]()
+
+
+def without_propagation(method: Method) -> Method:
+    """The method, or a copy of it that marks only what some source marked."""
+    if isinstance(method, Auto | Consensus):
+        method = copy(method)
+        method.propagate = False
+    return method
 
 
 def from_settings(settings: Mapping[str, Any]) -> Method:
@@ -51,8 +64,12 @@ def from_settings(settings: Mapping[str, Any]) -> Method:
 
 def to_settings(method: Any) -> dict[str, Any]:
     """The settings that are in use, so that a later change of defaults cannot alter them."""
-    values = {field.name: getattr(method, field.name) for field in fields(method) if field.init}
-    used = {key: value for key, value in values.items() if value is not None and value is not False}
+    values = {field: getattr(method, field.name) for field in fields(method) if field.init}
+    used = {
+        field.name: value
+        for field, value in values.items()
+        if value is not None and (value is not False or field.default is True)
+    }
     return {"method": type(method).__name__.lower(), **used}
 
 

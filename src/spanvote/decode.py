@@ -12,21 +12,23 @@ from spanvote.votes import Votes
 class Verdict:
     """What a method says of each candidate of a tally.
 
+    votes: the tally that the method was given, or that with more candidates.
     score: from 0 to 1; it is written with the annotation.
     accepted: whether the candidate is good enough, taken alone.
     priority: if given, the labels for one span, or for one pair of entities, compete by it.
     voters: the sources that had a say; all of them by default.
     """
 
+    votes: Votes
     score: Floats
     accepted: Bools
     priority: Floats | None = None
     voters: Bools | None = None
 
 
-def decode(votes: Votes, verdict: Verdict) -> Bools:
+def decode(verdict: Verdict) -> Bools:
     """The candidates that go into the output."""
-    kept = verdict.accepted.copy()
+    votes, kept = verdict.votes, verdict.accepted.copy()
     if verdict.priority is not None:
         # Ties go to the label with more votes, and then to the first in the alphabet.
         starts = np.flatnonzero(run_starts(votes.site))

@@ -8,6 +8,7 @@ from spanvote.arrays import mask_of
 from spanvote.declarations import Groups, Scopes, apply_scopes, number_groups
 from spanvote.errors import InputError, some_of
 from spanvote.inputs import Inputs, make_judge
+from spanvote.methods import Consensus, Method
 from spanvote.metrics import Judge, Metric
 from spanvote.votes import Votes, tally
 
@@ -41,8 +42,20 @@ def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scope
     return Job(inputs, votes, judge)
 
 
+def remark_on_two_sources(job: Job, method: Method) -> None:
+    votes = job.votes
+    if job.judge is None and isinstance(method, Consensus) and votes.active.sum() == 2:
+        disputed = votes.support(votes.active) < votes.present(votes.active)
+        job.inputs.notices.count(
+            "annotation on which the two sources disagree; a third source or some gold would help",
+            disputed,
+            lambda row: job.inputs.alignment.describe(votes.doc[row]),
+            is_flaw=False,
+        )
+
+
 def remark_on_unlearnable_labels(job: Job) -> None:
     gold, labels = job.inputs.alignment.gold, job.votes.labels
     known = mask_of(np.concatenate([gold.label, gold.relation_label]), len(labels))
-    kind = "label that gold lacks, so the method cannot learn whom to trust on it"
+    kind = "label that gold lacks, so the method cannot learn whom to trust on it, and may drop it"
     job.inputs.notices.count(kind, ~known, labels.names.__getitem__, is_flaw=False)

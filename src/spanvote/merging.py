@@ -1,8 +1,6 @@
 """`merge`: many sources in, one corpus out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import compress
 from os import PathLike
 
 import numpy as np
@@ -10,7 +8,8 @@ import numpy as np
 from spanvote.align import EmptyGold
 from spanvote.arrays import Bools, Ints
 from spanvote.assemble import assemble
-from spanvote.config import format_config, resolve_method
+from spanvote.auto import Auto
+from spanvote.config import resolve_method, without_propagation
 from spanvote.corpus import Corpus, Origin
 from spanvote.declarations import Groups, Scopes
 from spanvote.decode import decode
@@ -18,8 +17,8 @@ from spanvote.errors import UsageError
 from spanvote.exclusion import find_excluded
 from spanvote.formats import StrPath
 from spanvote.inputs import LabelMap, load
-from spanvote.job import Job, prepare, remark_on_unlearnable_labels
-from spanvote.methods import Method, Oracle
+from spanvote.job import Job, prepare, remark_on_two_sources, remark_on_unlearnable_labels
+from spanvote.methods import Consensus, Method, Oracle, Stack
 from spanvote.metrics import Metric
 from spanvote.metrics.agreement import document_agreement
 from spanvote.model import Model, load_model
@@ -27,46 +26,8 @@ from spanvote.panel import Input, Loader, Sources
 from spanvote.progress import Progress, quiet
 from spanvote.reuse import describe_sources, prepare_for_model
 from spanvote.search import Search
+from spanvote.summary import Summary, summarise
 from spanvote.validation import Quality, measure
-
-
-@dataclass(frozen=True)
-class Flow:
-    """How many annotations of one kind were read, how many differed, and how many came out."""
-
-    read: int
-    candidates: int
-    kept: int
-
-
-@dataclass(frozen=True)
-class SearchSummary:
-    """How a search went, and its winner as the text of a `--config` file."""
-
-    generations: int
-    configurations: int
-    stopped: str
-    fitness: float
-    config: str
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a merge read and kept. `quality` is there when gold was given."""
-
-    method: str
-    sources: tuple[str, ...]
-    empty_sources: tuple[str, ...]
-    documents_read: int
-    documents_excluded: int
-    documents_below_top: int
-    documents_kept: int
-    gold_documents: int
-    entities: Flow
-    relations: Flow
-    mean_agreement: float | None
-    quality: Quality | None
-    search: SearchSummary | None
 
 
 class Merged(Corpus):
@@ -86,6 +47,7 @@ def merge(
     metric: str = "strict",
     macro: bool = False,
     only: str | None = None,
+    propagate: bool = True,
     top: int | None = None,
     exclude: Iterable[Input] = (),
     groups: Groups | None = None,
@@ -98,9 +60,10 @@ def merge(
 
     sources: paths or corpora, as a list or by name.
     gold: true annotations for some documents. They fit and measure the method, and are kept.
-    method: a name as for `--method`, or a `Vote`, `Classifier`, `Search` or `Oracle`.
+    method: a name as for `--method`, or an object such as a `Consensus`, `Stack` or `Vote`.
     model: the `model` of an earlier result, or its file, in place of gold and a method.
     metric, macro, only: what is measured and what methods learn by; see `score`.
+    propagate: whether `consensus` and `stack` may mark a known string where no source did.
     top: keep the documents with the highest agreement, in that order.
     exclude: corpora whose documents stay out of the result.
     groups, scopes: which sources belong together, and what each was asked to mark.
@@ -115,11 +78,7 @@ def merge(
     excluded_corpora = [Loader().corpus(given) for given in exclude]
     if model is None:
         name, method = resolve_method(method)
-        if (
-            gold is None
-            and isinstance(method, Search | Oracle)
-            and not getattr(method, "best_", None)
-        ):
+        if gold is None and _needs_gold(method):
             raise UsageError(f"the method {name} needs --gold")
         measured = Metric(metric, macro, only)
         job = prepare(
@@ -131,7 +90,13 @@ def merge(
         job = prepare_for_model(model, sources, label_map, groups, scopes, progress)
     votes, alignment, notices = job.votes, job.inputs.alignment, job.inputs.notices
 
-    quality = _fit_and_measure(method, job, progress)
+    method = method if propagate else without_propagation(method)
+    quality, reason = None, None
+    if model is None:
+        quality = _fit_and_measure(method, job, progress)
+        if isinstance(method, Auto):
+            name, reason, method = method.name_, method.reason_, method.best_
+        remark_on_two_sources(job, method)
     progress("Merging", 0, 2)
     verdict = method.predict(votes)
     voters = np.ones(len(votes.sources), bool) if verdict.voters is None else verdict.voters
@@ -139,8 +104,8 @@ def merge(
     notices.count(kind, votes.active & ~voters, votes.sources.__getitem__, is_flaw=False)
     progress("Merging", 1, 2)
     agreement = document_agreement(votes, job.judge)
-    kept = decode(votes, verdict)
-    whole = assemble(alignment, votes, kept, verdict.score, voters, agreement, notices)
+    kept = decode(verdict)
+    whole = assemble(alignment, verdict.votes, kept, verdict.score, voters, agreement, notices)
 
     wanted = alignment.documents["held"].to_numpy().copy()
     for corpus in excluded_corpora:
@@ -155,24 +120,40 @@ def merge(
     merged.method = method
     if model is None:
         winner = method.best_ if isinstance(method, Search) and method.best_ else method
-        fitted_on = describe_sources(job, voters, scopes)
+        fitted_on = describe_sources(job, voters, scopes, not isinstance(method, Consensus))
         model = Model(name, winner, measured, fitted_on, dict(label_map or {}), files)
     merged.model = model
-    merged.summary = _summarise(merged, name, job, wanted, quality)
+    merged.summary = summarise(merged, method, name, reason, job, wanted, quality)
     progress("Merging", 2, 2)
     return merged
 
 
+def _needs_gold(method: Method) -> bool:
+    """Whether it can be seen, before any source is read, that the method cannot do without."""
+    if isinstance(method, Search):
+        return method.best_ is None
+    return method.lessons_ is None if isinstance(method, Stack) else isinstance(method, Oracle)
+
+
 def _fit_and_measure(method: Method, job: Job, progress: Progress) -> Quality | None:
-    if job.judge is None:
-        return None
-    if method.learns:
-        remark_on_unlearnable_labels(job)
+    votes, judge = job.votes, job.judge
     if isinstance(method, Search):
         method.progress = progress
-    method.fit(job.votes, job.judge)
+    progress("Fitting", 0, 1)
+    if judge is not None:
+        method.fit(votes, judge)
+    elif isinstance(method, Auto | Consensus) and not isinstance(method, Stack):
+        method.fit(votes)
+    progress("Fitting", 1, 1)
+    if judge is None:
+        return None
+    chosen, held_out = (
+        (method.best_, method.held_out_) if isinstance(method, Auto) else (method, None)
+    )
+    if chosen.learns:
+        remark_on_unlearnable_labels(job)
     # Only `compare` repeats a whole search in every fold.
-    return measure(method, job.votes, job.judge, hold_out=not isinstance(method, Search | Oracle))
+    return measure(chosen, votes, judge, not isinstance(chosen, Search | Oracle), held_out)
 
 
 def _ranked(corpus: Corpus, wanted: Bools, keys: Ints, top: int | None) -> Ints:
@@ -185,44 +166,3 @@ def _ranked(corpus: Corpus, wanted: Bools, keys: Ints, top: int | None) -> Ints:
         "agreement", "key", "id", "index", descending=[True, False, False, False], nulls_last=True
     )
     return table["index"].head(top).to_numpy()
-
-
-def _summarise(
-    merged: Merged,
-    method: str,
-    job: Job,
-    wanted: Bools,
-    quality: Quality | None,
-) -> Summary:
-    inputs, votes = job.inputs, job.votes
-    alignment, corpora = inputs.alignment, inputs.panel.corpora
-    read = int(alignment.documents["held"].sum())
-    return Summary(
-        method=method,
-        sources=inputs.panel.names,
-        empty_sources=tuple(compress(alignment.sources, alignment.empty)),
-        documents_read=read,
-        documents_excluded=read - int(wanted.sum()),
-        documents_below_top=int(wanted.sum()) - len(merged),
-        documents_kept=len(merged),
-        gold_documents=int(merged.documents["gold"].sum()),
-        entities=Flow(
-            sum(len(c.entities) for c in corpora), votes.entity_count, len(merged.entities)
-        ),
-        relations=Flow(
-            sum(len(c.relations) for c in corpora),
-            len(votes.candidates.head),
-            len(merged.relations),
-        ),
-        mean_agreement=merged.mean_agreement,
-        quality=quality,
-        search=_describe_search(merged.method) if isinstance(merged.method, Search) else None,
-    )
-
-
-def _describe_search(search: Search) -> SearchSummary:
-    assert search.best_ is not None
-    config = format_config(search.best_)
-    return SearchSummary(
-        len(search.history_), search.configurations_, search.stopped_, search.fitness_, config
-    )

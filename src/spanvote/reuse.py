@@ -20,11 +20,15 @@ from spanvote.votes import Votes
 _NEARLY_ALL = 0.9
 
 
-def describe_sources(job: Job, voters: Bools, scopes: Scopes | None) -> dict[str, FittedSource]:
+def describe_sources(
+    job: Job, voters: Bools, scopes: Scopes | None, needs_all: bool
+) -> dict[str, FittedSource]:
+    """Without `needs_all`, a source that saw only part of the documents may be missing later."""
     votes = job.votes
     coverage = votes.seen.sum(axis=0) / max(np.count_nonzero(np.diff(votes.seen.indptr)), 1)
     scope = scopes_by_source(votes.sources, scopes)
-    columns = voters.tolist(), coverage.tolist(), _has_relations(votes).tolist()
+    needed = voters & (needs_all | (coverage >= _NEARLY_ALL))
+    columns = needed.tolist(), coverage.tolist(), _has_relations(votes).tolist()
     return {
         name: FittedSource(is_voter, round(share, 4), links, scope.get(name))
         for name, is_voter, share, links in zip(votes.sources, *columns, strict=True)

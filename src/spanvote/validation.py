@@ -48,7 +48,8 @@ def outcomes(method: Method, votes: Votes, judge: Judge) -> Counts:
     """The outcomes of a ready method on the judge's documents."""
     votes = votes.on(judge.documents)
     method = method.shown(judge) if isinstance(method, Oracle) else method
-    return judge.counter(votes)(decode(votes, method.predict(votes)))
+    verdict = method.predict(votes)
+    return judge.counter(verdict.votes)(decode(verdict))
 
 
 def cross_validate(method: Method, votes: Votes, judge: Judge, folds: list[Bools]) -> Counts:
@@ -61,15 +62,22 @@ def cross_validate(method: Method, votes: Votes, judge: Judge, folds: list[Bools
     )
 
 
-def measure(fitted: Method, votes: Votes, judge: Judge, hold_out: bool) -> Quality:
-    """Without `hold_out`, a method that learns gets only its score on the fitting data."""
+def measure(
+    fitted: Method, votes: Votes, judge: Judge, hold_out: bool, held_out: Counts | None = None
+) -> Quality:
+    """Without `hold_out`, a method that learns gets only its score on the fitting data.
+
+    held_out: its cross-validated outcomes, if they are at hand.
+    """
     direct = outcomes(fitted, votes, judge)
     folds = make_folds(judge) if fitted.learns and hold_out else []
     folds = folds if len(folds) > 1 else []
     best = int(np.argmax(judge.source_f1()))
     results = [judge.source_counts(best)]
     if folds or not fitted.learns:
-        results.append(cross_validate(fitted, votes, judge, folds) if folds else direct)
+        results.append(
+            (held_out or cross_validate(fitted, votes, judge, folds)) if folds else direct
+        )
     (best_f1, _), *others = estimate(judge, results)
     merged, gain = others[0] if others else (None, None)
     return Quality(

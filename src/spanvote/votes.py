@@ -4,13 +4,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from spanvote.align import Alignment, Labels, Marks, Spans
-from spanvote.arrays import Bools, Ints, find_rows, mask_of, number_rows
+from spanvote.arrays import (
+    Bools,
+    Ints,
+    find_rows,
+    mask_of,
+    new_positions,
+    number_rows,
+    run_starts,
+)
+from spanvote.corpus.fragments import Fragments
+from spanvote.corpus.words import Words
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Votes:
     """Candidates are numbered in text order, entities first and then relations.
 
@@ -18,6 +29,8 @@ class Votes:
     matrix: candidates × sources, true for a vote.
     seen: documents × sources, true where the source answered.
     speaks: sources × labels, false where the source abstains on a label.
+    texts: each document's text; empty for one that is outside the tally.
+    rank: each document's place in an order that the order of the input cannot change.
     """
 
     sources: tuple[str, ...]
@@ -28,6 +41,8 @@ class Votes:
     matrix: sparse.csr_array
     seen: sparse.csr_array
     speaks: Bools
+    texts: pl.Series
+    rank: Ints
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
@@ -67,7 +82,20 @@ class Votes:
     def site(self) -> Ints:
         """A number shared by the candidates that differ in their label alone. It ascends."""
         pair = number_rows(self.candidates.head, self.candidates.tail)[0]
-        return np.concatenate([self.candidates.span, len(self.spans.table) + pair])
+        span = np.cumsum(run_starts(self.candidates.span))
+        return np.concatenate([span, len(span) + 1 + pair])
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.texts)
+
+    @cached_property
+    def entity_places(self) -> Fragments:
+        return self.words.places(self.spans.table[self.candidates.span])
+
+    @cached_property
+    def entity_words(self) -> Fragments:
+        return self.words.touched(self.entity_places)
 
     @cached_property
     def ballots(self) -> "Ballots":
@@ -100,7 +128,36 @@ class Votes:
         """The tally of some documents alone. Documents, spans and labels keep their numbers."""
         inside = documents[self.doc]
         candidates = self.candidates.select(inside[: self.entity_count])
-        return replace(self, candidates=candidates, matrix=self.matrix[np.flatnonzero(inside)])
+        texts = pl.select(pl.when(pl.Series(documents)).then(self.texts).otherwise(pl.lit("")))
+        matrix = self.matrix[np.flatnonzero(inside)]
+        return replace(self, candidates=candidates, matrix=matrix, texts=texts.to_series())
+
+    def of(self, docs: Ints) -> "Votes":
+        """The tally of these documents, numbered in this order. No judge can score it."""
+        new_doc, own = new_positions(docs, len(self.texts)), self.candidates
+        inside = np.flatnonzero(new_doc[self.doc] >= 0)
+        rows = inside[np.argsort(new_doc[self.doc[inside]], kind="stable")]
+        entities, relations = rows[rows < len(own.span)], rows[rows >= len(own.span)]
+        links, new_row = relations - len(own.span), new_positions(entities, len(own.span))
+        opens = run_starts(own.span[entities])
+        spans = self.spans.table[own.span[entities][opens]]
+        candidates = Marks(
+            own.source[entities],
+            np.cumsum(opens) - 1,
+            own.label[entities],
+            new_row[own.head[links]],
+            new_row[own.tail[links]],
+            own.relation_label[links],
+        )
+        return replace(
+            self,
+            spans=Spans(spans.with_columns(doc=new_doc[spans["doc"].to_numpy()])),
+            candidates=candidates,
+            matrix=self.matrix[np.concatenate([entities, relations])],
+            seen=self.seen[docs],
+            texts=self.texts.gather(docs),
+            rank=self.rank[docs],
+        )
 
 
 @dataclass(frozen=True)
@@ -155,4 +212,6 @@ def tally(alignment: Alignment, groups: Ints, in_scope: Bools) -> Votes:
         matrix,
         alignment.seen,
         speaks,
+        alignment.documents["text"],
+        np.argsort(alignment.documents.select(pl.arg_sort_by("key", "id")).to_series().to_numpy()),
     )

@@ -42,6 +42,7 @@ def compare(
     metric: opt.Metric = "strict",
     macro: opt.Macro = False,
     only: opt.Only = None,
+    no_propagate: opt.NoPropagate = False,
     empty_gold: opt.EmptyGold = None,
     source_format: opt.From = None,
     lines: opt.Lines = False,
@@ -78,6 +79,7 @@ def compare(
             metric=metric,
             macro=macro,
             only=only,
+            propagate=not no_propagate,
             empty_gold=cast(Any, empty_gold),
             progress=progress,
         )

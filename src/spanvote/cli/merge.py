@@ -31,8 +31,8 @@ def merge(
         option(
             "--method",
             "NAME",
-            "auto (default: a majority vote), majority, union, search, logistic, svc, forest "
-            "or oracle.",
+            "auto (default: consensus, or stack if there is gold), consensus, stack, majority, "
+            "union, search, logistic, svc, forest or oracle.",
         ),
     ] = None,
     config: Annotated[
@@ -65,6 +65,7 @@ def merge(
     metric: opt.Metric = "strict",
     macro: opt.Macro = False,
     only: opt.Only = None,
+    no_propagate: opt.NoPropagate = False,
     empty_gold: opt.EmptyGold = None,
     source_format: opt.From = None,
     output_format: opt.To = None,
@@ -102,6 +103,7 @@ def merge(
             metric=metric,
             macro=macro,
             only=only,
+            propagate=not no_propagate,
             top=top,
             empty_gold=cast(Any, empty_gold),
             progress=progress,

@@ -77,6 +77,9 @@ Scope = Annotated[
 ]
 Metric = Annotated[str, option("--metric", "NAME", "strict, overlap, ehealthkd or ehealthkd-2020.")]
 Macro = Annotated[bool, flag("--macro", "Average over labels.")]
+NoPropagate = Annotated[
+    bool, flag("--no-propagate", "Never mark a known string where no source marked it.")
+]
 Only = Annotated[str | None, option("--only", "KIND", "Measure only entities or only relations.")]
 EmptyGold = Annotated[
     str | None,

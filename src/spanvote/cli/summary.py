@@ -1,16 +1,20 @@
 """The closing summary of a merge, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from spanvote.cli import terminal
 from spanvote.cli.terminal import counted
 
 if TYPE_CHECKING:
-    from spanvote.merging import Flow, Merged
+    from spanvote.merging import Merged
+    from spanvote.methods.consensus import SourceEstimate
     from spanvote.metrics.intervals import Estimate
+    from spanvote.summary import Flow
     from spanvote.validation import Quality
 
+_BEST_SHOWN, _WORST_SHOWN = 5, 2
+_SHARED = 0.8
 _STOPPED = {
     "generations": "the whole budget",
     "patience": "until there was no more gain",
@@ -38,7 +42,7 @@ def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
         terminal.with_remarks(sources, {"empty": len(summary.empty_sources)}) + f": {read}",
     )
     yield "Repaired", terminal.flaw_total(merged.notices)
-    yield "Method", method
+    yield "Method", f"{method}, because {summary.reason}" if summary.reason else method
     if search := summary.search:
         tried = counted(search.configurations, "configuration")
         generations = counted(search.generations, "generation")
@@ -50,6 +54,9 @@ def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
     }
     yield "Kept", terminal.with_remarks(counted(summary.documents_kept, "document"), remarks)
     yield "", _flow(summary.entities, "entity", "entities")
+    if summary.propagated:
+        repeats = "of them with no source: the same string is an entity elsewhere"
+        yield "", f"{summary.propagated:,} {repeats} (see --no-propagate)"
     if summary.relations.kept or summary.relations.candidates:
         yield "", _flow(summary.relations, "relation", "relations")
     if summary.mean_agreement is not None:
@@ -61,6 +68,22 @@ def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
         yield from _describe_quality(summary.quality, summary.method)
     else:
         yield "Quality", "not measured, since no --gold was given"
+        yield from _describe_sources(summary.estimates)
+
+
+def _describe_sources(estimates: Sequence["SourceEstimate"]) -> Iterator[tuple[str, str]]:
+    if len(estimates) < 2:
+        return
+    yield "Sources", "entity F1 estimated from their agreement, which tends to flatter them"
+    lines = [
+        f"{each.f1:.2f}  {each.source}"
+        + (f" (shares its vote, and has {each.weight:.2f} of one)" if each.weight < _SHARED else "")
+        for each in estimates
+    ]
+    if len(lines) > _BEST_SHOWN + _WORST_SHOWN + 1:
+        hidden = len(lines) - _BEST_SHOWN - _WORST_SHOWN
+        lines[_BEST_SHOWN:-_WORST_SHOWN] = [f"      and {hidden:,} more, which --json lists"]
+    yield from (("", line) for line in lines)
 
 
 def _flow(flow: "Flow", singular: str, plural: str) -> str:

@@ -18,13 +18,12 @@ def flags(method: object, *names: str) -> None:
         _require(isinstance(value, bool), name, "true or false", value)
 
 
-def counts(method: object, *names: str) -> None:
+def counts(method: object, *names: str, optional: bool = True) -> None:
     for name in names:
         value = getattr(method, name)
         is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-        _require(
-            value is None or (is_whole and value >= 1), name, "a whole number from 1 up", value
-        )
+        is_valid = optional if value is None else is_whole and value >= 1
+        _require(is_valid, name, "a whole number from 1 up", value)
 
 
 def names(method: object, name: str) -> None:

@@ -96,7 +96,7 @@ class Classifier(Voters):
                 features = self._features(label[rows], voters[rows])
                 learned_score[models == model] = estimators.probability(estimator, features)
         score = np.where(np.isnan(learned_score[pattern]), score, learned_score[pattern])
-        return Verdict(score, (support > 0) & (score > 0.5), voters=chosen)
+        return Verdict(votes, score, (support > 0) & (score > 0.5), voters=chosen)
 
     def state(self) -> dict[str, Any]:
         """The examples stand in for the estimators, which only one scikit-learn release loads."""

@@ -64,4 +64,4 @@ class Oracle(Voters):
         support = votes.support(chosen)
         share = ratio(support, votes.present(chosen) if self.count == "present" else len(places))
         score = np.where(self.judge_.holds(votes), 1.0, share)
-        return Verdict(score, (support > 0) & (score == 1), voters=chosen)
+        return Verdict(votes, score, (support > 0) & (score == 1), voters=chosen)

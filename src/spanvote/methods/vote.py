@@ -106,7 +106,7 @@ class Vote(Voters):
         else:
             share = ratio(support, sources) if self.score == "union" else score
         priority = np.where(support > 0, score, -1) if self.tally == "non-binary" else None
-        return Verdict(share, accepted, priority, chosen)
+        return Verdict(votes, share, accepted, priority, chosen)
 
     def _score(self, votes: Votes, weights: Floats, support: Ints, sources: Ints) -> Floats:
         if self.score == "union":

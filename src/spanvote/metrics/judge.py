@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from spanvote.align import Alignment, Marks
+from spanvote.align import Alignment, Marks, Spans
 from spanvote.arrays import Bools, Floats, Ints, mask_of
 from spanvote.errors import InputError
 from spanvote.metrics.counts import Counts
@@ -91,11 +91,20 @@ class Judge:
         found = votes.find(self._gold)
         return mask_of(found[found >= 0], len(votes)) & self.documents[votes.doc]
 
+    def right_relations(self, votes: Votes, entities: Bools) -> Bools:
+        """The candidates that are correct relations, if just these entities are kept.
+
+        The tally must lie in its documents.
+        """
+        pairing = self._pairing(votes.candidates, votes.spans, self._single_sheets())
+        return np.concatenate([np.zeros(len(entities), bool), pairing.right_relations(entities)])
+
     def counter(self, votes: Votes) -> Callable[[Bools], Counts]:
         """A fast function from the kept candidates of a tally to their outcomes."""
         inside = self.documents[votes.doc]
         entities = inside[: votes.entity_count]
-        pairing = self._pairing(votes.candidates.select(entities), self._single_sheets())
+        candidates = votes.candidates.select(entities)
+        pairing = self._pairing(candidates, votes.spans, self._single_sheets())
         split = int(entities.sum())
 
         def count(kept: Bools) -> Counts:
@@ -108,9 +117,9 @@ class Judge:
         return marks.with_distinct_relations() if self.metric.rules.challenge else marks.distinct()
 
     def _pairing(
-        self, predicted: Marks, sheets: tuple[Ints, Ints], by_label: bool = False
+        self, predicted: Marks, spans: Spans, sheets: tuple[Ints, Ints], by_label: bool = False
     ) -> Pairing:
-        spans, labels = self.alignment.spans, self.alignment.labels
+        labels = self.alignment.labels
         return Pairing(predicted, self._gold, sheets, spans, labels, self.metric.rules, by_label)
 
     def _single_sheets(self) -> tuple[Ints, Ints]:
@@ -120,7 +129,8 @@ class Judge:
     def _pair_sources(self, by_label: bool) -> Counts:
         source, doc = self.alignment.seen.T.tocsr().nonzero()
         sheets = source[self.documents[doc]], doc[self.documents[doc]]
-        counts = self._pairing(self._as_scored(self.alignment.marks), sheets, by_label).count()
+        marks = self._as_scored(self.alignment.marks)
+        counts = self._pairing(marks, self.alignment.spans, sheets, by_label).count()
         return counts if by_label else self._counted(counts)
 
     def _all_missing(self) -> Counts:

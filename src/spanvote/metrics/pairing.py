@@ -83,6 +83,12 @@ class Pairing:
             len(self._labels),
         )
 
+    def right_relations(self, entities: Bools) -> Bools:
+        """The predicted relations that are correct if these entities are predicted."""
+        outcome, partner = self._pair_entities(entities[self._options[0]])
+        carried = np.where(outcome == Outcome.INCORRECT, -1, partner)
+        return self._pair_relations(carried, np.arange(len(self._predicted.head)))[0]
+
     def _pair_entities(self, usable: Bools) -> tuple[Ints, Ints]:
         """Each prediction's outcome, and its gold entity or -1."""
         own, other, outcomes = (column[usable] for column in self._options)

@@ -60,7 +60,7 @@ class Search:
 
     def __post_init__(self) -> None:
         check_choice("among", self.among, AMONG)
-        checks.counts(self, "generations", "patience")
+        checks.counts(self, "generations", "patience", optional=False)
         checks.seed(self, "seed")
         checks.duration(self, "seconds")
 

@@ -50,7 +50,7 @@ class Evaluator:
         return self._by_settings[settings]
 
     def _rule(self, rule: Vote | Classifier) -> float:
-        kept = decode(self._votes, rule.fit(self._votes, self._judge).predict(self._votes))
+        kept = decode(rule.fit(self._votes, self._judge).predict(self._votes))
         output = blake2b(np.packbits(kept).tobytes()).digest()
         if output not in self._by_output:
             self._by_output[output] = self._value(self._count(kept).total())

@@ -1,0 +1,74 @@
+"""The method `auto`: `consensus` without gold, and `stack` with it unless a simpler one wins."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from spanvote.decode import Verdict
+from spanvote.methods import Consensus, Method, Stack, Vote
+from spanvote.methods.base import learned
+from spanvote.metrics import Counts, Judge
+from spanvote.metrics.intervals import estimate
+from spanvote.validation import cross_validate, make_folds
+from spanvote.votes import Votes
+
+MIN_TEXTS = 10
+"""With fewer gold texts, a bootstrap interval cannot be trusted to tell methods apart."""
+
+
+@dataclass(kw_only=True)
+class Auto:
+    """`fit` sets the fitted method `best_`, its `name_`, and the `reason_` for it in words.
+
+    `held_out_` has its cross-validated outcomes, if the choice needed them.
+    """
+
+    propagate: bool = True
+
+    best_: Method = learned(None)
+    name_: str = learned("")
+    reason_: str = learned("")
+    held_out_: Counts | None = learned(None)
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
+        consensus, stack = Consensus(propagate=self.propagate), Stack(propagate=self.propagate)
+        self.held_out_ = None
+        if judge is None:
+            self.name_, self.reason_ = "consensus", "there is no gold"
+            self.best_ = consensus.fit(votes)
+            return self
+        methods: dict[str, Method] = {"stack": stack, "consensus": consensus, "majority": Vote()}
+        if _best_source_saw_all(votes, judge):
+            methods["best source"] = Vote(best=1)
+        self.name_, self.reason_ = "stack", "there is gold, but too little to compare methods on"
+        if judge.texts()[2] >= MIN_TEXTS:
+            self._compare(methods, votes, judge)
+        self.best_ = methods[self.name_].fit(votes, judge)
+        return self
+
+    def predict(self, votes: Votes) -> Verdict:
+        return self.best_.predict(votes)
+
+    def _compare(self, methods: dict[str, Method], votes: Votes, judge: Judge) -> None:
+        folds = make_folds(judge)
+        results = {
+            name: cross_validate(method, votes, judge, folds) for name, method in methods.items()
+        }
+        gains = [gain for _, gain in estimate(judge, list(results.values()))]
+        clear = {name: gain.f1 for name, gain in zip(results, gains, strict=True) if gain.low > 0}
+        self.reason_ = "there is gold, and nothing simpler was clearly better on it"
+        if clear:
+            self.name_ = max(clear, key=clear.__getitem__)
+            self.reason_ = f"it beat stack by {clear[self.name_]:.3f} in cross-validation"
+        self.held_out_ = results[self.name_]
+
+
+def _best_source_saw_all(votes: Votes, judge: Judge) -> bool:
+    """Otherwise, that source alone would leave documents without an answer."""
+    answered = np.count_nonzero(np.diff(votes.seen.indptr))
+    return bool(votes.seen.sum(axis=0)[np.argmax(judge.source_f1())] == answered)

@@ -1,0 +1,75 @@
+"""Learns the sources' habits from their votes alone, in rounds."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from spanvote.methods.consensus.contest import Contest, entity_contest
+from spanvote.methods.consensus.dependence import Weights, declared_likeness, measure_likeness
+from spanvote.methods.consensus.learned import Habits, Learned, pooled_contest
+from spanvote.methods.consensus.opinion import Opinion, choose_anchor, plain_opinion, text_odds
+from spanvote.methods.consensus.propagation import collect_lexicon, propagate
+from spanvote.methods.consensus.quality import estimate_sources
+from spanvote.methods.consensus.rates import Evidence
+from spanvote.methods.consensus.share import silence_values, vote_share
+from spanvote.methods.consensus.text_prior import TextFeatures
+from spanvote.votes import Votes
+
+MIN_CANDIDATES = 50
+_ROUNDS = 5
+_LIKENESS_PASSES = 3
+_TEXT_PASSES = 2
+
+
+def learn(votes: Votes, propagates: bool) -> Learned:
+    # In a fixed order, not even rounding can depend on the order of the input.
+    by_rank = np.argsort(votes.rank)
+    votes = votes.of(by_rank[np.diff(votes.seen.indptr)[by_rank] > 0])
+    habits, entities = _learn_rates(entity_contest(votes), declared_likeness(votes.groups))
+    lexicon = None
+    if not entities.is_plain:
+        if propagates:
+            lexicon = collect_lexicon(entities.contest, entities.belief)
+            entities = habits.opinion(
+                entity_contest(propagate(votes, lexicon, np.arange(len(votes.labels))))
+            )
+        habits, entities = _learn_text(habits, entities)
+
+    # Runs of one system often share their entities and differ in their relations.
+    chosen = entities.choose(entities.probability)
+    relation_habits, relations = _learn_rates(pooled_contest(chosen), habits.likeness)
+    given = votes.matrix[votes.entity_count :].sum(axis=0)
+    estimates = estimate_sources(entities, relations, relations.with_ends(chosen), given)
+    return Learned(votes.sources, votes.labels, habits, relation_habits, lexicon, estimates)
+
+
+def _learn_rates(contest: Contest, least_likeness: sparse.csr_array) -> tuple[Habits, Opinion]:
+    habits = Habits(least_likeness, silence_values(contest))
+    if len(contest) < MIN_CANDIDATES or contest.unanimous.all():
+        return habits, plain_opinion(Weights(contest, least_likeness))
+    belief = None
+    for _ in range(_LIKENESS_PASSES):
+        likeness = measure_likeness(contest, belief).maximum(least_likeness)
+        weights = Weights(contest, likeness)
+        share, nothing = vote_share(weights, habits.silence), np.zeros(len(contest))
+        opinion = Opinion(weights, choose_anchor(weights), share, nothing, nothing)
+        evidence = Evidence(weights)
+        belief = share if belief is None else belief
+        for _ in range(_ROUNDS):
+            rates = evidence.estimate(belief)
+            opinion = replace(opinion, log_odds=evidence.log_odds(rates))
+            belief = opinion.belief
+    return replace(habits, likeness=likeness, anchor=opinion.anchor, rates=rates), opinion
+
+
+def _learn_text(habits: Habits, opinion: Opinion) -> tuple[Habits, Opinion]:
+    features, evidence = TextFeatures(opinion.contest), Evidence(opinion.weights)
+    for _ in range(_TEXT_PASSES):
+        text = features.learn(opinion.belief)
+        lift = features.lift(text)
+        for _ in range(_ROUNDS):
+            rates = evidence.estimate(opinion.belief)
+            from_text = text_odds(opinion.contest, opinion.anchor, lift, text.base, rates.prior)
+            opinion = replace(opinion, log_odds=evidence.log_odds(rates) + from_text, lift=lift)
+    return replace(habits, rates=rates, text=text), opinion

@@ -1,0 +1,143 @@
+"""Each source's rates of hits and errors, and the odds that they give a candidate."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from spanvote.arrays import Floats, Ints
+from spanvote.methods.consensus.answers import Answer
+from spanvote.methods.consensus.dependence import Weights
+
+# How many annotations it takes before a rate leaves the broader one that it starts from.
+_PER_SOURCE = 10
+_PER_LABEL = 30
+# More of it lets weak sources that are much alike take a label over.
+_LABEL_PART_OF_SILENCE = 0.25
+_FALSE_MARKS = 0.25
+
+
+@dataclass(frozen=True)
+class Rates:
+    """answer: sources × labels × answers, the chance of each answer on a true annotation.
+    false: sources × labels, false marks for each word.
+    confusion: labels × labels, which label is given in place of the true one.
+    prior: for each label, true annotations for each word.
+    length, distance: the means of a true entity's words, and of the words that a shift changes.
+    """
+
+    answer: Floats
+    false: Floats
+    confusion: Floats
+    prior: Floats
+    length: float
+    distance: float
+
+    def take(self, sources: Ints, labels: Ints) -> "Rates":
+        cells = np.ix_(sources, labels)
+        return replace(
+            self,
+            answer=self.answer[cells],
+            false=self.false[cells],
+            confusion=self.confusion[np.ix_(labels, labels)],
+            prior=self.prior[labels],
+        )
+
+
+class Evidence:
+    """The two halves of a round: rates from beliefs, and odds from rates."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.weights, self._contest = weights, weights.contest
+        self._cells = weights.contest.answers.cells
+
+    def estimate(self, belief: Floats) -> Rates:
+        """The rates, if each candidate is true with the probability `belief`."""
+        contest, cells = self._contest, self._cells
+        by_cell = self._counter @ belief
+        nothing_there = np.maximum(1 - belief - contest.rivals.total(belief), 0)
+        false = np.zeros(contest.shape)
+        exact = cells.answer == Answer.EXACT
+        false[cells.source[exact], cells.label[exact]] = (self._counter @ nothing_there)[exact]
+
+        confusion = np.ones((contest.shape[1], 1)) * contest.of_kind + 1e-9
+        confusion[np.diag_indices(contest.shape[1] - 1)] = 1e-9
+        confused = by_cell * (cells.label != cells.given_label)
+        shares = self.weights.by_source[cells.source]
+        np.add.at(confusion, (cells.label, cells.given_label), confused * shares)
+
+        length = distance = 2.0
+        if contest.length is not None:
+            length = float((belief @ contest.length + 2) / (belief.sum() + 1))
+            words, shifts = (belief @ self._sums[name] for name in ("distance", "shifts"))
+            distance = float((words + 2) / (shifts + 1))
+        return Rates(
+            self._answer_rates(by_cell, belief),
+            (false + _FALSE_MARKS) / (contest.seen.T @ contest.room + 1)[:, None],
+            _normalised(confusion),
+            (contest.by_label(belief) + 1) / (contest.room.sum() + 1),
+            length,
+            distance,
+        )
+
+    def log_odds(self, rates: Rates) -> Floats:
+        """Of each candidate being true, against there being nothing and all votes being false."""
+        contest, cells = self._contest, self._cells
+        confusion = rates.confusion[cells.label, cells.given_label]
+        if_true = rates.answer[cells.source, cells.label, cells.answer]
+        if_true = if_true * np.where(cells.label == cells.given_label, 1, confusion)
+        answered = np.log(if_true / rates.false[cells.source, cells.given_label])
+        result = np.log(rates.prior)[contest.label]
+        result += self.weights.total(answered, np.log(rates.answer[..., Answer.SILENT]))
+        if contest.length is not None:
+            sums = self._sums
+            result += _log_geometric(rates.length, 1, contest.length)
+            result -= _log_geometric(rates.length, sums["marks"], sums["words"])
+            result += _log_geometric(rates.distance, sums["shifts"], sums["distance"])
+            result -= sums["ways to shift"]
+        return result
+
+    def _answer_rates(self, by_cell: Floats, belief: Floats) -> Floats:
+        contest, cells = self._contest, self._cells
+        counts = np.zeros((*contest.shape, len(Answer)))
+        asked = contest.speaks[cells.source, cells.label]
+        np.add.at(counts, (cells.source, cells.label, cells.answer), by_cell * asked)
+        counts[..., Answer.SILENT] = np.maximum(contest.put_to(belief) - counts.sum(axis=2), 0)
+        by_source = counts.sum(axis=1)
+        overall = _normalised(self.weights.by_source @ by_source + 1)
+        by_source = _normalised(by_source + _PER_SOURCE * overall)[:, None]
+        rates = _normalised(counts + _PER_LABEL * by_source)
+        silent = Answer.SILENT
+        rates[..., silent] *= _LABEL_PART_OF_SILENCE
+        rates[..., silent] += (1 - _LABEL_PART_OF_SILENCE) * by_source[..., silent]
+        return rates
+
+    @cached_property
+    def _counter(self) -> Floats:
+        """Cells × candidates."""
+        answers = self._contest.answers
+        return answers.by_cell(np.ones(len(answers.cell))).T
+
+    @cached_property
+    def _sums(self) -> dict[str, Floats]:
+        """For each entity, weighted sums over the marks that the sources gave for it."""
+        answers, length = self._contest.answers, self._contest.length
+        assert length is not None
+        weight = self.weights.by_answer
+        return {
+            "marks": answers.total(weight),
+            "words": answers.total(weight * length[answers.given]),
+            "shifts": answers.total(weight * (answers.distance > 0)),
+            "distance": answers.total(weight * answers.distance),
+            # About 4d spans differ from a given one by d words.
+            "ways to shift": answers.total(weight * np.log(np.maximum(4 * answers.distance, 1))),
+        }
+
+
+def _normalised(counts: Floats) -> Floats:
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def _log_geometric(mean: float, draws: Floats | int, total: Floats | Ints) -> Floats:
+    """The log probability of so many draws from 1 up with this total."""
+    return (total - draws) * np.log1p(-1 / mean) - draws * np.log(mean)

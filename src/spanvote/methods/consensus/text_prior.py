@@ -1,0 +1,62 @@
+"""Learns from the beliefs in other documents what entities look like."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from spanvote.arrays import Floats, Ints
+from spanvote.corpus.words import Prints
+from spanvote.methods.consensus.contest import Contest
+from spanvote.methods.logistic import fit_logistic
+from spanvote.methods.traits import wording
+
+FOLDS = 4
+_PENALTY = 5.0
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class TextPrior:
+    """Logistic regressions on the wording of entities, one for each fold.
+
+    A document's text decides its fold. So it is never judged by a model that learned from it,
+    and it gets the same result whenever it is merged.
+
+    base: for each label, the log odds of its average candidate. weights: keys × folds.
+    """
+
+    base: Floats
+    keys: Prints
+    weights: Floats
+
+    def take(self, labels: Ints) -> "TextPrior":
+        return replace(self, base=self.base[labels])
+
+
+class TextFeatures:
+    """The wording of a contest's entities. Without `keys`, all that occurs more than once."""
+
+    def __init__(self, contest: Contest, keys: Prints | None = None) -> None:
+        traits = wording(contest.votes)
+        self._contest = contest
+        self._keys = traits.common_keys(least=2) if keys is None else keys
+        self._matrix: sparse.csr_array = traits.matrix(self._keys)
+        self._fold = (contest.votes.words.text_prints % FOLDS).astype(int)[contest.doc]
+
+    def learn(self, belief: Floats) -> TextPrior:
+        contest = self._contest
+        # With each label's own base, the text cannot talk down a label that few sources use.
+        base = logit((contest.by_label(belief) + 1) / (contest.by_label(np.ones(len(belief))) + 2))
+        weights = [
+            fit_logistic(
+                self._matrix[rows], belief[rows], base[contest.label[rows]], _PENALTY, _TOLERANCE
+            )
+            for rows in (np.flatnonzero(self._fold != fold) for fold in range(FOLDS))
+        ]
+        return TextPrior(base, self._keys, np.stack(weights, axis=1).astype(np.float16))
+
+    def lift(self, prior: TextPrior) -> Floats:
+        """What its wording adds to each entity's log odds."""
+        return (self._matrix @ prior.weights.astype(float))[np.arange(len(self._fold)), self._fold]

@@ -1,0 +1,46 @@
+"""Logistic regression on soft targets that starts from given log-odds.
+
+scikit-learn's has no such offset, and it is what lets a model fall back on an earlier opinion.
+"""
+
+from contextlib import AbstractContextManager
+from importlib import import_module
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
+
+from spanvote.arrays import Floats
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Threads gain nothing on products this small, and would make the rounding vary."""
+    import_module("scipy.optimize")  # it brings a linear algebra library of its own
+    return threadpool_limits(1)
+
+
+def fit_logistic(
+    features: sparse.csr_array,
+    target: Floats,
+    offset: Floats,
+    penalty: Floats | float,
+    tolerance: float = 1e-6,
+) -> Floats:
+    """The weights that minimise the log loss plus `penalty` / 2 times each one's square."""
+    from scipy.optimize import minimize
+
+    transposed = features.T
+    # With every weight on the scale of its own curvature, a few steps are enough.
+    scale = 1 / np.sqrt(features.power(2).sum(axis=0) / 8 + penalty)
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        weights = scaled * scale
+        odds = offset + features @ weights
+        value = (np.logaddexp(0, odds) - target * odds).sum() + (penalty * weights**2).sum() / 2
+        return value, scale * (transposed @ (expit(odds) - target) + penalty * weights)
+
+    if not features.nnz:
+        return np.zeros(len(scale))
+    options = {"ftol": tolerance, "maxiter": 200}
+    return scale * minimize(loss, 0 * scale, jac=True, method="L-BFGS-B", options=options).x

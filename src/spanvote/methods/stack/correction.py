@@ -1,0 +1,62 @@
+"""A logistic regression that corrects probabilities, and without evidence leaves them alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit
+
+from spanvote.arrays import Bools, Floats, Ints
+from spanvote.corpus.words import Prints
+from spanvote.methods.logistic import fit_logistic
+from spanvote.methods.traits import Traits
+
+_SUREST = 0.995
+
+
+def bounded_logit(probability: Floats) -> Floats:
+    return logit(np.clip(probability, 1 - _SUREST, _SUREST))
+
+
+@dataclass(frozen=True)
+class Features:
+    """The candidates' own traits, and traits of things that they share, such as a source's answer.
+
+    has: candidates × things. Every weight has the same penalty, so a trait's value sets how fast
+    gold can move it.
+    """
+
+    own: Traits
+    has: sparse.csr_array
+    shared: Traits
+
+    def keys(self) -> Prints:
+        return np.union1d(self.own.common_keys(least=1), self.shared.key)
+
+    def matrix(self, keys: Prints) -> sparse.csr_array:
+        return self.own.matrix(keys) + self.has @ self.shared.matrix(keys)
+
+    def total(self, keys: Prints, weights: Floats) -> Floats:
+        """`matrix(keys) @ weights`, without building that large matrix."""
+        return self.own.matrix(keys) @ weights + self.has @ (self.shared.matrix(keys) @ weights)
+
+
+@dataclass(frozen=True)
+class Correction:
+    keys: Prints
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        if self.keys.ndim != 1 or self.weights.shape != self.keys.shape:
+            raise ValueError("the weights do not fit their keys")
+
+    @staticmethod
+    def fit(features: Features, start: Floats, target: Bools, rows: Ints) -> "Correction":
+        """Learn from these rows, in this order."""
+        keys = features.keys()
+        matrix = features.matrix(keys)[rows]
+        weights = fit_logistic(matrix, 1.0 * target[rows], bounded_logit(start[rows]), penalty=1.0)
+        return Correction(keys[weights != 0], weights[weights != 0].astype(np.float32))
+
+    def apply(self, features: Features, start: Floats) -> Floats:
+        return expit(bounded_logit(start) + features.total(self.keys, self.weights))

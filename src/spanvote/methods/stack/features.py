@@ -1,0 +1,102 @@
+"""What gold can teach about a candidate: whom to trust on what, and which wording is right."""
+
+import numpy as np
+from scipy import sparse
+
+from spanvote.arrays import Floats, Ints, expand
+from spanvote.corpus.words import mix, name_prints
+from spanvote.methods.consensus.opinion import Opinion
+from spanvote.methods.stack.correction import Features, bounded_logit
+from spanvote.methods.traits import Traits, edge_words, label_prints, string_prints, wording
+
+# How large each kind of weight is expected to be, in log odds.
+_BIAS = 0.5
+_LABEL = 0.4
+_SLOPE = 0.25
+_SOURCES = 0.6
+_SOURCES_ON_LABEL = 0.5
+_WORDING = 0.7
+_LAYOUT = 0.2
+
+_MAX_WORDS_BETWEEN = 4
+
+
+def entity_features(opinion: Opinion, sources: Ints) -> Features:
+    """`sources` has the fit's number for each of the tally's."""
+    contest = opinion.contest
+    own = Traits.joined(
+        _opinion_traits(opinion, opinion.probability),
+        _measures(lift=2 * opinion.lift).scaled(_SLOPE),
+        _measures(unvoted=(contest.support == 0).astype(float)),
+        wording(contest.votes).scaled(_WORDING),
+    )
+    return Features(own, *_answer_traits(opinion, sources))
+
+
+def relation_features(opinion: Opinion, start: Floats, entities: Floats, sources: Ints) -> Features:
+    """`start` and `entities` are the probabilities of the relations and of all entities."""
+    head, tail = opinion.contest.ends
+    odds = bounded_logit(entities)
+    own = Traits.joined(
+        _opinion_traits(opinion, start),
+        _measures(head=odds[head], tail=odds[tail]).scaled(_SLOPE),
+        _layout(opinion).scaled(_LAYOUT),
+    )
+    return Features(own, *_answer_traits(opinion, sources))
+
+
+def _measures(**values: Floats) -> Traits:
+    rows = np.arange(len(next(iter(values.values()))))
+    return Traits.joined(
+        *(Traits.some(len(rows), name, rows, 0 * rows, value) for name, value in values.items())
+    )
+
+
+def _opinion_traits(opinion: Opinion, start: Floats) -> Traits:
+    contest = opinion.contest
+    size, label = len(contest), label_prints(contest.votes)[contest.rows]
+    rivals = np.minimum(contest.rivals.total(opinion.probability), 1)
+    return Traits.joined(
+        _measures(bias=np.ones(size), share=2 * opinion.share - 1, rivals=rivals).scaled(_BIAS),
+        _measures(start=bounded_logit(start)).scaled(_SLOPE),
+        Traits.of(size, {"label": label}).scaled(_LABEL),
+    )
+
+
+def _answer_traits(opinion: Opinion, sources: Ints) -> tuple[sparse.csr_array, Traits]:
+    """Each source's answer, alone and with the labels."""
+    contest = opinion.contest
+    cells, labels = contest.answers.cells, name_prints(contest.votes.labels.names)
+    answer = mix(sources[cells.source], cells.answer)
+    on_label = mix(answer, labels[cells.label], labels[cells.given_label])
+    traits = Traits.joined(
+        Traits.of(len(answer), {"answer": answer}).scaled(_SOURCES),
+        Traits.of(len(answer), {"answer on label": on_label}).scaled(_SOURCES_ON_LABEL),
+    )
+    # With these values, a panel can be moved as far as any other, whatever its size and copies.
+    return contest.answers.by_cell(np.sqrt(opinion.weights.by_answer * opinion.anchor)), traits
+
+
+def _layout(opinion: Opinion) -> Traits:
+    """Each relation's ends and the text between them, alone and with its label."""
+    contest, votes = opinion.contest, opinion.contest.votes
+    (head, tail), (first, last) = contest.ends, edge_words(votes)
+    labels, strings = label_prints(votes), string_prints(votes)
+    after, before = np.minimum(last[head], last[tail]) + 1, np.maximum(first[head], first[tail])
+    gap, forward = np.maximum(before - after, 0), (first[head] < first[tail]).astype(int)
+    owner, word = expand(after, after + gap * (gap <= _MAX_WORDS_BETWEEN))
+    between = mix(votes.words.word_prints[word], forward[owner])
+    ends = Traits.of(
+        len(contest),
+        {
+            "labels": mix(labels[head], labels[tail]),
+            "head label": labels[head],
+            "tail label": labels[tail],
+            "gap": mix(np.frexp(gap)[1], forward),
+            "forward": forward,
+            "head": strings[head],
+            "tail": strings[tail],
+        },
+    )
+    traits = Traits.joined(ends, Traits.some(len(contest), "between", owner, between))
+    return traits.crossed(labels[contest.rows])
