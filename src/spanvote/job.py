@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanvote.arrays import mask_of
+from spanvote.arrays import Bools, mask_of
 from spanvote.declarations import Groups, Scopes, apply_scopes, number_groups
+from spanvote.decode import Verdict
 from spanvote.errors import InputError, some_of
 from spanvote.inputs import Inputs, make_judge
 from spanvote.methods import Consensus, Method
 from spanvote.metrics import Judge, Metric
 from spanvote.votes import Votes, tally
+
+_OFTEN = 10
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,20 @@ def remark_on_two_sources(job: Job, method: Method) -> None:
             lambda row: job.inputs.alignment.describe(votes.doc[row]),
             is_flaw=False,
         )
+
+
+def remark_on_vanished_labels(job: Job, verdict: Verdict, kept: Bools) -> None:
+    """Name the labels that were outvoted by sources which never use them."""
+    votes = job.votes
+    uses = np.bincount(votes.cells, minlength=votes.speaks.size).reshape(votes.speaks.T.shape)
+    outvoted = ((uses == 0) & votes.speaks.T & votes.active).any(axis=1)
+    vanished = ~mask_of(verdict.votes.label[kept], len(votes.labels))
+    job.inputs.notices.count(
+        "label that only some sources use, never kept; if the others were not asked, give --scope",
+        outvoted & vanished & (uses.max(axis=1) >= _OFTEN),
+        votes.labels.names.__getitem__,
+        is_flaw=False,
+    )
 
 
 def remark_on_unlearnable_labels(job: Job) -> None:

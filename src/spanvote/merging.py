@@ -17,7 +17,13 @@ from spanvote.errors import UsageError
 from spanvote.exclusion import find_excluded
 from spanvote.formats import StrPath
 from spanvote.inputs import LabelMap, load
-from spanvote.job import Job, prepare, remark_on_two_sources, remark_on_unlearnable_labels
+from spanvote.job import (
+    Job,
+    prepare,
+    remark_on_two_sources,
+    remark_on_unlearnable_labels,
+    remark_on_vanished_labels,
+)
 from spanvote.methods import Consensus, Method, Oracle, Stack
 from spanvote.metrics import Metric
 from spanvote.metrics.agreement import document_agreement
@@ -105,6 +111,7 @@ def merge(
     progress("Merging", 1, 2)
     agreement = document_agreement(votes, job.judge)
     kept = decode(verdict)
+    remark_on_vanished_labels(job, verdict, kept)
     whole = assemble(alignment, verdict.votes, kept, verdict.score, voters, agreement, notices)
 
     wanted = alignment.documents["held"].to_numpy().copy()

@@ -132,6 +132,17 @@ class Votes:
         matrix = self.matrix[np.flatnonzero(inside)]
         return replace(self, candidates=candidates, matrix=matrix, texts=texts.to_series())
 
+    def without(self, sources: Bools) -> "Votes":
+        """The tally if these sources abstained on everything. All sources keep their numbers."""
+        if not sources.any():
+            return self
+        matrix, seen = (table.multiply(~sources).tocsr() for table in (self.matrix, self.seen))
+        matrix.eliminate_zeros()
+        seen.eliminate_zeros()
+        voted = np.diff(matrix.indptr) > 0
+        candidates = self.candidates.select(*np.split(voted, [self.entity_count]))
+        return replace(self, candidates=candidates, matrix=matrix[np.flatnonzero(voted)], seen=seen)
+
     def of(self, docs: Ints) -> "Votes":
         """The tally of these documents, numbered in this order. No judge can score it."""
         new_doc, own = new_positions(docs, len(self.texts)), self.candidates

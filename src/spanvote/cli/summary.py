@@ -75,15 +75,17 @@ def _describe_sources(estimates: Sequence["SourceEstimate"]) -> Iterator[tuple[s
     if len(estimates) < 2:
         return
     yield "Sources", "entity F1 estimated from their agreement, which tends to flatter them"
-    lines = [
-        f"{each.f1:.2f}  {each.source}"
-        + (f" (shares its vote, and has {each.weight:.2f} of one)" if each.weight < _SHARED else "")
-        for each in estimates
-    ]
+    lines = [f"{each.f1:.2f}  {each.source}{_weight(each.weight)}" for each in estimates]
     if len(lines) > _BEST_SHOWN + _WORST_SHOWN + 1:
         hidden = len(lines) - _BEST_SHOWN - _WORST_SHOWN
         lines[_BEST_SHOWN:-_WORST_SHOWN] = [f"      and {hidden:,} more, which --json lists"]
     yield from (("", line) for line in lines)
+
+
+def _weight(weight: float) -> str:
+    if not weight:
+        return " (left out: it agrees with the others no more than by chance)"
+    return f" ({weight:.2f} of a vote, since others are much like it)" if weight < _SHARED else ""
 
 
 def _flow(flow: "Flow", singular: str, plural: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.align import Labels
-from spanvote.arrays import Floats, Ints
+from spanvote.arrays import Bools, Floats, Ints
 from spanvote.errors import InputError
 from spanvote.extension import with_moved_relations
 from spanvote.methods.base import find_sources
@@ -56,10 +56,11 @@ class Habits:
 
 @dataclass(frozen=True)
 class Learned:
-    """Tables are in the order of `sources` and `labels`."""
+    """Tables are in the order of `sources` and `labels`. `noise` lists the sources left out."""
 
     sources: tuple[str, ...]
     labels: Labels
+    noise: tuple[int, ...]
     entities: Habits
     relations: Habits
     lexicon: Lexicon | None
@@ -67,6 +68,7 @@ class Learned:
 
     def on_entities(self, votes: Votes, propagates: bool) -> Opinion:
         """The opinion's tally has the propagated entities too."""
+        votes = votes.without(self.is_noise(votes))
         if propagates and self.lexicon is not None:
             votes = propagate(votes, self.lexicon, votes.labels.find(self.labels))
         return self.entities.take(*self.places(votes)).opinion(entity_contest(votes))
@@ -75,6 +77,9 @@ class Learned:
         """The opinion's tally has the pooled relations too."""
         habits = self.relations.take(*self.places(entities.opinion.contest.votes))
         return habits.opinion(pooled_contest(entities))
+
+    def is_noise(self, votes: Votes) -> Bools:
+        return np.isin(self.places(votes)[0], self.noise)
 
     def check(self) -> None:
         """Raise a `ValueError` if the tables do not fit together."""

@@ -10,7 +10,7 @@ from spanvote.methods.consensus.dependence import Weights, declared_likeness, me
 from spanvote.methods.consensus.learned import Habits, Learned, pooled_contest
 from spanvote.methods.consensus.opinion import Opinion, choose_anchor, plain_opinion, text_odds
 from spanvote.methods.consensus.propagation import collect_lexicon, propagate
-from spanvote.methods.consensus.quality import estimate_sources
+from spanvote.methods.consensus.quality import estimate_relations, estimate_sources, find_noise
 from spanvote.methods.consensus.rates import Evidence
 from spanvote.methods.consensus.share import silence_values, vote_share
 from spanvote.methods.consensus.text_prior import TextFeatures
@@ -27,6 +27,15 @@ def learn(votes: Votes, propagates: bool) -> Learned:
     by_rank = np.argsort(votes.rank)
     votes = votes.of(by_rank[np.diff(votes.seen.indptr)[by_rank] > 0])
     habits, entities = _learn_rates(entity_contest(votes), declared_likeness(votes.groups))
+    noise, left_out = find_noise(entities), {}
+    if noise.any():
+        left_out = {
+            place: replace(estimate, weight=0.0)
+            for place, estimate in estimate_sources(entities).items()
+            if noise[place]
+        }
+        votes = votes.without(noise)
+        habits, entities = _learn_rates(entity_contest(votes), declared_likeness(votes.groups))
     lexicon = None
     if not entities.is_plain:
         if propagates:
@@ -40,8 +49,21 @@ def learn(votes: Votes, propagates: bool) -> Learned:
     chosen = entities.choose(entities.probability)
     relation_habits, relations = _learn_rates(pooled_contest(chosen), habits.likeness)
     given = votes.matrix[votes.entity_count :].sum(axis=0)
-    estimates = estimate_sources(entities, relations, relations.with_ends(chosen), given)
-    return Learned(votes.sources, votes.labels, habits, relation_habits, lexicon, estimates)
+    relation_f1 = estimate_relations(relations, relations.with_ends(chosen), given)
+    estimates = [
+        replace(estimate, relation_f1=relation_f1.get(place))
+        for place, estimate in (estimate_sources(entities) | left_out).items()
+    ]
+    estimates.sort(key=lambda estimate: (-estimate.f1, estimate.source))
+    return Learned(
+        votes.sources,
+        votes.labels,
+        tuple(left_out),
+        habits,
+        relation_habits,
+        lexicon,
+        tuple(estimates),
+    )
 
 
 def _learn_rates(contest: Contest, least_likeness: sparse.csr_array) -> tuple[Habits, Opinion]:

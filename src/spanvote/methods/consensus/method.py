@@ -1,6 +1,6 @@
 """The method `consensus`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -55,7 +55,7 @@ class Consensus:
     def predict(self, votes: Votes) -> Verdict:
         entities = self._choose_entities(self._on_entities(votes))
         relations = self._choose_relations(self.learned_.on_relations(entities), entities)
-        return verdict(entities, relations)
+        return replace(verdict(entities, relations), voters=~self.learned_.is_noise(votes))
 
     def state(self) -> dict[str, Any]:
         return {"consensus": pack(self.learned_)}

@@ -12,6 +12,7 @@ from spanvote.methods.logistic import fit_logistic
 from spanvote.methods.traits import Traits
 
 _SUREST = 0.995
+_FEW_RIGHT = 50
 
 
 def bounded_logit(probability: Floats) -> Floats:
@@ -55,7 +56,9 @@ class Correction:
         """Learn from these rows, in this order."""
         keys = features.keys()
         matrix = features.matrix(keys)[rows]
-        weights = fit_logistic(matrix, 1.0 * target[rows], bounded_logit(start[rows]), penalty=1.0)
+        # The candidates of a few sentences say less than their number suggests.
+        penalty = 1 + _FEW_RIGHT / (target[rows].sum() + 1)
+        weights = fit_logistic(matrix, 1.0 * target[rows], bounded_logit(start[rows]), penalty)
         return Correction(keys[weights != 0], weights[weights != 0].astype(np.float32))
 
     def apply(self, features: Features, start: Floats) -> Floats:
