@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from random import Random
 
-from data import PAPER_RUNS, REFERENCE, RUNS
+from data import EHEALTH, PAPER_RUNS, REFERENCE, RUNS
 from floor import command_cost, report
 from targets import finish
 
@@ -42,6 +42,9 @@ def main():
 
         search = ["--method", "search", "--gold", REFERENCE, "--metric", "ehealthkd"]
         report("Majority, 48 runs", merge(*RUNS, "--method", "majority"), 7, 7, 700)
+        gold = ["--gold", EHEALTH.fit, "--metric", "ehealthkd"]
+        report("The default merge, 48 runs", merge(*RUNS), 3, 20)
+        report("The same with gold", merge(*RUNS, *gold), 3, 30)
         report("Default search, 32 runs", merge(*PAPER_RUNS, *search), 1, 80)
         report("The same with groups", merge(*PAPER_RUNS, *search, "--group-by-folder"), 1, 80)
     # Last, because a child process's peak memory would include what this one holds.

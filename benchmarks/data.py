@@ -1,7 +1,8 @@
-"""Where the benchmarks find the eHealth-KD data. docs/benchmarks.md says how to get it."""
+"""Where the benchmarks find their data. docs/benchmarks.md says how to get it."""
 
 import os
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 if "SPANVOTE_DATA" not in os.environ:
@@ -33,3 +34,25 @@ def scenario(number: int, path: Path) -> Path:
 
 def submission(name: str) -> Path:
     return _CHALLENGE / "ehealth2019" / "submissions" / name / "scenario1-main"
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Sources, gold to fit on, and gold to test on. Nothing is ever chosen by `test`."""
+
+    name: str
+    sources: list[Path]
+    fit: Path
+    test: Path
+    metric: str = "strict"
+
+
+def _flat(name: str) -> DataSet:
+    folder = ROOT / name
+    gold = folder / "gold-dev.jsonl", folder / "gold-test.jsonl"
+    return DataSet(name, [folder / "sources.jsonl"], *gold)
+
+
+_REFERENCE_WITHOUT_TEST = ROOT / "ehealthkd-gold" / "reference-without-test.jsonl"
+EHEALTH = DataSet("eHealth-KD", RUNS, _REFERENCE_WITHOUT_TEST, VALIDATION, "ehealthkd")
+CROWD, RULES = _flat("conll-crowd"), _flat("wikigold-rules")

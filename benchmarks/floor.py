@@ -26,10 +26,13 @@ def floor_seconds():
 
 
 def command_cost(*arguments):
-    """The CPU seconds of all threads of one `spanvote` process, and its peak memory in MB."""
+    return process_cost([sys.executable, "-m", "spanvote", *arguments])
+
+
+def process_cost(command):
+    """The CPU seconds of all threads of one process, and its peak memory in MB."""
     with tempfile.TemporaryFile() as log:
-        command = [sys.executable, "-m", "spanvote", *map(str, arguments)]
-        process = subprocess.Popen(command, stdout=log, stderr=log)
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:

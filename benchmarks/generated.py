@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
-from spanvote import Document, Entity, Relation
+from spanvote import Corpus, Document, Entity, Relation
 
 LABELS = ("A", "B", "C")
 LINKS = ("x", "y")
@@ -117,3 +117,16 @@ def as_documents(documents):
             entities.append(Entity(parts[0][0], parts[-1][1], label, fragments=parts))
         result.append(Document(" ".join(tokens), entities, [Relation(*link) for link in links]))
     return result
+
+
+def intricate_only(documents):
+    """The documents with just the entities that have a gap or overlap another."""
+
+    def is_intricate(entity, entities):
+        touching = sum(entity.start < other.end and other.start < entity.end for other in entities)
+        return bool(entity.fragments) or touching > 1
+
+    return [
+        Document(each.text, [e for e in each.entities if is_intricate(e, each.entities)])
+        for each in Corpus(documents)
+    ]

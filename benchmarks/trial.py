@@ -1,0 +1,67 @@
+"""Fits methods on a data set's fitting part, and scores them on its test part.
+
+This is what `spanvote compare --test` does, but the sources are aligned once for many fits.
+"""
+
+from functools import cache
+
+import numpy as np
+
+import spanvote
+from spanvote.arrays import mask_of
+from spanvote.auto import Auto
+from spanvote.inputs import load
+from spanvote.job import prepare
+from spanvote.metrics import Metric
+from spanvote.metrics.intervals import estimate
+from spanvote.panel import Loader
+from spanvote.progress import quiet
+from spanvote.validation import outcomes
+
+read = cache(spanvote.read)
+
+
+@cache
+def corpora(*paths):
+    """Each source by its name."""
+    panel = Loader().panel(paths)
+    if len(panel.corpora) == len(panel.names):
+        return dict(zip(panel.names, panel.corpora, strict=True))
+    return {name: Loader().corpus(f"{paths[0]}#{name}") for name in panel.names}
+
+
+class Trial:
+    def __init__(self, data, sources=None):
+        panel = Loader().panel(sources or data.sources)
+        self.fitting, self.test = (
+            prepare(load(panel, read(gold), None, None, quiet), Metric(data.metric), None, None)
+            for gold in (data.fit, data.test)
+        )
+
+    def without_gold(self):
+        return Auto().fit(self.fitting.votes)
+
+    def with_gold(self, documents=None):
+        judge = self.fitting.judge
+        return Auto().fit(self.fitting.votes, judge if documents is None else judge.on(documents))
+
+    def draw(self, size, random):
+        """So many of the documents that have gold to fit on."""
+        documents = self.fitting.judge.documents
+        return mask_of(random.choice(np.flatnonzero(documents), size, False), len(documents))
+
+    def score(self, method, documents=None):
+        """Test F1 with its interval."""
+        judge = self.test.judge if documents is None else self.test.judge.on(documents)
+        return estimate(judge, [outcomes(method, self.test.votes, judge)])[0][0]
+
+
+def shown(f1):
+    return f"{f1.f1:.3f} ({f1.low:.3f} to {f1.high:.3f})"
+
+
+def shown_mean(values, sign=""):
+    """The mean, with a 95% bootstrap interval over the values."""
+    means = np.random.default_rng(0).choice(values, (1000, len(values))).mean(axis=1)
+    low, high = np.quantile(means, [0.025, 0.975])
+    return f"{np.mean(values):{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
