@@ -69,7 +69,7 @@ def merge(
     method: a name as for `--method`, or an object such as a `Consensus`, `Stack` or `Vote`.
     model: the `model` of an earlier result, or its file, in place of gold and a method.
     metric, macro, only: what is measured and what methods learn by; see `score`.
-    propagate: whether `consensus` and `stack` may mark a known string where no source did.
+    propagate: whether `consensus` and `stack` may add entities that no source marked.
     top: keep the documents with the highest agreement, in that order.
     exclude: corpora whose documents stay out of the result.
     groups, scopes: which sources belong together, and what each was asked to mark.

@@ -94,7 +94,7 @@ class Votes:
         return self.words.places(self.spans.table[self.candidates.span])
 
     @cached_property
-    def entity_words(self) -> Fragments:
+    def word_ranges(self) -> Fragments:
         return self.words.touched(self.entity_places)
 
     @cached_property
@@ -143,8 +143,13 @@ class Votes:
         candidates = self.candidates.select(*np.split(voted, [self.entity_count]))
         return replace(self, candidates=candidates, matrix=matrix[np.flatnonzero(voted)], seen=seen)
 
-    def of(self, docs: Ints) -> "Votes":
-        """The tally of these documents, numbered in this order. No judge can score it."""
+    def in_fixed_order(self) -> "Votes":
+        """The answered documents by `rank`, so that not even rounding depends on their order.
+
+        Documents and spans get new numbers, so no judge can score the result.
+        """
+        docs = np.argsort(self.rank)
+        docs = docs[np.diff(self.seen.indptr)[docs] > 0]
         new_doc, own = new_positions(docs, len(self.texts)), self.candidates
         inside = np.flatnonzero(new_doc[self.doc] >= 0)
         rows = inside[np.argsort(new_doc[self.doc[inside]], kind="stable")]

@@ -77,9 +77,7 @@ Scope = Annotated[
 ]
 Metric = Annotated[str, option("--metric", "NAME", "strict, overlap, ehealthkd or ehealthkd-2020.")]
 Macro = Annotated[bool, flag("--macro", "Average over labels.")]
-NoPropagate = Annotated[
-    bool, flag("--no-propagate", "Never mark a known string where no source marked it.")
-]
+NoPropagate = Annotated[bool, flag("--no-propagate", "Never add an entity that no source marked.")]
 Only = Annotated[str | None, option("--only", "KIND", "Measure only entities or only relations.")]
 EmptyGold = Annotated[
     str | None,

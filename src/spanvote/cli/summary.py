@@ -55,7 +55,7 @@ def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
     yield "Kept", terminal.with_remarks(counted(summary.documents_kept, "document"), remarks)
     yield "", _flow(summary.entities, "entity", "entities")
     if summary.propagated:
-        repeats = "of them with no source: the same string is an entity elsewhere"
+        repeats = "of them from no source, but like entities elsewhere"
         yield "", f"{summary.propagated:,} {repeats} (see --no-propagate)"
     if summary.relations.kept or summary.relations.candidates:
         yield "", _flow(summary.relations, "relation", "relations")

@@ -79,17 +79,24 @@ def string_prints(votes: Votes) -> Prints:
 
 def edge_words(votes: Votes) -> tuple[Ints, Ints]:
     """Each entity's first and last word."""
-    ranges = votes.entity_words
+    ranges = votes.word_ranges
     opens = run_starts(ranges.owner)
     return ranges.start[opens], ranges.end[np.roll(opens, -1)] - 1
 
 
+def entity_words(votes: Votes) -> tuple[Ints, Ints]:
+    """Every word of every entity, as (entity, word)."""
+    ranges = votes.word_ranges
+    part, word = expand(ranges.start, ranges.end)
+    return ranges.owner[part], word
+
+
 def wording(votes: Votes) -> Traits:
     """The text of each entity and of its neighbours, alone and with its label."""
-    words, ranges, size = votes.words, votes.entity_words, votes.entity_count
+    words, ranges, size = votes.words, votes.word_ranges, votes.entity_count
     first, last = edge_words(votes)
-    part, word = expand(ranges.start, ranges.end)
-    length = np.bincount(ranges.owner[part])
+    entity, word = entity_words(votes)
+    length = np.bincount(entity)
 
     def beside(values: Ints | Prints, edge: Ints, step: int) -> Prints:
         inside = np.append(words.doc, -1)[edge + step] == words.doc[edge]
@@ -106,5 +113,5 @@ def wording(votes: Votes) -> Traits:
         "shape before": mix(beside(shapes, first, -1), shapes[first]),
         "shape after": mix(beside(shapes, last, 1), shapes[last]),
     }
-    inner = Traits.some(size, "word", ranges.owner[part], words.word_prints[word])
+    inner = Traits.some(size, "word", entity, words.word_prints[word])
     return Traits.joined(Traits.of(size, columns), inner).crossed(label_prints(votes))

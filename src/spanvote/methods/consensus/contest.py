@@ -130,7 +130,7 @@ class Contest:
 def entity_contest(votes: Votes) -> Contest:
     """Entities overlap if they share a character."""
     rows, span = np.arange(votes.entity_count), votes.candidates.span
-    places, words = votes.entity_places, votes.entity_words
+    places, words = votes.entity_places, votes.word_ranges
     length = np.bincount(words.owner, words.end - words.start, len(rows)).astype(np.int32)
     ranges = Fragments(np.arange(len(places.owner)), places.start, places.end)
     one, other = ranges.overlaps(ranges)

@@ -15,7 +15,7 @@ from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.contest import Contest, entity_contest, relation_contest
 from spanvote.methods.consensus.dependence import Weights
 from spanvote.methods.consensus.opinion import Choice, Opinion, plain_opinion, text_odds
-from spanvote.methods.consensus.propagation import Lexicon, propagate
+from spanvote.methods.consensus.propagation import Lexicon, occurrences, with_proposals
 from spanvote.methods.consensus.quality import SourceEstimate
 from spanvote.methods.consensus.rates import Evidence, Rates
 from spanvote.methods.consensus.share import vote_share
@@ -66,11 +66,16 @@ class Learned:
     lexicon: Lexicon | None
     estimates: tuple[SourceEstimate, ...]
 
-    def on_entities(self, votes: Votes, propagates: bool) -> Opinion:
-        """The opinion's tally has the propagated entities too."""
+    def candidates(self, votes: Votes, propagates: bool) -> Votes:
+        """The tally without the sources of noise, and with the propagated entities."""
         votes = votes.without(self.is_noise(votes))
-        if propagates and self.lexicon is not None:
-            votes = propagate(votes, self.lexicon, votes.labels.find(self.labels))
+        if not propagates or self.lexicon is None:
+            return votes
+        return with_proposals(
+            votes, occurrences(votes, self.lexicon, votes.labels.find(self.labels))
+        )
+
+    def on_entities(self, votes: Votes) -> Opinion:
         return self.entities.take(*self.places(votes)).opinion(entity_contest(votes))
 
     def on_relations(self, entities: Choice) -> Opinion:
@@ -92,9 +97,8 @@ class Learned:
                 shapes += [(rates.false, (sources, labels)), (rates.confusion, (labels, labels))]
             if text := habits.text:
                 shapes += [(text.base, (labels,)), (text.weights, (len(text.keys), FOLDS))]
-        if lexicon := self.lexicon:
-            known = lexicon.label[np.isin(lexicon.label, range(labels - 1))]
-            shapes += [(column, known.shape) for column in (lexicon.string, lexicon.length)]
+        if self.lexicon:
+            self.lexicon.check(len(self.labels))
         if any(table.shape != shape for table, shape in shapes):
             raise ValueError("its tables do not fit together")
 

@@ -9,7 +9,7 @@ from spanvote.methods.consensus.contest import Contest, entity_contest
 from spanvote.methods.consensus.dependence import Weights, declared_likeness, measure_likeness
 from spanvote.methods.consensus.learned import Habits, Learned, pooled_contest
 from spanvote.methods.consensus.opinion import Opinion, choose_anchor, plain_opinion, text_odds
-from spanvote.methods.consensus.propagation import collect_lexicon, propagate
+from spanvote.methods.consensus.propagation import collect_lexicon, occurrences, with_proposals
 from spanvote.methods.consensus.quality import estimate_relations, estimate_sources, find_noise
 from spanvote.methods.consensus.rates import Evidence
 from spanvote.methods.consensus.share import silence_values, vote_share
@@ -23,9 +23,7 @@ _TEXT_PASSES = 2
 
 
 def learn(votes: Votes, propagates: bool) -> Learned:
-    # In a fixed order, not even rounding can depend on the order of the input.
-    by_rank = np.argsort(votes.rank)
-    votes = votes.of(by_rank[np.diff(votes.seen.indptr)[by_rank] > 0])
+    votes = votes.in_fixed_order()
     habits, entities = _learn_rates(entity_contest(votes), declared_likeness(votes.groups))
     noise, left_out = find_noise(entities), {}
     if noise.any():
@@ -40,9 +38,8 @@ def learn(votes: Votes, propagates: bool) -> Learned:
     if not entities.is_plain:
         if propagates:
             lexicon = collect_lexicon(entities.contest, entities.belief)
-            entities = habits.opinion(
-                entity_contest(propagate(votes, lexicon, np.arange(len(votes.labels))))
-            )
+            found = occurrences(votes, lexicon, np.arange(len(votes.labels)))
+            entities = habits.opinion(entity_contest(with_proposals(votes, found)))
         habits, entities = _learn_text(habits, entities)
 
     # Runs of one system often share their entities and differ in their relations.

@@ -24,7 +24,7 @@ _FITS: WeakKeyDictionary[Votes, dict[bool, Learned]] = WeakKeyDictionary()
 class Consensus:
     """Learns from the sources' agreement how far to trust each. It needs no gold.
 
-    propagate: a string that is usually an entity may be marked where no source marked it.
+    propagate: whether it may add entities that no source marked, such as a repeated name.
 
     `fit` sets `estimates_`: each source's estimated quality, the best first.
     """
@@ -53,7 +53,7 @@ class Consensus:
         return self
 
     def predict(self, votes: Votes) -> Verdict:
-        entities = self._choose_entities(self._on_entities(votes))
+        entities = self._choose_entities(votes)
         relations = self._choose_relations(self.learned_.on_relations(entities), entities)
         return replace(verdict(entities, relations), voters=~self.learned_.is_noise(votes))
 
@@ -64,10 +64,8 @@ class Consensus:
         self.learned_ = unpack(state["consensus"], Learned)
         self.learned_.check()
 
-    def _on_entities(self, votes: Votes) -> Opinion:
-        return self.learned_.on_entities(votes, self.propagate)
-
-    def _choose_entities(self, opinion: Opinion) -> Choice:
+    def _choose_entities(self, votes: Votes) -> Choice:
+        opinion = self.learned_.on_entities(self.learned_.candidates(votes, self.propagate))
         return opinion.choose(opinion.probability)
 
     def _choose_relations(self, opinion: Opinion, entities: Choice) -> Choice:

@@ -11,6 +11,7 @@ from spanvote.corpus.words import Prints
 from spanvote.methods.consensus.contest import Contest
 from spanvote.methods.logistic import fit_logistic
 from spanvote.methods.traits import wording
+from spanvote.votes import Votes
 
 FOLDS = 4
 _PENALTY = 5.0
@@ -35,6 +36,10 @@ class TextPrior:
         return replace(self, base=self.base[labels])
 
 
+def document_folds(votes: Votes) -> Ints:
+    return (votes.words.text_prints % FOLDS).astype(int)
+
+
 class TextFeatures:
     """The wording of a contest's entities. Without `keys`, all that occurs more than once."""
 
@@ -43,7 +48,7 @@ class TextFeatures:
         self._contest = contest
         self._keys = traits.common_keys(least=2) if keys is None else keys
         self._matrix: sparse.csr_array = traits.matrix(self._keys)
-        self._fold = (contest.votes.words.text_prints % FOLDS).astype(int)[contest.doc]
+        self._fold = document_folds(contest.votes)[contest.doc]
 
     def learn(self, belief: Floats) -> TextPrior:
         contest = self._contest

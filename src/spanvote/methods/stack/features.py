@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, expand
+from spanvote.arrays import Bools, Floats, Ints, expand
 from spanvote.corpus.words import mix, name_prints
 from spanvote.methods.consensus.opinion import Opinion
 from spanvote.methods.stack.correction import Features, bounded_logit
+from spanvote.methods.stack.usage import Usage
 from spanvote.methods.traits import Traits, edge_words, label_prints, string_prints, wording
 
 # How large each kind of weight is expected to be, in log odds.
@@ -16,18 +17,27 @@ _SLOPE = 0.25
 _SOURCES = 0.6
 _SOURCES_ON_LABEL = 0.5
 _WORDING = 0.7
+_USAGE = 0.5
 _LAYOUT = 0.2
+_STANDING = 0.4
 
+_NEGLIGIBLE = 0.01
 _MAX_WORDS_BETWEEN = 4
 
 
-def entity_features(opinion: Opinion, sources: Ints) -> Features:
-    """`sources` has the fit's number for each of the tally's."""
+def entity_features(
+    opinion: Opinion, origin: dict[str, Bools], usage: Usage, sources: Ints
+) -> Features:
+    """origin: flags for the ways in which an entity was proposed.
+    sources: the fit's number for each of the tally's.
+    """
     contest = opinion.contest
     own = Traits.joined(
         _opinion_traits(opinion, opinion.probability),
         _measures(lift=2 * opinion.lift).scaled(_SLOPE),
-        _measures(unvoted=(contest.support == 0).astype(float)),
+        _measures(**origin),
+        _measures(**usage.measures(contest.votes)).scaled(_USAGE),
+        _standing(opinion).scaled(_STANDING),
         wording(contest.votes).scaled(_WORDING),
     )
     return Features(own, *_answer_traits(opinion, sources))
@@ -45,7 +55,7 @@ def relation_features(opinion: Opinion, start: Floats, entities: Floats, sources
     return Features(own, *_answer_traits(opinion, sources))
 
 
-def _measures(**values: Floats) -> Traits:
+def _measures(**values: Floats | Bools) -> Traits:
     rows = np.arange(len(next(iter(values.values()))))
     return Traits.joined(
         *(Traits.some(len(rows), name, rows, 0 * rows, value) for name, value in values.items())
@@ -60,6 +70,27 @@ def _opinion_traits(opinion: Opinion, start: Floats) -> Traits:
         _measures(bias=np.ones(size), share=2 * opinion.share - 1, rivals=rivals).scaled(_BIAS),
         _measures(start=bounded_logit(start)).scaled(_SLOPE),
         Traits.of(size, {"label": label}).scaled(_LABEL),
+    )
+
+
+def _standing(opinion: Opinion) -> Traits:
+    """Whether an entity has votes, and how likely its longer, shorter and relabelled rivals are."""
+    contest, rivals, length = opinion.contest, opinion.contest.rivals, opinion.contest.length
+    assert length is not None
+    size, label = len(contest), label_prints(contest.votes)
+    unvoted = (contest.support == 0).astype(int)
+    felt = opinion.probability[rivals.other] > _NEGLIGIBLE
+    own, other = rivals.own[felt], rivals.other[felt]
+    side = mix((rivals.distance[felt] > 0) * (1 + (length[other] > length[own])), unvoted[own])
+    strength, rows = opinion.probability[other], np.arange(size)
+    return Traits.joined(
+        Traits.some(size, "rival", own, side, strength),
+        Traits.some(size, "rival's label", own, mix(side, label[own], label[other]), strength),
+        Traits.of(size, {"unvoted": mix(unvoted, label[:size])}),
+        Traits.some(size, "lift if unvoted", rows, unvoted, opinion.lift / 2),
+        Traits.some(
+            size, "start if unvoted", rows, unvoted, bounded_logit(opinion.probability) / 3
+        ),
     )
 
 

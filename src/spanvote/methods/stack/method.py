@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from spanvote.methods.consensus.contest import Contest
 from spanvote.methods.consensus.opinion import CUT, Choice, Opinion, verdict
 from spanvote.methods.logistic import one_thread
 from spanvote.methods.packing import pack, unpack
-from spanvote.methods.stack.correction import Correction
+from spanvote.methods.stack.correction import Correction, Features
 from spanvote.methods.stack.features import entity_features, relation_features
+from spanvote.methods.stack.survey import Survey, take_survey
 from spanvote.metrics import Judge
 from spanvote.votes import Votes
 
@@ -23,12 +25,16 @@ from spanvote.votes import Votes
 _CUT_PER_F1 = 0.4
 _OUTCOMES_TO_MOVE_CUT = 30
 
+# Gold plays no part in a survey, so the folds on one tally share it.
+_SURVEYS: WeakKeyDictionary[Votes, dict[bool, Survey]] = WeakKeyDictionary()
+
 
 @dataclass(frozen=True)
 class Lessons:
     """What gold taught. `cuts` has the least probability to keep, for each label."""
 
     cuts: Floats
+    survey: Survey | None
     entities: Correction | None = None
     relations: Correction | None = None
 
@@ -50,11 +56,9 @@ class Stack(Consensus):
         if judge is None:
             raise UsageError("the method stack needs --gold")
         super().fit(votes)
-        self.lessons_ = Lessons(np.full(len(votes.labels) + 1, CUT))
-        opinion = self._on_entities(votes.on(judge.documents))
+        self.lessons_ = Lessons(np.full(len(votes.labels) + 1, CUT), self._survey(votes))
         with one_thread():
-            self._fit_entities(opinion, judge)
-            entities = self._choose_entities(opinion)
+            entities = self._fit_entities(votes.on(judge.documents), judge)
             opinion = self.learned_.on_relations(entities)
             self._fit_relations(opinion, entities, judge)
         result = verdict(entities, self._choose_relations(opinion, entities))
@@ -75,15 +79,32 @@ class Stack(Consensus):
         self.lessons_ = unpack(state["stack"], Lessons)
         if self.lessons_.cuts.shape != (len(self.learned_.labels) + 1,):
             raise ValueError("the cuts do not fit the labels")
+        if self.lessons_.survey:
+            self.lessons_.survey.proposer.check(len(self.learned_.labels))
 
-    def _fit_entities(self, opinion: Opinion, judge: Judge) -> None:
-        if opinion.is_plain:
-            return
+    def _survey(self, votes: Votes) -> Survey | None:
+        if self.learned_.entities.rates is None:
+            return None
+        surveys = _SURVEYS.setdefault(votes, {})
+        if self.propagate not in surveys:
+            surveys[self.propagate] = take_survey(self.learned_, votes, self.propagate)
+        return surveys[self.propagate]
+
+    def _fit_entities(self, votes: Votes, judge: Judge) -> Choice:
+        if self.lessons_.survey is None:
+            return super()._choose_entities(votes)
+        opinion, features = self._examine(votes, self.lessons_.survey)
         contest = opinion.contest
-        features = entity_features(opinion, self._sources(contest))
         right = judge.holds(contest.votes)[contest.rows]
         correction = Correction.fit(features, opinion.probability, right, _in_fixed_order(contest))
         self.lessons_ = replace(self.lessons_, entities=correction)
+        return self._choose(opinion, correction.apply(features, opinion.probability))
+
+    def _examine(self, votes: Votes, survey: Survey) -> tuple[Opinion, Features]:
+        opinion, origin = survey.examine(self.learned_, votes, self.propagate)
+        return opinion, entity_features(
+            opinion, origin, survey.usage, self._sources(opinion.contest)
+        )
 
     def _fit_relations(self, opinion: Opinion, entities: Choice, judge: Judge) -> None:
         contest = opinion.contest
@@ -95,10 +116,10 @@ class Stack(Consensus):
         correction = Correction.fit(features, start, right, _in_fixed_order(contest))
         self.lessons_ = replace(self.lessons_, relations=correction)
 
-    def _choose_entities(self, opinion: Opinion) -> Choice:
-        if self.lessons_.entities is None:
-            return super()._choose_entities(opinion)
-        features = entity_features(opinion, self._sources(opinion.contest))
+    def _choose_entities(self, votes: Votes) -> Choice:
+        if self.lessons_.survey is None or self.lessons_.entities is None:
+            return super()._choose_entities(votes)
+        opinion, features = self._examine(votes, self.lessons_.survey)
         return self._choose(opinion, self.lessons_.entities.apply(features, opinion.probability))
 
     def _choose_relations(self, opinion: Opinion, entities: Choice) -> Choice:
