@@ -32,7 +32,7 @@ def test_folds_keep_equal_texts_together():
             return self
 
         def predict(self, votes):
-            return Verdict(np.ones(len(votes)), np.ones(len(votes), bool))
+            return Verdict(votes, np.ones(len(votes)), np.ones(len(votes), bool))
 
     merge([GOLD + GOLD], gold=GOLD + GOLD, method=Spy())
     whole, *folds = seen

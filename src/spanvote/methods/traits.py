@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, expand, run_starts
+from spanvote.arrays import Bools, Floats, Ints, expand, run_starts
 from spanvote.corpus.words import Prints, mix, name_prints
 from spanvote.votes import Votes
 
@@ -31,7 +31,7 @@ class Traits:
 
     @staticmethod
     def some(
-        size: int, name: str, owner: Ints, key: Ints | Prints, value: Floats | float = 1.0
+        size: int, name: str, owner: Ints, key: Ints | Prints, value: Floats | Bools | float = 1.0
     ) -> "Traits":
         values = np.broadcast_to(np.asarray(value, np.float32), len(owner))
         return Traits(owner.astype(np.int32), mix(name_prints((name,)), key), values, size)
@@ -57,10 +57,15 @@ class Traits:
         starts = np.flatnonzero(run_starts(keys))
         return keys[starts[np.diff(starts, append=len(keys)) >= least]]
 
+    def columns(self, keys: Prints) -> Ints:
+        """The place of each row's key among these sorted ones, or -1."""
+        column = keys.searchsorted(self.key)
+        return np.where(np.append(keys, np.uint64(0))[column] == self.key, column, -1)
+
     def matrix(self, keys: Prints) -> sparse.csr_array:
         """Candidates × `keys`. Other traits are left out."""
-        column = keys.searchsorted(self.key)
-        known = np.append(keys, np.uint64(0))[column] == self.key
+        column = self.columns(keys)
+        known = column >= 0
         entries = self.value[known].astype(float), (self.owner[known], column[known])
         return sparse.csr_array(entries, shape=(self.size, len(keys)))
 

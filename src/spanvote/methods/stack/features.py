@@ -3,26 +3,24 @@
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, Ints, expand
+from spanvote.arrays import Bools, Floats, Ints
 from spanvote.corpus.words import mix, name_prints
 from spanvote.methods.consensus.opinion import Opinion
 from spanvote.methods.stack.correction import Features, bounded_logit
 from spanvote.methods.stack.usage import Usage
-from spanvote.methods.traits import Traits, edge_words, label_prints, string_prints, wording
+from spanvote.methods.traits import Traits, label_prints, wording
 
 # How large each kind of weight is expected to be, in log odds.
 _BIAS = 0.5
 _LABEL = 0.4
-_SLOPE = 0.25
-_SOURCES = 0.6
-_SOURCES_ON_LABEL = 0.5
-_WORDING = 0.7
-_USAGE = 0.5
-_LAYOUT = 0.2
+_SLOPE = 0.35
+_SOURCES = 0.8
+_SOURCES_ON_LABEL = 0.6
+_WORDING = 0.55
+_USAGE = 0.4
 _STANDING = 0.4
 
 _NEGLIGIBLE = 0.01
-_MAX_WORDS_BETWEEN = 4
 
 
 def entity_features(
@@ -36,22 +34,25 @@ def entity_features(
         _opinion_traits(opinion, opinion.probability),
         _measures(lift=2 * opinion.lift).scaled(_SLOPE),
         _measures(**origin),
-        _measures(**usage.measures(contest.votes)).scaled(_USAGE),
+        _measures(**usage.of_entities(contest)).scaled(_USAGE),
         _standing(opinion).scaled(_STANDING),
         wording(contest.votes).scaled(_WORDING),
     )
     return Features(own, *_answer_traits(opinion, sources))
 
 
-def relation_features(opinion: Opinion, start: Floats, entities: Floats, sources: Ints) -> Features:
+def relation_features(
+    opinion: Opinion, start: Floats, entities: Floats, usage: Usage | None, sources: Ints
+) -> Features:
     """`start` and `entities` are the probabilities of the relations and of all entities."""
     head, tail = opinion.contest.ends
     odds = bounded_logit(entities)
     own = Traits.joined(
         _opinion_traits(opinion, start),
         _measures(head=odds[head], tail=odds[tail]).scaled(_SLOPE),
-        _layout(opinion).scaled(_LAYOUT),
     )
+    if usage is not None:
+        own = Traits.joined(own, _measures(**usage.of_relations(opinion.contest)).scaled(_USAGE))
     return Features(own, *_answer_traits(opinion, sources))
 
 
@@ -106,28 +107,3 @@ def _answer_traits(opinion: Opinion, sources: Ints) -> tuple[sparse.csr_array, T
     )
     # With these values, a panel can be moved as far as any other, whatever its size and copies.
     return contest.answers.by_cell(np.sqrt(opinion.weights.by_answer * opinion.anchor)), traits
-
-
-def _layout(opinion: Opinion) -> Traits:
-    """Each relation's ends and the text between them, alone and with its label."""
-    contest, votes = opinion.contest, opinion.contest.votes
-    (head, tail), (first, last) = contest.ends, edge_words(votes)
-    labels, strings = label_prints(votes), string_prints(votes)
-    after, before = np.minimum(last[head], last[tail]) + 1, np.maximum(first[head], first[tail])
-    gap, forward = np.maximum(before - after, 0), (first[head] < first[tail]).astype(int)
-    owner, word = expand(after, after + gap * (gap <= _MAX_WORDS_BETWEEN))
-    between = mix(votes.words.word_prints[word], forward[owner])
-    ends = Traits.of(
-        len(contest),
-        {
-            "labels": mix(labels[head], labels[tail]),
-            "head label": labels[head],
-            "tail label": labels[tail],
-            "gap": mix(np.frexp(gap)[1], forward),
-            "forward": forward,
-            "head": strings[head],
-            "tail": strings[tail],
-        },
-    )
-    traits = Traits.joined(ends, Traits.some(len(contest), "between", owner, between))
-    return traits.crossed(labels[contest.rows])

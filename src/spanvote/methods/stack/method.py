@@ -106,12 +106,16 @@ class Stack(Consensus):
             opinion, origin, survey.usage, self._sources(opinion.contest)
         )
 
+    def _examine_relations(self, opinion: Opinion, entities: Choice) -> tuple[Floats, Features]:
+        start, survey = opinion.with_ends(entities), self.lessons_.survey
+        usage, sources = survey.usage if survey else None, self._sources(opinion.contest)
+        return start, relation_features(opinion, start, entities.score, usage, sources)
+
     def _fit_relations(self, opinion: Opinion, entities: Choice, judge: Judge) -> None:
         contest = opinion.contest
         if (opinion.is_plain and entities.opinion.is_plain) or not judge.covered.all():
             return
-        start = opinion.with_ends(entities)
-        features = relation_features(opinion, start, entities.score, self._sources(contest))
+        start, features = self._examine_relations(opinion, entities)
         right = judge.right_relations(contest.votes, entities.kept)[contest.rows]
         correction = Correction.fit(features, start, right, _in_fixed_order(contest))
         self.lessons_ = replace(self.lessons_, relations=correction)
@@ -125,8 +129,7 @@ class Stack(Consensus):
     def _choose_relations(self, opinion: Opinion, entities: Choice) -> Choice:
         if self.lessons_.relations is None:
             return super()._choose_relations(opinion, entities)
-        start = opinion.with_ends(entities)
-        features = relation_features(opinion, start, entities.score, self._sources(opinion.contest))
+        start, features = self._examine_relations(opinion, entities)
         return self._choose(opinion, self.lessons_.relations.apply(features, start))
 
     def _choose(self, opinion: Opinion, score: Floats) -> Choice:

@@ -45,8 +45,9 @@ class Survey:
 
 def take_survey(learned: Learned, votes: Votes, propagates: bool) -> Survey:
     opinion = learned.on_entities(learned.candidates(votes.in_fixed_order(), propagates))
-    votes = opinion.contest.votes
-    weight = opinion.probability * opinion.choose(opinion.probability).kept
+    votes, entities = opinion.contest.votes, opinion.choose(opinion.probability)
+    weight, relations = entities.score * entities.kept, learned.on_relations(entities)
     entity, word = entity_words(votes)
     inside = np.minimum(np.bincount(word, weight[entity], len(votes.words)), 1)
-    return Survey(learn_proposer(opinion, inside), count_usage(votes, weight))
+    usage = count_usage(opinion.contest, weight, relations.contest, relations.probability)
+    return Survey(learn_proposer(opinion, inside), usage)

@@ -1,22 +1,23 @@
-"""How the merge without gold treats each word in the rest of the corpus."""
+"""How the merge without gold treats the same words in the rest of the corpus."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from spanvote.arrays import Floats, Ints
 from spanvote.corpus.words import Prints, mix
+from spanvote.methods.consensus.contest import Contest
 from spanvote.methods.consensus.text_prior import FOLDS, document_folds
-from spanvote.methods.traits import Traits, edge_words, entity_words, label_prints
-from spanvote.votes import Votes
+from spanvote.methods.traits import Traits, edge_words, entity_words, label_prints, string_prints
+
+_MAX_WORDS_BETWEEN = 4
+_FAR = 8
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Keys × folds: how often a word occurs, and in which place of an entity and with which label.
-
-    As with the text prior, a document never reads its own fold.
-    """
+    """Counts of keys × folds. As with the text prior, a document never reads its own fold."""
 
     keys: Prints
     counts: Floats
@@ -25,50 +26,91 @@ class Usage:
         if self.counts.shape != (len(self.keys), FOLDS):
             raise ValueError("the counts do not fit their keys")
 
-    def measures(self, votes: Votes) -> dict[str, Floats]:
+    def of_entities(self, contest: Contest) -> dict[str, Floats]:
         """For each entity, the habits of its first and of its last word."""
-        first, last = edge_words(votes)
-        fold = document_folds(votes)[votes.doc[: len(first)]]
-        other_folds = np.maximum(self.counts.sum(axis=1, dtype=float)[:, None] - self.counts, 0)
-
-        def count(name: str, key: Prints) -> Floats:
-            found = Traits.of(len(key), {name: key}).matrix(self.keys) @ other_folds
-            return found[np.arange(len(key)), fold]
-
-        result = {}
+        votes, fold = contest.votes, document_folds(contest.votes)[contest.doc]
+        (first, last), label = edge_words(votes), label_prints(votes)[contest.rows]
+        result: dict[str, Floats] = {}
         for edge, word in (("first", first), ("last", last)):
             key = votes.words.word_prints[word]
-            total, inside = count("word", key), count("inside", key)
-            alike = count("label", mix(key, label_prints(votes)[: len(key)]))
-            in_place = np.where(first == last, count("alone", key), count(edge, key))
+            total, inside, alone, at_edge = (
+                self._count(name, key, fold) for name in ("word", "inside", "alone", edge)
+            )
+            alike = self._count("label", mix(key, label), fold)
             result[f"{edge} count"] = np.log1p(total) / 2
             result[f"{edge} inside"] = _log_odds(inside, total) / 2
-            result[f"{edge} in place"] = _log_odds(in_place, total) / 2
+            result[f"{edge} place"] = _log_odds(np.where(first == last, alone, at_edge), total) / 2
             result[f"{edge} with this label"] = 2 * alike / (inside + 0.5)
             result[f"{edge} with another"] = 2 * (inside - alike) / (inside + 0.5)
         return result
 
+    def of_relations(self, contest: Contest) -> dict[str, Floats]:
+        """For each relation and setting: how often it is right there, and its label's share."""
+        fold = document_folds(contest.votes)[contest.doc]
+        label = label_prints(contest.votes)[contest.rows]
+        result: dict[str, Floats] = {}
+        for name, key in _settings(contest).items():
+            right = self._count(f"{name}, right", mix(key, label), fold)
+            proposed = self._count(f"{name}, proposed", mix(key, label), fold)
+            result[f"{name} rate"] = _log_odds(right, proposed) / 2
+            result[f"{name} share"] = 1.5 * right / (self._count(name, key, fold) + 1)
+        return result
 
-def count_usage(votes: Votes, weight: Floats) -> Usage:
-    """Each entity counts with its `weight`."""
-    words, fold = votes.words, document_folds(votes)[votes.words.doc]
+    def _count(self, name: str, key: Prints, fold: Ints) -> Floats:
+        return self._elsewhere[Traits.of(len(key), {name: key}).columns(self.keys), fold]
+
+    @cached_property
+    def _elsewhere(self) -> Floats:
+        """With a last row of zeros, for unknown keys."""
+        counts = np.pad(self.counts.astype(float), ((0, 1), (0, 0)))
+        return np.maximum(counts.sum(axis=1, keepdims=True) - counts, 0)
+
+
+def count_usage(entities: Contest, weight: Floats, relations: Contest, belief: Floats) -> Usage:
+    """Each entity counts with its `weight`, and each relation with its `belief`."""
+    votes, folds = entities.votes, document_folds(entities.votes)
     (first, last), (entity, inner) = edge_words(votes), entity_words(votes)
+    word, doc = votes.words.word_prints, votes.words.doc
 
-    def counted(name: str, word: Ints, value: Floats, *more: Prints) -> Traits:
-        word, more = word[value > 0], tuple(part[value > 0] for part in more)
-        key = mix(words.word_prints[word], *more) if more else words.word_prints[word]
-        return Traits.some(FOLDS, name, fold[word], key, value[value > 0])
+    def counted(name: str, key: Prints, docs: Ints, value: Floats) -> Traits:
+        return Traits.some(FOLDS, name, folds[docs[value > 0]], key[value > 0], value[value > 0])
 
-    traits = Traits.joined(
-        counted("word", np.arange(len(words)), np.ones(len(words))),
-        counted("inside", inner, weight[entity]),
-        counted("label", inner, weight[entity], label_prints(votes)[entity]),
-        counted("alone", first, weight * (first == last)),
-        counted("first", first, weight * (first != last)),
-        counted("last", last, weight * (first != last)),
-    )
-    keys = traits.common_keys(least=1)
+    parts = [
+        counted("word", word, doc, np.ones(len(word))),
+        counted("inside", word[inner], doc[inner], weight[entity]),
+        counted("label", mix(word[inner], label_prints(votes)[entity]), doc[inner], weight[entity]),
+        counted("alone", word[first], entities.doc, weight * (first == last)),
+        counted("first", word[first], entities.doc, weight * (first != last)),
+        counted("last", word[last], entities.doc, weight * (first != last)),
+    ]
+    keys = Traits.joined(*parts).common_keys(least=1)
+    label = label_prints(relations.votes)[relations.rows]
+    for name, key in _settings(relations).items():
+        parts += [
+            counted(name, key, relations.doc, belief),
+            counted(f"{name}, right", mix(key, label), relations.doc, belief),
+            counted(f"{name}, proposed", mix(key, label), relations.doc, np.ones(len(key))),
+        ]
+    traits = Traits.joined(*parts)
+    keys = np.union1d(keys, traits.common_keys(least=2))  # a setting that occurs once says little
     return Usage(keys, traits.matrix(keys).T.toarray().astype(np.float32))
+
+
+def _settings(relations: Contest) -> dict[str, Prints]:
+    """Ways in which two relations can be alike."""
+    votes, (head, tail) = relations.votes, relations.ends
+    words, strings, labels = votes.words, string_prints(votes), label_prints(votes)
+    first, last = edge_words(votes)
+    left, right = np.minimum(last[head], last[tail]), np.maximum(first[head], first[tail])
+    gap, start = np.maximum(right - left - 1, 0), words.end[left]
+    between = words.prints(start, np.maximum(words.start[right], start))
+    ends = mix(first[head] < first[tail], labels[head], labels[tail])
+    return {
+        "head": strings[head],
+        "tail": strings[tail],
+        "between": mix(ends, between * (gap <= _MAX_WORDS_BETWEEN), gap > _MAX_WORDS_BETWEEN),
+        "distance": mix(ends, np.minimum(gap, _FAR)),
+    }
 
 
 def _log_odds(hits: Floats, total: Floats) -> Floats:
