@@ -86,6 +86,7 @@ class Contest:
         """Documents × sources: 1 where a source answered, unless it abstains on this kind."""
         seen = self.votes.seen.astype(float).sorted_indices()
         seen.data *= (self.speaks.sum(axis=1) > 0)[seen.indices]
+        seen.data *= (self.room > 0)[row_numbers(seen)]  # most documents, within one fold
         seen.eliminate_zeros()
         return seen
 
