@@ -208,7 +208,9 @@ def test_a_lone_worker_in_a_file_of_many_is_a_notice(files):
 
 
 def test_labels_that_differ_in_case_are_one():
-    merged = merge([[doc("Bo", (0, 2, label))] for label in ("per", "PER", "PER")])
+    merged = merge(
+        [[doc("Bo", (0, 2, label))] for label in ("per", "PER", "PER")], method="majority"
+    )
     assert [(entity.label, entity.score) for entity in merged[0].entities] == [("PER", 1)]
     assert noticed(merged.notices, "letter case") == 1
 

@@ -122,7 +122,7 @@ def test_source_names(cli, files, arguments, expected):
         (["--config", "bad.jsonl"], 1, "not valid TOML"),
         (["--config", "r.toml"], 2, "needs --gold"),
         (["--config", "r.toml", "--method", "union"], 2, "not both"),
-        (["--method", "best"], 2, "method must be one of auto, majority, union, search"),
+        (["--method", "best"], 2, "method must be one of auto, consensus, stack, majority"),
         (["--top", "0"], 2, "top must be"),
         (["--map", "PER"], 2, "OLD=NEW"),
         (["--without", "z*"], 2, "matches no source"),

@@ -20,7 +20,7 @@ class TestSilence:
 
     def test_a_source_with_nothing_at_all_is_left_out(self):
         blank = [doc("Bo ran"), doc("Bo owns Zed"), doc("only here")]
-        merged = merge({"a": [BO, OWNS], "blank": blank, "none": Corpus()})
+        merged = merge({"a": [BO, OWNS], "blank": blank, "none": Corpus()}, method="majority")
         assert (len(merged), scores(merged)) == (2, [1])
         assert merged.summary.empty_sources == ("blank", "none")
         assert noticed(merged.notices, "left out") == 2
@@ -35,14 +35,14 @@ class TestSilence:
 
     def test_a_source_that_lacks_a_relations_ends_votes_no(self):
         other = [doc(OWNS.text, (3, 7, "ACT"), relations=[(0, 0, "self")])]
-        merged = merge([[OWNS], [OWNS], other])
+        merged = merge([[OWNS], [OWNS], other], method="majority")
         assert merged[0].relations[0].score == pytest.approx(2 / 3, abs=1e-6)
 
     def test_a_source_abstains_outside_its_scope(self):
         text = "Bo saw Oslo"
         sources = {"a": [doc(text, (0, 2, "PER"), (3, 6, "LOC"))], "b": [doc(text, (7, 11, "LOC"))]}
-        assert mentions(merge(sources)[0]) == []
-        merged = merge(sources, scopes={"a": "per", "b": ["LOC"]})
+        assert mentions(merge(sources, method="majority")[0]) == []
+        merged = merge(sources, scopes={"a": "per", "b": ["LOC"]}, method="majority")
         assert (mentions(merged[0]), scores(merged)) == ([("Bo", "PER"), ("Oslo", "LOC")], [1, 1])
         assert noticed(merged.notices, "outside its source's scope") == 1
         with pytest.raises(UsageError, match="names none of the labels: LOC, PER"):
@@ -96,7 +96,7 @@ def test_attributes_need_most_of_the_voters_and_other_keys_pass_through():
 def test_labels_are_mapped_in_sources_and_gold():
     sources = [[doc("Bo ran", (0, 2, label), (3, 6, "MISC"))] for label in ("PERSON", "PER")]
     renames = {"PERSON": "PER", "MISC": None, "TYPO": "X"}
-    merged = merge(sources, label_map=renames)
+    merged = merge(sources, label_map=renames, method="majority")
     assert (mentions(merged[0]), scores(merged)) == ([("Bo", "PER")], [1])
     assert [notice.first for notice in merged.notices] == ["TYPO"]
     assert merge(sources, gold=sources[0], label_map=renames).summary.quality.merged.f1 == 1

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations
+from unittest.mock import patch
 
 from helpers import annotations, covered
 from hypothesis import given
@@ -12,6 +13,7 @@ from spanvote import Classifier, Corpus, Search, Vote, merge
 
 METHODS = [
     "auto",
+    "majority",
     "union",
     Vote(tally="non-binary", score="union"),
     Vote(score="average", strict=True, threshold=0.4),
@@ -20,6 +22,7 @@ FITTED = [
     Vote(weights="expert", threshold=0.5),
     Classifier(layout="one", weights="expert"),
     "svc",
+    "stack",
     "oracle",
     Search(among="rules", generations=2),
 ]
@@ -67,7 +70,7 @@ def test_unanimous_sources_come_back_unchanged(corpus, copies, method):
     assert list(corpus) == before
 
 
-@given(panels(), st.sampled_from(METHODS))
+@given(panels(), st.sampled_from(METHODS[1:]))
 def test_no_relation_lacks_an_end_and_nothing_is_invented(sources, method):
     for document in merge(sources, method=method):
         places = range(len(document.entities or ()))
@@ -76,6 +79,25 @@ def test_no_relation_lacks_an_end_and_nothing_is_invented(sources, method):
             annotations(d) for corpus in sources.values() for d in corpus if d.id == document.id
         ]
         assert annotations(document) <= set().union(*held)
+
+
+@given(panels(least=3), st.booleans(), st.randoms())
+def test_learning_from_a_few_odd_annotations_keeps_every_promise(sources, with_gold, random):
+    options = {"gold": sources.pop("s0"), "empty_gold": "keep"} if with_gold else {}
+    shuffled = {
+        name: random.sample(list(corpus), len(corpus)) for name, corpus in reversed(sources.items())
+    }
+    with patch("spanvote.methods.consensus.learning.MIN_CANDIDATES", 1):
+        merged, again = merge(sources, **options), merge(shuffled, **options)
+    assert {d.id: d for d in merged} == {d.id: d for d in again}
+    assert Corpus(merged) == merged
+    for document in merged:
+        assert all(
+            0 <= item.score <= 1 for item in (*(document.entities or ()), *document.relations)
+        )
+        for first, second in combinations(() if document.gold else document.entities or (), 2):
+            if covered(document, first) & covered(document, second):
+                assert set(first.sources) & set(second.sources)
 
 
 @given(panels())

@@ -26,6 +26,9 @@ def fit(method="logistic", sources=SOURCES, **options):
     "method",
     [
         "majority",
+        "consensus",
+        "stack",
+        "auto",
         "svc",
         Vote(weights="expert", best=2, tally="non-binary", thresholds={"A": 0.5}, threshold=0.4),
         Classifier(classifier="forest", layout="one", weights="expert", best_per_group=True),
@@ -40,7 +43,7 @@ def test_a_saved_model_repeats_the_merge_on_new_text(files, method):
     assert list(map(annotations, merge(NEW, model="m.json"))) == list(map(annotations, merged))[30:]
 
 
-@pytest.mark.parametrize("name", ["rule", "logistic"])
+@pytest.mark.parametrize("name", ["rule", "logistic", "consensus", "stack"])
 def test_version_1_files_keep_their_results(name):
     merged = merge(FILES, model=STORED / f"{name}-v1.json")
     assert list(map(annotations, merged)) == list(

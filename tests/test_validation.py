@@ -47,9 +47,9 @@ def test_a_rule_that_learns_nothing_is_scored_directly_beside_the_best_source():
         for name, slips in {"a": (0, 1), "b": (2,), "c": (0, 3)}.items()
     }
     del sources["b"][-1]
-    quality = merge(sources, gold=GOLD).summary.quality
+    quality = merge(sources, gold=GOLD, method="majority").summary.quality
     assert (quality.folds, quality.on_fitting_data, quality.best_source) == (0, None, "b")
-    assert quality.merged.f1 == score(merge(sources), GOLD)[0].f1 == 0.8
+    assert quality.merged.f1 == score(merge(sources, method="majority"), GOLD)[0].f1 == 0.8
     assert quality.best.f1 == score(sources, GOLD)[1].f1
     assert quality.gain.f1 == pytest.approx(0.8 - quality.best.f1)
     # 8 of 10 documents are right, and the binomial's 95% range for that is 5 to 10.

@@ -1,0 +1,43 @@
+import numpy as np
+import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import texts
+
+from spanvote.corpus.words import Words, mix
+
+
+def split(*given_texts):
+    words = Words(pl.Series(given_texts))
+    every = np.arange(len(words))
+    return [given_texts[doc][start:end] for doc, start, end in words.spans(every, every).rows()]
+
+
+def test_a_word_is_a_run_of_letters_and_digits():
+    assert split("Bo's B12,\r\ne\u0301te\u0301", "", "x") == [
+        *("Bo", "'", "s", "B12", ",", "e\u0301te\u0301", "x")
+    ]
+
+
+def test_scripts_without_spaces_are_cut_at_every_letter():
+    assert split("東京タワーへgo") == [*"東京タワーへ", "go"]
+
+
+@given(st.lists(texts(), min_size=2, max_size=4))
+def test_fingerprints_are_equal_exactly_where_the_characters_are(given_texts):
+    prints = Words(pl.Series(given_texts)).text_prints
+    keys = ["".join(text.lower().split()) for text in given_texts]
+    assert (prints[:, None] == prints).tolist() == [[a == b for b in keys] for a in keys]
+
+
+def test_case_counts_only_on_request():
+    words = Words(pl.Series(["Bo BO Bo"]))
+    assert len(set(words.word_prints)) == 1
+    first, second, third = words.prints(words.start, words.end, cased=True)
+    assert first == third != second
+    assert words.shapes[0] == words.shapes[2] != words.shapes[1]
+
+
+def test_the_order_of_mixed_columns_matters():
+    one, two = np.array([1]), np.array([2])
+    assert mix(one, two) != mix(two, one)
