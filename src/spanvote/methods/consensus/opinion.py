@@ -14,7 +14,8 @@ from spanvote.methods.consensus.share import DOUBT
 CUT = 0.35
 """F1 gains from any candidate whose probability is over half the F1, which is often near 0.7."""
 
-_TEXT_WEIGHT = 4.0
+_TEXT_WEIGHT = 4.5
+_MAX_TEXT_WEIGHT = 3.0
 
 
 @dataclass(frozen=True)
@@ -108,4 +109,6 @@ def text_odds(contest: Contest, anchor: float, lift: Floats, base: Floats, prior
     A candidate without votes is no random stretch of text, so the text prior replaces its prior.
     """
     unvoted = lift + (base - np.log(prior))[contest.label]
-    return np.where(contest.support > 0, _TEXT_WEIGHT * (1 - anchor) ** 2 * lift, unvoted)
+    # With two voices the beliefs only echo one of them, and the wording would echo it again.
+    weight = np.clip(_TEXT_WEIGHT * (1 - 2 * anchor), 0, _MAX_TEXT_WEIGHT)
+    return np.where(contest.support > 0, weight * lift, unvoted)
