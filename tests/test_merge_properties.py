@@ -87,7 +87,7 @@ def test_learning_from_a_few_odd_annotations_keeps_every_promise(sources, with_g
     shuffled = {
         name: random.sample(list(corpus), len(corpus)) for name, corpus in reversed(sources.items())
     }
-    with patch("spanvote.methods.consensus.learning.MIN_CANDIDATES", 1):
+    with patch("spanvote.methods.consensus.learning._is_too_little", lambda _: False):
         merged, again = merge(sources, **options), merge(shuffled, **options)
     assert {d.id: d for d in merged} == {d.id: d for d in again}
     assert Corpus(merged) == merged

@@ -16,7 +16,8 @@ from spanvote.methods.consensus.share import silence_values, vote_share
 from spanvote.methods.consensus.text_prior import TextFeatures
 from spanvote.votes import Votes
 
-MIN_CANDIDATES = 50
+_MIN_CANDIDATES = 20
+_FEW_CANDIDATES, _FEW_DOCUMENTS = 50, 3
 _ROUNDS = 5
 _LIKENESS_PASSES = 3
 _TEXT_PASSES = 2
@@ -63,9 +64,16 @@ def learn(votes: Votes, propagates: bool) -> Learned:
     )
 
 
+def _is_too_little(contest: Contest) -> bool:
+    """On input that a reader can check by eye, a plain count is what they expect."""
+    if len(np.unique(contest.doc)) <= _FEW_DOCUMENTS:
+        return len(contest) < _FEW_CANDIDATES
+    return len(contest) < _MIN_CANDIDATES
+
+
 def _learn_rates(contest: Contest, least_likeness: sparse.csr_array) -> tuple[Habits, Opinion]:
     habits = Habits(least_likeness, silence_values(contest))
-    if len(contest) < MIN_CANDIDATES or contest.unanimous.all():
+    if _is_too_little(contest) or contest.unanimous.all():
         return habits, plain_opinion(Weights(contest, least_likeness))
     belief = None
     for _ in range(_LIKENESS_PASSES):
