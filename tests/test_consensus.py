@@ -112,16 +112,16 @@ class TestQuality:
 
 
 def forgetful(size=120):
-    """Three sources that each mark a name in a third of the sentences that have it."""
+    """Two careful sources, and one that misses most names and alone saw the last sentences."""
     random, names = Random(0), ["Ann", "Bob", "Cyd", "Dee"]
     texts = [f"{names[n % 4]} won race {n}" for n in range(size)]
 
-    def marks(text):
-        return [each for each in [(0, 3, "PER")] if random.random() < 0.35] + [
-            each for each in [(4, 7, "PER"), (8, 12, "PER")] if random.random() < 0.03
-        ]
+    def marked(text, recall):
+        chances = {(0, 3, "PER"): recall, (4, 7, "PER"): 0.03, (8, 12, "PER"): 0.03}
+        return doc(text, *(each for each, chance in chances.items() if random.random() < chance))
 
-    return {name: [doc(text, *marks(text)) for text in texts] for name in "abc"}
+    careful = {name: [marked(text, 0.95) for text in texts[:100]] for name in "ab"}
+    return careful | {"c": [marked(text, 0.3) for text in texts]}
 
 
 def test_propagated_entities_have_no_sources_are_counted_and_can_be_switched_off(cli):

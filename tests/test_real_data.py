@@ -6,7 +6,7 @@ import json
 import pytest
 from helpers import REPOSITORY
 
-from spanvote import merge, read, read_config, score
+from spanvote import compare, merge, read, read_config, score
 
 SCENARIOS = {"1": "scenario1-main", "2": "scenario2-taskA", "3": "scenario3-taskB"}
 ONLY = {"1": None, "2": "entities", "3": "relations"}
@@ -155,3 +155,15 @@ def test_a_crowd_keeps_its_repeated_sentences_apart(data):
     assert {d.id for d in merged if d.gold} == {
         d.id for d in read(data / "conll-crowd" / "gold-dev.jsonl")
     }
+
+
+def test_the_default_merge_of_a_crowd_and_of_rules(data):
+    """On the fitting parts. benchmarks/quality.py has the test parts."""
+    for name, without_gold, with_gold in (
+        ("conll-crowd", 0.77, 0.88),
+        ("wikigold-rules", 0.66, 0.69),
+    ):
+        sources, gold = data / name / "sources.jsonl", data / name / "gold-dev.jsonl"
+        rows = compare(sources, gold, methods=["consensus", "stack"]).rows
+        assert rows[-2].f1 > without_gold
+        assert rows[-1].f1 > with_gold

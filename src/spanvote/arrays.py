@@ -121,6 +121,11 @@ def row_numbers(matrix: Any) -> Ints:
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
+def values_at(matrix: Any, rows: Ints, columns: Ints) -> Floats:
+    """Entries of a matrix. SciPy's own indexing gives no plain array if there are none."""
+    return matrix[rows, columns] if len(rows) else np.zeros(0)
+
+
 def mask_of(rows: Ints, size: int) -> Bools:
     result = np.zeros(size, bool)
     result[rows] = True

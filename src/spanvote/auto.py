@@ -49,6 +49,9 @@ class Auto:
         if judge.texts()[2] >= MIN_TEXTS:
             self._compare(methods, votes, judge)
         self.best_ = methods[self.name_].fit(votes, judge)
+        if self.best_ is stack and not stack.corrects_anything:
+            self.name_, self.reason_ = "consensus", "there is too little disagreement to learn from"
+            self.best_, self.held_out_ = consensus.fit(votes), None
         return self
 
     def predict(self, votes: Votes) -> Verdict:

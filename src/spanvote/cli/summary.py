@@ -74,7 +74,7 @@ def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
 def _describe_sources(estimates: Sequence["SourceEstimate"]) -> Iterator[tuple[str, str]]:
     if len(estimates) < 2:
         return
-    yield "Sources", "entity F1 estimated from their agreement, which tends to flatter them"
+    yield "Sources", "F1 on entities, estimated from their agreement alone"
     lines = [f"{each.f1:.2f}  {each.source}{_weight(each.weight)}" for each in estimates]
     if len(lines) > _BEST_SHOWN + _WORST_SHOWN + 1:
         hidden = len(lines) - _BEST_SHOWN - _WORST_SHOWN

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, ratio
+from spanvote.arrays import Floats, Ints, ratio, values_at
 from spanvote.methods.consensus.contest import Contest
 
 # A high power leaves little of the correlation that hard examples cause between any two sources.
@@ -39,13 +39,12 @@ def measure_likeness(contest: Contest, belief: Floats | None) -> sparse.csr_arra
         rate = ratio(case @ voted, case @ asked).astype(np.float32)
         surprise = surprise - asked * case[:, None] * rate[None, :]
     products = sparse.coo_array(surprise.T @ surprise)
-    if not products.nnz:
-        return sparse.csr_array(products.shape)
     one, other = products.coords
     squares = (surprise * surprise).T @ asked
     squares = squares.tocsr() if sparse.issparse(squares) else squares
     # The added 1 keeps a few shared surprises from passing for a pattern.
-    correlation = products.data / np.sqrt((squares[one, other] + 1) * (squares[other, one] + 1))
+    spread = (values_at(squares, one, other) + 1) * (values_at(squares, other, one) + 1)
+    correlation = products.data / np.sqrt(spread)
     likeness = np.clip(correlation, 0, 1).astype(float) ** _POWER
     matters = likeness > _NEGLIGIBLE
     pairs = one[matters], other[matters]
@@ -71,9 +70,7 @@ class Weights:
     @cached_property
     def by_answer(self) -> Floats:
         contest, answers = self.contest, self.contest.answers
-        if not len(answers.source):
-            return np.zeros(0)
-        return self.by_document[contest.doc[answers.candidate], answers.source]
+        return values_at(self.by_document, contest.doc[answers.candidate], answers.source)
 
     @cached_property
     def voices(self) -> Floats:

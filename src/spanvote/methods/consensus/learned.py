@@ -95,6 +95,7 @@ class Learned:
             if rates := habits.rates:
                 shapes += [(rates.answer, (sources, labels, len(Answer))), (rates.prior, (labels,))]
                 shapes += [(rates.false, (sources, labels)), (rates.confusion, (labels, labels))]
+                shapes += [(rates.confusion_total, (labels,))]
             if text := habits.text:
                 shapes += [(text.base, (labels,)), (text.weights, (len(text.keys), FOLDS))]
         if self.lexicon:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from spanvote.arrays import Floats, Ints
+from spanvote.arrays import Floats, Ints, values_at
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.dependence import Weights
 
@@ -21,14 +22,16 @@ _FALSE_MARKS = 0.25
 class Rates:
     """answer: sources × labels × answers, the chance of each answer on a true annotation.
     false: sources × labels, false marks for each word.
-    confusion: labels × labels, which label is given in place of the true one.
+    confusion: labels × labels, how often each is given in place of the true one.
+    confusion_total: the sum of each row, plus 1 for every label that could be given.
     prior: for each label, true annotations for each word.
     length, distance: the means of a true entity's words, and of the words that a shift changes.
     """
 
     answer: Floats
     false: Floats
-    confusion: Floats
+    confusion: sparse.csr_array
+    confusion_total: Floats
     prior: Floats
     length: float
     distance: float
@@ -39,7 +42,8 @@ class Rates:
             self,
             answer=self.answer[cells],
             false=self.false[cells],
-            confusion=self.confusion[np.ix_(labels, labels)],
+            confusion=self.confusion[labels][:, labels],
+            confusion_total=self.confusion_total[labels],
             prior=self.prior[labels],
         )
 
@@ -60,11 +64,10 @@ class Evidence:
         exact = cells.answer == Answer.EXACT
         false[cells.source[exact], cells.label[exact]] = (self._counter @ nothing_there)[exact]
 
-        confusion = np.ones((contest.shape[1], 1)) * contest.of_kind + 1e-9
-        confusion[np.diag_indices(contest.shape[1] - 1)] = 1e-9
-        confused = by_cell * (cells.label != cells.given_label)
-        shares = self.weights.by_source[cells.source]
-        np.add.at(confusion, (cells.label, cells.given_label), confused * shares)
+        differs = cells.label != cells.given_label
+        confused = (by_cell * self.weights.by_source[cells.source])[differs]
+        pairs = cells.label[differs], cells.given_label[differs]
+        confusion = sparse.csr_array((confused, pairs), shape=(contest.shape[1],) * 2)
 
         length = distance = 2.0
         if contest.length is not None:
@@ -74,7 +77,8 @@ class Evidence:
         return Rates(
             self._answer_rates(by_cell, belief),
             (false + _FALSE_MARKS) / (contest.seen.T @ contest.room + 1)[:, None],
-            _normalised(confusion),
+            confusion,
+            confusion.sum(axis=1) + contest.of_kind.sum() - 1,
             (contest.by_label(belief) + 1) / (contest.room.sum() + 1),
             length,
             distance,
@@ -83,7 +87,8 @@ class Evidence:
     def log_odds(self, rates: Rates) -> Floats:
         """Of each candidate being true, against there being nothing and all votes being false."""
         contest, cells = self._contest, self._cells
-        confusion = rates.confusion[cells.label, cells.given_label]
+        confused = values_at(rates.confusion, cells.label, cells.given_label)
+        confusion = (confused + 1) / rates.confusion_total[cells.label]
         if_true = rates.answer[cells.source, cells.label, cells.answer]
         if_true = if_true * np.where(cells.label == cells.given_label, 1, confusion)
         answered = np.log(if_true / rates.false[cells.source, cells.given_label])

@@ -52,6 +52,10 @@ class Stack(Consensus):
     def learns(self) -> bool:
         return True
 
+    @property
+    def corrects_anything(self) -> bool:
+        return self.lessons_.entities is not None or self.lessons_.relations is not None
+
     def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
         if judge is None:
             raise UsageError("the method stack needs --gold")
