@@ -46,11 +46,14 @@ class TestCommonSense:
         for kept, *given in zip(map(annotations, MERGED), *each, strict=True):
             assert set.intersection(*given) <= kept
 
-    def test_rules_for_one_label_each_add_up(self):
+    @pytest.mark.parametrize("labels", ["ABC", "AAA", "A" * 12])
+    def test_rules_that_never_meet_add_up(self, labels):
         rules = [
-            [doc(d.text, *(e for e in d.entities if e.label == label)) for d in flat]
-            for flat in [[doc(d.text, *d.entities[:1]) for d in TRUTH]]
-            for label in "ABC"
+            [
+                doc(d.text, *[(0, 2, label)] * (place % len(labels) == rule))
+                for place, d in enumerate(TRUTH)
+            ]
+            for rule, label in enumerate(labels)
         ]
         assert [len(d.entities) for d in merge(rules)] == [1] * len(TRUTH)
 

@@ -156,6 +156,17 @@ class TestRates:
         fair, good, poor = rates.false[:, :3].sum(axis=1)
         assert good < fair < poor
 
+    def test_what_every_source_missed_counts_against_their_recall(self):
+        marks = np.random.default_rng(0).random((3, 2000)) < 0.4
+        sources = [
+            [doc(f"a {n}", *[(0, 1, "A")] * mark) for n, mark in enumerate(each)]
+            for each in marks.tolist()
+        ]
+        contest = entity_contest(job(sources).votes)
+        rates = Evidence(independent(contest)).estimate(np.ones(len(contest)))
+        assert rates.answer[:, 0, Answer.EXACT] == pytest.approx([0.4] * 3, abs=0.03)
+        assert rates.prior[0] == pytest.approx(0.5, abs=0.03)
+
     def test_the_odds_follow_the_better_source(self):
         log_odds = self.EVIDENCE.log_odds(self.EVIDENCE.estimate(self.RIGHT.astype(float)))
         voters = self.CONTEST.matrix @ np.array([1, 2, 4])

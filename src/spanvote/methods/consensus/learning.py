@@ -43,8 +43,8 @@ def learn(votes: Votes, propagates: bool) -> Learned:
             entities = habits.opinion(entity_contest(with_proposals(votes, found)))
         habits, entities = _learn_text(habits, entities)
 
-    # Runs of one system often share their entities and differ in their relations.
     chosen = entities.choose(entities.probability)
+    # Sources with the same entities are rarely independent on relations, however they differ.
     relation_habits, relations = _learn_rates(pooled_contest(chosen), habits.likeness)
     given = votes.matrix[votes.entity_count :].sum(axis=0)
     relation_f1 = estimate_relations(relations, relations.with_ends(chosen), given)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, values_at
+from spanvote.arrays import Floats, Ints, ratio, values_at
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.dependence import Weights
 
@@ -16,6 +16,8 @@ _PER_LABEL = 30
 # More of it lets weak sources that are much alike take a label over.
 _LABEL_PART_OF_SILENCE = 0.25
 _FALSE_MARKS = 0.25
+_LEAST_FOUND = 0.1
+_STEPS_TO_SETTLE = 30
 
 
 @dataclass(frozen=True)
@@ -69,17 +71,22 @@ class Evidence:
         pairs = cells.label[differs], cells.given_label[differs]
         confusion = sparse.csr_array((confused, pairs), shape=(contest.shape[1],) * 2)
 
+        voted = belief * (contest.support > 0)
+        counts = self._answer_counts(voted)
+        found = self._share_found(counts, voted.sum())
+        counts[..., Answer.SILENT] += counts.sum(axis=2) * (1 / found - 1)
+
         length = distance = 2.0
         if contest.length is not None:
             length = float((belief @ contest.length + 2) / (belief.sum() + 1))
             words, shifts = (belief @ self._sums[name] for name in ("distance", "shifts"))
             distance = float((words + 2) / (shifts + 1))
         return Rates(
-            self._answer_rates(by_cell, belief),
+            self._answer_rates(counts),
             (false + _FALSE_MARKS) / (contest.seen.T @ contest.room + 1)[:, None],
             confusion,
             confusion.sum(axis=1) + contest.of_kind.sum() - 1,
-            (contest.by_label(belief) + 1) / (contest.room.sum() + 1),
+            (contest.by_label(voted) / found + 1) / (contest.room.sum() + 1),
             length,
             distance,
         )
@@ -102,12 +109,28 @@ class Evidence:
             result -= sums["ways to shift"]
         return result
 
-    def _answer_rates(self, by_cell: Floats, belief: Floats) -> Floats:
+    def _answer_counts(self, belief: Floats) -> Floats:
         contest, cells = self._contest, self._cells
         counts = np.zeros((*contest.shape, len(Answer)))
         asked = contest.speaks[cells.source, cells.label]
-        np.add.at(counts, (cells.source, cells.label, cells.answer), by_cell * asked)
+        np.add.at(counts, (cells.source, cells.label, cells.answer), self._counter @ belief * asked)
         counts[..., Answer.SILENT] = np.maximum(contest.put_to(belief) - counts.sum(axis=2), 0)
+        return counts
+
+    def _share_found(self, counts: Floats, total: float) -> float:
+        """The share of true annotations that any source marks, judging by how often they meet.
+
+        Leaving out the rest would overrate every source's recall, and so the weight of silence.
+        """
+        asked = counts.sum(axis=(1, 2))
+        recall = np.minimum(1 - ratio(counts[..., Answer.SILENT].sum(axis=1), asked), 1 - 1e-9)
+        presence = self.weights.by_source * ratio(asked, total)
+        found = 1.0
+        for _ in range(_STEPS_TO_SETTLE):
+            found = max(-float(np.expm1(presence @ np.log1p(-found * recall))), _LEAST_FOUND)
+        return found
+
+    def _answer_rates(self, counts: Floats) -> Floats:
         by_source = counts.sum(axis=1)
         overall = _normalised(self.weights.by_source @ by_source + 1)
         by_source = _normalised(by_source + _PER_SOURCE * overall)[:, None]
