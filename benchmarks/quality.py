@@ -22,22 +22,26 @@ def calibration_error(score, right):
 
 
 def calibration(trial, method):
-    """The error over the test's candidates, and what chance alone gives to exact probabilities.
+    """The error over the test's candidates, and a line that says more.
 
     Relations that lack a kept end score 0. They are left out, since they would flatter.
     """
     judge = trial.test.judge
     verdict = method.predict(trial.test.votes.on(judge.documents))
-    votes = verdict.votes
+    votes, score = verdict.votes, verdict.score
     kept = decode(verdict)[: votes.entity_count]
     is_entity = np.arange(len(votes)) < votes.entity_count
     right = np.where(is_entity, judge.holds(votes), judge.right_relations(votes, kept))
-    judged = np.append(
-        is_entity[is_entity], kept[votes.candidates.head] & kept[votes.candidates.tail]
+    judged = is_entity.copy()
+    judged[~is_entity] = kept[votes.candidates.head] & kept[votes.candidates.tail]
+    voted = judged & (np.diff(votes.matrix.indptr) > 0)
+    every, given = (calibration_error(score[rows], right[rows]) for rows in (judged, voted))
+    draws = np.random.default_rng(0).random((200, voted.sum())) < score[voted]
+    chance = np.mean([calibration_error(score[voted], draw) for draw in draws])
+    return every, (
+        f"calibration error {every:.3f} on {judged.sum():,} candidates; {given:.3f} on the "
+        f"{voted.sum():,} with a vote, where exact probabilities would show {chance:.3f}"
     )
-    score, random = verdict.score[judged], np.random.default_rng(0)
-    chance = [calibration_error(score, random.random(len(score)) < score) for _ in range(200)]
-    return calibration_error(score, right[judged]), np.mean(chance), len(score)
 
 
 def report(data, trial, targets):
@@ -46,12 +50,9 @@ def report(data, trial, targets):
     print(f"  majority      {shown(trial.score(Vote()))}")
     methods = {"no gold": trial.without_gold(), "with gold": trial.with_gold()}
     for (name, method), target in zip(methods.items(), targets, strict=True):
-        f1, (error, chance, size) = trial.score(method), calibration(trial, method)
-        print(
-            f"  {name:13} {shown(f1)}, target {target}; {method.name_}; calibration error "
-            f"{error:.3f} on {size:,} candidates, where chance gives {chance:.3f}",
-            flush=True,
-        )
+        f1, (error, in_words) = trial.score(method), calibration(trial, method)
+        print(f"  {name:13} {shown(f1)}, target {target}; {method.name_}")
+        print(f"  {'':13} {in_words}", flush=True)
         check(f1.f1 >= target, f"F1 on {data.name}, {name}")
     check(error <= MAX_CALIBRATION_ERROR, f"calibration on {data.name}")
 
@@ -59,7 +60,9 @@ def report(data, trial, targets):
     repeated = np.isin(keys[1], keys[0][trial.fitting.judge.documents])
     if count := (repeated & trial.test.judge.documents).sum():
         f1 = trial.score(methods["with gold"], ~repeated)
-        print(f"  with gold, without the {count} test texts that it was fitted on: {shown(f1)}")
+        print(
+            f"  with gold, without the {count} test texts that the fitting part has too: {shown(f1)}"
+        )
 
 
 def learning_curve(trial):
