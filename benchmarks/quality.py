@@ -60,9 +60,7 @@ def report(data, trial, targets):
     repeated = np.isin(keys[1], keys[0][trial.fitting.judge.documents])
     if count := (repeated & trial.test.judge.documents).sum():
         f1 = trial.score(methods["with gold"], ~repeated)
-        print(
-            f"  with gold, without the {count} test texts that the fitting part has too: {shown(f1)}"
-        )
+        print(f"  with gold, without the {count} test texts that are in both parts: {shown(f1)}")
 
 
 def learning_curve(trial):
