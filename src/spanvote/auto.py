@@ -10,7 +10,7 @@ from spanvote.methods import Consensus, Method, Stack, Vote
 from spanvote.methods.base import learned
 from spanvote.metrics import Counts, Judge
 from spanvote.metrics.intervals import estimate
-from spanvote.validation import cross_validate, make_folds
+from spanvote.validation import cross_validate, make_folds, outcomes
 from spanvote.votes import Votes
 
 MIN_TEXTS = 10
@@ -60,7 +60,10 @@ class Auto:
     def _compare(self, methods: dict[str, Method], votes: Votes, judge: Judge) -> None:
         folds = make_folds(judge)
         results = {
-            name: cross_validate(method, votes, judge, folds) for name, method in methods.items()
+            name: cross_validate(method, votes, judge, folds)
+            if method.learns
+            else outcomes(method.fit(votes, judge), votes, judge)
+            for name, method in methods.items()
         }
         gains = [gain for _, gain in estimate(judge, list(results.values()))]
         clear = {name: gain.f1 for name, gain in zip(results, gains, strict=True) if gain.low > 0}
@@ -73,5 +76,4 @@ class Auto:
 
 def _best_source_saw_all(votes: Votes, judge: Judge) -> bool:
     """Otherwise, that source alone would leave documents without an answer."""
-    answered = np.count_nonzero(np.diff(votes.seen.indptr))
-    return bool(votes.seen.sum(axis=0)[np.argmax(judge.source_f1())] == answered)
+    return bool(votes.seen.sum(axis=0)[np.argmax(judge.source_f1())] == votes.answered.sum())

@@ -60,9 +60,11 @@ def remark_on_two_sources(job: Job, method: Method) -> None:
 def remark_on_vanished_labels(job: Job, verdict: Verdict, kept: Bools) -> None:
     """Name the labels that were outvoted by sources which never use them."""
     votes = job.votes
+    vanished = ~mask_of(verdict.votes.label[kept], len(votes.labels))
+    if not vanished.any():
+        return
     uses = np.bincount(votes.cells, minlength=votes.speaks.size).reshape(votes.speaks.T.shape)
     outvoted = ((uses == 0) & votes.speaks.T & votes.active).any(axis=1)
-    vanished = ~mask_of(verdict.votes.label[kept], len(votes.labels))
     job.inputs.notices.count(
         "label that only some sources use, never kept; if the others were not asked, give --scope",
         outvoted & vanished & (uses.max(axis=1) >= _OFTEN),

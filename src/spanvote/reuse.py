@@ -25,7 +25,7 @@ def describe_sources(
 ) -> dict[str, FittedSource]:
     """Without `needs_all`, a source that saw only part of the documents may be missing later."""
     votes = job.votes
-    coverage = votes.seen.sum(axis=0) / max(np.count_nonzero(np.diff(votes.seen.indptr)), 1)
+    coverage = votes.seen.sum(axis=0) / max(votes.answered.sum(), 1)
     scope = scopes_by_source(votes.sources, scopes)
     needed = voters & (needs_all | (coverage >= _NEARLY_ALL))
     columns = needed.tolist(), coverage.tolist(), _has_relations(votes).tolist()
@@ -91,7 +91,6 @@ def _check_sources(known: dict[str, FittedSource], job: Job) -> None:
     """Stop, or say so, where a source that the model relies on gives less than it did."""
     alignment = job.inputs.alignment
     has_relations = _has_relations(job.votes)
-    answered = np.diff(alignment.seen.indptr) > 0
     relied_on = [name for name, then in known.items() if then.votes and then.coverage > 0]
     for name in relied_on:
         place = alignment.sources.index(name)
@@ -103,6 +102,6 @@ def _check_sources(known: dict[str, FittedSource], job: Job) -> None:
     complete = np.isin(
         alignment.sources, [n for n in relied_on if known[n].coverage >= _NEARLY_ALL]
     )
-    lacking = answered & (alignment.seen @ complete.astype(np.int32) < complete.sum())
+    lacking = job.votes.answered & (alignment.seen @ complete.astype(np.int32) < complete.sum())
     kind = "document that lacks a source which the model relies on, so its result may be worse"
     job.inputs.notices.count(kind, lacking, alignment.describe, is_flaw=False)

@@ -70,6 +70,11 @@ class Votes:
         return self.seen.sum(axis=0) > 0
 
     @property
+    def answered(self) -> Bools:
+        """The documents that any source answered."""
+        return np.diff(self.seen.indptr) > 0
+
+    @property
     def has_groups(self) -> bool:
         return len(np.unique(self.groups)) < len(self.groups)
 
@@ -149,7 +154,7 @@ class Votes:
         Documents and spans get new numbers, so no judge can score the result.
         """
         docs = np.argsort(self.rank)
-        docs = docs[np.diff(self.seen.indptr)[docs] > 0]
+        docs = docs[self.answered[docs]]
         new_doc, own = new_positions(docs, len(self.texts)), self.candidates
         inside = np.flatnonzero(new_doc[self.doc] >= 0)
         rows = inside[np.argsort(new_doc[self.doc[inside]], kind="stable")]

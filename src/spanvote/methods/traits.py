@@ -53,9 +53,8 @@ class Traits:
 
     def common_keys(self, least: int) -> Prints:
         """The keys that occur this often, in order."""
-        keys = np.sort(self.key)
-        starts = np.flatnonzero(run_starts(keys))
-        return keys[starts[np.diff(starts, append=len(keys)) >= least]]
+        keys, counts = np.unique(self.key, return_counts=True)
+        return keys[counts >= least]
 
     def columns(self, keys: Prints) -> Ints:
         """The place of each row's key among these sorted ones, or -1."""

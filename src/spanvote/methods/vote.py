@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, mask_of, ratio
+from spanvote.arrays import Floats, Ints, mask_of, ratio, row_numbers
 from spanvote.decode import Verdict
 from spanvote.errors import InputError, UsageError, check_choice, some_of
 from spanvote.methods import checks
@@ -154,7 +154,7 @@ def _sum_of_largest(votes: Votes, weights: Floats, k: int | None) -> Floats:
         return np.add.reduceat(flat[votes.cells], starts)
     # One sort of whole numbers puts every candidate's votes in order of weight.
     by_weight = np.argsort(-flat, kind="stable")
-    row = np.repeat(np.arange(len(votes)), np.diff(votes.matrix.indptr))
+    row = row_numbers(votes.matrix).astype(np.int64)
     band = row * len(flat)
     rank = np.sort(band + np.argsort(by_weight)[votes.cells]) - band
     return np.add.reduceat(flat[by_weight][rank] * (np.arange(len(row)) - starts[row] < k), starts)

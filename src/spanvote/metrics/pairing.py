@@ -63,7 +63,7 @@ class Pairing:
         links = np.flatnonzero(made if relations is None else made & relations)
 
         outcome, partner = self._pair_entities(entities[self._options[0]])
-        carried = np.where(outcome == Outcome.INCORRECT, -1, partner)
+        carried = _carried(outcome, partner)
         if self._same_label is not None:
             outcome, partner = self._pair_entities(entities[self._options[0]] & self._same_label)
         missing = np.flatnonzero(~mask_of(partner[partner >= 0], len(gold.span)))
@@ -85,8 +85,7 @@ class Pairing:
 
     def right_relations(self, entities: Bools) -> Bools:
         """The predicted relations that are correct if these entities are predicted."""
-        outcome, partner = self._pair_entities(entities[self._options[0]])
-        carried = np.where(outcome == Outcome.INCORRECT, -1, partner)
+        carried = _carried(*self._pair_entities(entities[self._options[0]]))
         return self._pair_relations(carried, np.arange(len(self._predicted.head)))[0]
 
     def _pair_entities(self, usable: Bools) -> tuple[Ints, Ints]:
@@ -122,6 +121,11 @@ class Pairing:
                 for end in zip(ends, (head, tail), strict=True)
             ]
         return (ends[0].astype(np.int64) * len(self._alias) + ends[1]) * len(self._labels) + label
+
+
+def _carried(outcome: Ints, partner: Ints) -> Ints:
+    """The gold entity that each prediction stands for as the end of a relation, or -1."""
+    return np.where(outcome == Outcome.INCORRECT, -1, partner)
 
 
 def pair_greedily(left: Ints, right: Ints) -> Ints:

@@ -141,7 +141,7 @@ class Evidence:
         return rates
 
     @cached_property
-    def _counter(self) -> Floats:
+    def _counter(self) -> sparse.csc_array:
         """Cells × candidates."""
         answers = self._contest.answers
         return answers.by_cell(np.ones(len(answers.cell))).T
