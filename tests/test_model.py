@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from spanvote import Classifier, InputError, Search, UsageError, Vote, load_model, merge, read
-from spanvote.model import _checksum
+from spanvote.modelfile import _checksum
 
 TRUTH, SOURCES = specialists()
 NEW = {name: documents[30:] for name, documents in SOURCES.items()}
