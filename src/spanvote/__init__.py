@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     from spanvote.model import load_model as load_model
     from spanvote.scoring import score as score
     from spanvote.search import Search as Search
+    from spanvote.tagger.combining import combine_tags as combine_tags
+    from spanvote.tagger.model import Tagger as Tagger
+    from spanvote.tagger.model import load_tagger as load_tagger
+    from spanvote.tagger.tagging import tag as tag
+    from spanvote.tagger.training import train as train
 
 __version__ = "0.1.0"
 
@@ -45,15 +50,20 @@ _MODULES = {
     "Search": "search",
     "SpanvoteError": "errors",
     "Stack": "methods",
+    "Tagger": "tagger.model",
     "UsageError": "errors",
     "Vote": "methods",
+    "combine_tags": "tagger.combining",
     "compare": "comparing",
     "load_model": "model",
+    "load_tagger": "tagger.model",
     "merge": "merging",
     "read": "formats",
     "read_config": "config",
     "score": "scoring",
     "stats": "describing",
+    "tag": "tagger.tagging",
+    "train": "tagger.training",
     "write": "formats",
 }
 __all__ = list(_MODULES)

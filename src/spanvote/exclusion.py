@@ -29,29 +29,27 @@ def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Boo
         listed = listed.unique(["id", "text", "wanted"], maintain_order=True)
     # A plain list of test sentences is read as one text, so single lines count too.
     lines = listed.filter("wanted")["text"].str.extract_all(LINE).explode()
-    keys = text_keys(pl.concat([own["text"], listed["text"], lines, alignment.copies["text"]]))
-    own_keys, listed_keys, line_keys, copy_keys = np.split(
-        keys.to_numpy(), np.cumsum([len(own), len(listed), len(lines)])
-    )
-    banned = np.concatenate([listed_keys[listed["wanted"].to_numpy()], line_keys])
+    keys = text_keys(pl.concat([alignment.copies["text"], listed.filter("wanted")["text"], lines]))
+    copy_keys, banned = np.split(keys.to_numpy(), [len(alignment.copies)])
     excluded = mask_of(alignment.copies["doc"].to_numpy()[np.isin(copy_keys, banned)], len(own))
 
-    sides = ((own, own_keys), (listed, listed_keys))
-    copies = pl.concat(
-        table.select(
-            "id",
-            "text",
-            key=pl.Series(key),
-            input=side,
-            file=side,
-            tokenised=corpus.origin.layout == "tokens",
-        )
-        for side, (table, key) in enumerate(sides)
-    )
-    own_match, listed_match = np.split(match_documents(copies)["key"].to_numpy(), [len(own)])
-    excluded |= np.isin(own_match, listed_match[listed["wanted"].to_numpy()])
+    tokenised = corpus.origin.layout == "tokens"
+    excluded |= find_versions(own, listed, tokenised, listed["wanted"].to_numpy())
     if not excluded.any():
         notices.remark(
             "corpus in --exclude that shares no document with the sources", corpus.origin.name
         )
     return excluded
+
+
+def find_versions(
+    own: pl.DataFrame, listed: pl.DataFrame, tokenised: bool, wanted: Bools | None = None
+) -> Bools:
+    """Which of one table's documents a merge would take for one of the `wanted` of another."""
+    copies = pl.concat(
+        table.select("id", "text", input=side, file=side, tokenised=tokenised)
+        for side, table in enumerate((own, listed))
+    )
+    copies = match_documents(copies.with_columns(key=text_keys(copies["text"])))
+    own_keys, listed_keys = np.split(copies["key"].to_numpy(), [len(own)])
+    return np.isin(own_keys, listed_keys if wanted is None else listed_keys[wanted])

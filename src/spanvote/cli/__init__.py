@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from spanvote import __version__
-from spanvote.cli import compare, convert, merge, score, stats
+from spanvote.cli import compare, convert, merge, score, stats, tag, train
 from spanvote.cli.terminal import printable
 from spanvote.errors import SpanvoteError, UsageError
 
@@ -19,7 +19,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (merge.merge, score.score, compare.compare, convert.convert, stats.stats):
+for command in (
+    merge.merge,
+    score.score,
+    compare.compare,
+    convert.convert,
+    stats.stats,
+    train.train,
+    tag.tag,
+):
     app.command()(command)
 
 

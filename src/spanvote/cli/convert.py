@@ -26,11 +26,7 @@ def convert(
         losses = spanvote.write(corpus, output, format=format, lines=lines, scheme=scheme)
     terminal.print_read_notices(corpus.notices)
     terminal.print_losses(losses)
-    sizes = {
-        "documents": len(corpus),
-        "entities": len(corpus.entities),
-        "relations": len(corpus.relations),
-    }
+    sizes = terminal.sizes(corpus)
     if as_json:
         written = {"output": str(output), "format": format}
         terminal.print_json({**sizes, **written, "notices": corpus.notices, "losses": losses})

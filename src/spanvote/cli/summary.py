@@ -100,8 +100,8 @@ def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, st
     )
     if quality.merged:
         how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
-        yield "", f"{_estimate(quality.merged)}  this merge{how}"
-    yield "", f"{_estimate(quality.best)}  the best source, {quality.best_source}"
+        yield "", f"{with_interval(quality.merged)}  this merge{how}"
+    yield "", f"{with_interval(quality.best)}  the best source, {quality.best_source}"
     if (flattered := quality.on_fitting_data) is not None:
         yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
     if quality.gain is None:
@@ -114,5 +114,5 @@ def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, st
         yield "", f"The difference from the best source, {quality.gain.f1:+.3f}, is within chance."
 
 
-def _estimate(estimate: "Estimate") -> str:
+def with_interval(estimate: "Estimate") -> str:
     return f"{estimate.f1:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"

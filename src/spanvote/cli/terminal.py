@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from spanvote.progress import Progress, quiet
 
 if TYPE_CHECKING:
+    from spanvote.corpus import Corpus
     from spanvote.notices import Notice
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -30,6 +31,11 @@ def with_remarks(text: str, remarks: dict[str, int]) -> str:
     """Add the counts that are not zero, as in `9 documents (2 excluded)`."""
     listed = "; ".join(f"{number:,} {remark}" for remark, number in remarks.items() if number)
     return f"{text} ({listed})" if listed else text
+
+
+def sizes(corpus: "Corpus") -> dict[str, int]:
+    tables = "documents", "entities", "relations"
+    return {name: len(getattr(corpus, name)) for name in tables}
 
 
 def contents(documents: int, entities: int, relations: int) -> str:

@@ -59,20 +59,23 @@ def name_prints(names: tuple[str, ...]) -> Prints:
 
 class Words:
     """A word is a run of letters and digits. Any other character is a word by itself, and so is
-    each letter of a script that is written without spaces.
+    each letter of a script that is written without spaces. `fine` also parts digits from letters.
 
     A *place* counts the non-blank characters of all texts. `start` and `end` are each word's
     places, `doc` is its text, and `first` has each text's first word, and then the total.
     """
 
-    def __init__(self, texts: pl.Series) -> None:
+    def __init__(self, texts: pl.Series, fine: bool = False) -> None:
         self._texts = Texts(texts)
         positions = self._texts.visible_positions
         self._codes = self._texts.codes[positions]
         self._kind = self._by_character(_kind, np.int8)
         alone, is_mark = self._kind == _Kind.ALONE, self._kind == _Kind.MARK
         after_blank = np.diff(positions, prepend=-2) > 1
-        self.start: Ints = np.flatnonzero(after_blank | (~is_mark & (alone | np.roll(alone, 1))))
+        apart = alone | np.roll(alone, 1)
+        if fine:
+            apart |= np.diff(self._kind == _Kind.DIGIT, prepend=False)
+        self.start: Ints = np.flatnonzero(after_blank | (~is_mark & apart))
         self.end: Ints = np.append(self.start, len(positions))[1:]
         self.doc = self._texts.text_at(positions[self.start])
         self.first = offsets(np.bincount(self.doc, minlength=len(texts)))
@@ -107,9 +110,14 @@ class Words:
         return self.prints(self.start, self.end)
 
     @cached_property
-    def text_prints(self) -> Prints:
+    def text_places(self) -> tuple[Ints, Ints]:
+        """Where each text starts and ends."""
         edges = np.append(self.start, len(self._codes))[self.first]
-        return self.prints(edges[:-1], edges[1:])
+        return edges[:-1], edges[1:]
+
+    @cached_property
+    def text_prints(self) -> Prints:
+        return self.prints(*self.text_places)
 
     @cached_property
     def shapes(self) -> Ints:

@@ -1,7 +1,7 @@
 """Puts files on disk whole or not at all, and never over an input."""
 
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,14 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f"{path} is also an input. Write the output somewhere else.")
 
 
+def check_files(outputs: Collection[Path], inputs: Iterable[Path]) -> None:
+    """Refuse what is in the way of writing these files."""
+    refuse_overwriting(outputs, inputs)
+    for path in outputs:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} exists and is not a plain file. Choose another name.")
+
+
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
@@ -32,10 +40,7 @@ def save(
     }:
         raise InputError(f"{clashes.pop()} would be written twice. Choose another name.")
     files = {**rendered.files, **also}
-    refuse_overwriting(files, inputs)
-    for path in files:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} exists and is not a plain file. Choose another name.")
+    check_files(files, inputs)
     for path in rendered.leftovers:
         if path not in files:
             raise InputError(

@@ -68,6 +68,12 @@ class Traits:
         entries = self.value[known].astype(float), (self.owner[known], column[known])
         return sparse.csr_array(entries, shape=(self.size, len(keys)))
 
+    def present(self, keys: Prints) -> sparse.csr_array:
+        """Like `matrix`, with 1 for a trait however often a candidate has it."""
+        matrix = self.matrix(keys)
+        matrix.data[:] = 1
+        return matrix
+
 
 def label_prints(votes: Votes) -> Prints:
     """For each candidate, a fingerprint of its label."""

@@ -1,0 +1,1 @@
+"""Learners that are trained on a corpus and annotate new text."""

@@ -1,0 +1,134 @@
+"""Trains linear-chain CRFs and logistic regressions with CRFsuite, and takes their weights out.
+
+CRFsuite trusts the files that it opens, so none of its files is ever stored or loaded.
+"""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pycrfsuite
+from joblib import Parallel, cpu_count, delayed
+from scipy import sparse
+from scipy.special import softmax
+
+from spanvote.arrays import Floats, Ints, offsets
+from spanvote.errors import InputError
+from spanvote.progress import Progress
+from spanvote.tagger.chains import Chains
+
+_ITERATIONS = 60
+_EDGE = "edge"
+_WORTH_A_PROCESS = 1_000_000
+_HEAVIEST = 100
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Rows of features with the `targets` to predict, and the L1 and L2 `penalties`.
+
+    lengths: of the chains that the rows form. Without them, each row stands alone, and the model
+        is a logistic regression.
+    """
+
+    features: sparse.csr_array
+    rows: Ints
+    targets: Ints
+    lengths: Ints | None
+    penalties: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One trained model. The other fields refer to places in `known`, the targets that it met.
+
+    feature, target, weight: one row for each weight that is not zero.
+    transitions: `None` for a logistic regression.
+    """
+
+    known: np.ndarray
+    feature: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    transitions: np.ndarray | None
+
+    def check(self, features: int, targets: int) -> None:
+        """Refuse weights that training cannot have given."""
+        size = len(self.known)
+        ranges = (self.known, targets), (self.feature, features), (self.target, size)
+        transitions = np.zeros((size, size)) if self.transitions is None else self.transitions
+        if not (
+            0 < size <= targets
+            and all(own.dtype == np.int32 and own.ndim == 1 for own, _ in ranges)
+            and all(((own >= 0) & (own < limit)).all() for own, limit in ranges)
+            and self.feature.shape == self.target.shape == self.weight.shape
+            and transitions.shape == (size, size)
+            and (np.abs(transitions) < _HEAVIEST).all()
+        ):
+            raise ValueError("the weights do not fit the features and labels")
+
+    def probabilities(self, features: sparse.csr_array, size: int, chains: Chains | None) -> Floats:
+        """Rows × `size` targets."""
+        shape = features.shape[1], len(self.known)
+        weights = sparse.csr_array((self.weight, (self.feature, self.target)), shape, float)
+        scores, result = (features @ weights).toarray(), np.zeros((features.shape[0], size))
+        if chains is None or self.transitions is None:
+            result[:, self.known] = softmax(scores, axis=1)
+        else:
+            result[:, self.known] = chains.marginals(scores, self.transitions.astype(float))
+        return result
+
+
+def learn(lessons: Sequence[Lesson], workers: int | None, progress: Progress) -> list[Weights]:
+    """Train a model on each lesson, several at a time. The result is the same for any `workers`."""
+    is_small = sum(lesson.features.nnz for lesson in lessons) < _WORTH_A_PROCESS
+    count = min(workers or (1 if is_small else cpu_count()), len(lessons))
+    learned: list[Weights] = []
+    progress("Training", 0, len(lessons))
+    try:
+        for weights in Parallel(count, return_as="generator")(map(delayed(_learn), lessons)):
+            learned.append(weights)
+            progress("Training", len(learned), len(lessons))
+    except OSError as error:
+        raise InputError(f"cannot write temporary files: {error.strerror or error}.") from error
+    return learned
+
+
+def _learn(lesson: Lesson) -> Weights:
+    known = np.union1d(0, lesson.targets).astype(np.int32)
+    trainer = pycrfsuite.Trainer(verbose=False)
+    trainer.set_params(
+        {
+            **dict(zip(("c1", "c2"), lesson.penalties, strict=True)),
+            "max_iterations": _ITERATIONS,
+            "feature.possible_transitions": lesson.lengths is not None,
+        }
+    )
+    _feed(trainer, lesson, known.searchsorted(lesson.targets).astype(str).tolist())
+    with tempfile.TemporaryDirectory(prefix="spanvote-") as folder:
+        path = str(Path(folder) / "model")
+        trainer.train(path)
+        with pycrfsuite.Tagger().open(path) as tagger:
+            learned = tagger.info()
+    transitions = np.zeros((len(known), len(known)), np.float32)
+    for (before, after), weight in learned.transitions.items():
+        transitions[int(before), int(after)] = weight
+    rows = [(*key, weight) for key, weight in learned.state_features.items() if key[0] != _EDGE]
+    feature, target, weights = np.array(rows, float).reshape(-1, 3).T
+    columns = feature.astype(np.int32), target.astype(np.int32), weights.astype(np.float32)
+    return Weights(known, *columns, None if lesson.lengths is None else transitions)
+
+
+def _feed(trainer: pycrfsuite.Trainer, lesson: Lesson, targets: list[str]) -> None:
+    names = np.array(list(map(str, range(lesson.features.shape[1]))), object)
+    columns, edges = np.asarray(lesson.features.indices), np.asarray(lesson.features.indptr)
+    bounds = list(zip(edges[lesson.rows].tolist(), edges[lesson.rows + 1].tolist(), strict=True))
+    # A token with O at each end makes a text's edge look like the edge of a sentence within one.
+    edge, outside = ([], []) if lesson.lengths is None else ([[_EDGE]], ["0"])
+    starts = range(len(targets) + 1) if lesson.lengths is None else offsets(lesson.lengths).tolist()
+    for start, end in pairwise(starts):
+        items = [names[columns[first:last]].tolist() for first, last in bounds[start:end]]
+        trainer.append([*edge, *items, *edge], [*outside, *targets[start:end], *outside])

@@ -1,0 +1,87 @@
+"""Puts the corpora to train on together as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from spanvote.align import EmptyGold
+from spanvote.align.documents import text_keys
+from spanvote.align.labels import number_labels
+from spanvote.arrays import Bools, Ints, offsets
+from spanvote.corpus import Corpus, Origin
+from spanvote.errors import InputError, some_of
+from spanvote.notices import Notices
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The documents in an order that depends on their text alone. The arrays have a row for each.
+
+    text: a number that equal texts share.
+    silver: whether its annotations come from a merge or a model.
+    related: whether its corpus has relations. If not, its pairs of entities say nothing.
+    """
+
+    corpus: Corpus
+    text: Ints
+    silver: Bools
+    related: Bools
+
+
+def annotated_part(corpus: Corpus, empty_gold: EmptyGold | None, notices: Notices) -> Corpus:
+    """The documents that somebody has annotated, by the rules for gold."""
+    name = corpus.origin.name
+    if len(corpus.sources) > 1:
+        raise InputError(
+            f"{name} holds several annotators: {some_of(corpus.sources)}. Merge them first, or "
+            f"pick one, as in {name}#{corpus.sources[0]}."
+        )
+    skips_empty = empty_gold == "skip" or (corpus.origin.layout == "lines" and empty_gold is None)
+    covered = corpus.annotated if skips_empty else corpus.documents["answered"].to_numpy()
+    if not covered.any():
+        raise InputError(f"{name} has no annotated document.")
+    kind = "document that nobody annotated, left out"
+    notices.count(kind, ~covered, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
+    return corpus.take(np.flatnonzero(covered))
+
+
+def gather(corpora: Sequence[Corpus], notices: Notices) -> Examples:
+    whole = _joined(corpora, notices)
+    if not len(whole.entities):
+        raise InputError(f"{whole.origin.name}: there is no entity to learn from.")
+    text = text_keys(whole.documents["text"]).to_numpy().astype(np.int64)
+    silver = np.concatenate([_is_silver(corpus) for corpus in corpora])
+    related = np.concatenate([np.full(len(own), len(own.relations) > 0) for own in corpora])
+    outranked = silver & np.isin(text, text[~silver])
+    kind = "merged or tagged document that is also there with gold, left out"
+    notices.count(kind, outranked, whole.describe, is_flaw=False)
+    rows = np.flatnonzero(~outranked)
+    rows = rows[np.lexsort((whole.documents["id"].rank().fill_null(0).gather(rows), text[rows]))]
+    return Examples(whole.take(rows), text[rows], silver[rows], related[rows])
+
+
+def _is_silver(corpus: Corpus) -> Bools:
+    # A file of annotators' own confidences would count as silver too. That only lowers its rank.
+    has_scores = corpus.entities["score"].is_not_null().any()
+    made = corpus.documents["agreement"].is_not_null() | has_scores
+    return (made & ~corpus.documents["gold"]).to_numpy()
+
+
+def _joined(corpora: Sequence[Corpus], notices: Notices) -> Corpus:
+    first_doc = offsets(np.array([len(corpus) for corpus in corpora])).tolist()
+    first_entity = offsets(np.array([len(corpus.entities) for corpus in corpora])).tolist()
+    entities, relations = [], []
+    for corpus, doc, entity in zip(corpora, first_doc, first_entity, strict=False):
+        entities.append(corpus.entities.with_columns(pl.col("doc") + doc))
+        shifted = pl.col("doc") + doc, pl.col("head", "tail") + entity
+        relations.append(corpus.relations.with_columns(*shifted))
+    tables = []
+    for table in map(pl.concat, (entities, relations)):
+        names, numbers = number_labels([table["label"]], False, notices)
+        label = pl.Series(names, dtype=pl.Categorical).gather(numbers)
+        tables.append(table.with_columns(label=label))
+    origin = Origin(some_of(corpus.origin.name for corpus in corpora))
+    documents = pl.concat(corpus.documents for corpus in corpora)
+    return Corpus.from_tables(documents, tables[0], tables[1], origin)

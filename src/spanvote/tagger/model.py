@@ -1,0 +1,64 @@
+"""A trained tagger, and the file that stores it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from spanvote.corpus.schema import RELATIONS
+from spanvote.formats import StrPath
+from spanvote.formats.output import save
+from spanvote.methods.packing import pack, unpack
+from spanvote.modelfile import TAGGER
+from spanvote.tagger.entities import EntityModel
+from spanvote.tagger.pairs import Ends
+from spanvote.tagger.pipeline import Pipeline, PipelineName
+from spanvote.tagger.relations import RelationModel, discounted, kept
+from spanvote.tagger.summary import TrainingSummary
+from spanvote.tagger.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Learned:
+    """All that a tagger file holds."""
+
+    entities: EntityModel
+    relations: RelationModel | None
+    pipeline: PipelineName | None
+
+    def relate(self, tokens: Tokens, entities: pl.DataFrame, given: bool) -> pl.DataFrame:
+        """The relations among entities that were `given`, or else found by the entity model."""
+        if self.relations is None:
+            return RELATIONS.to_frame()
+        candidates = self.relations.candidates(Ends(tokens, entities))
+        if given:
+            return kept(candidates, self.relations.given)
+        return kept(discounted(candidates, entities), self.relations.found)
+
+
+@dataclass(frozen=True, eq=False)
+class Tagger:
+    """Annotates new text: give it to `tag`. One that was just trained has a `summary`."""
+
+    learned: Learned = field(repr=False)
+    summary: TrainingSummary | None = None
+    pipeline: Pipeline | None = field(default=None, repr=False)
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    """The inputs that no output may overwrite."""
+
+    def save(self, path: StrPath) -> None:
+        save(TAGGER.render(pack(self.learned), Path(path)), self.files)
+
+
+def load_tagger(path: StrPath) -> Tagger:
+    """Read a file that `Tagger.save` or `spanvote train` wrote. No code in it can run."""
+
+    def build(body: Any) -> Tagger:
+        learned = unpack(body, Learned)
+        learned.entities.check()
+        if learned.relations:
+            learned.relations.check()
+        return Tagger(learned, files=(Path(path).absolute(),))
+
+    return TAGGER.load(Path(path), build)

@@ -1,0 +1,70 @@
+"""The relation model: a logistic regression that gives each pair of entities a label or none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from spanvote.corpus.schema import RELATIONS, conform
+from spanvote.tagger.calibration import Calibration
+from spanvote.tagger.crf import Weights
+from spanvote.tagger.pairs import FARTHEST, Ends, Reach
+
+_BATCH = 50_000
+LOWEST_CUT = 0.02
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The least confidence of a relation that is kept, and how confidence becomes a score."""
+
+    least: float
+    calibration: Calibration
+
+
+@dataclass(frozen=True)
+class RelationModel:
+    """found, given: the cuts for entities that the tagger found, and for those that it is given."""
+
+    labels: tuple[str, ...]
+    reach: Reach
+    keys: np.ndarray
+    weights: Weights
+    found: Cut
+    given: Cut
+
+    def check(self) -> None:
+        within = 0 < self.reach.entities <= FARTHEST and 0 <= self.reach.sentences < 2**31
+        if not (within and self.labels and self.keys.dtype == np.uint64 and self.keys.ndim == 1):
+            raise ValueError("the relation model does not fit its labels")
+        self.weights.check(len(self.keys), len(self.labels) + 1)
+
+    def candidates(self, ends: Ends) -> pl.DataFrame:
+        """The pairs that may be related, each with its likeliest label and that one's `score`."""
+        heads, tails = ends.pairs(self.reach)
+        tables = [RELATIONS.to_frame()]
+        for start in range(0, len(heads), _BATCH):
+            head, tail = heads[start : start + _BATCH], tails[start : start + _BATCH]
+            features = ends.traits(head, tail).present(self.keys)
+            chances = self.weights.probabilities(features, len(self.labels) + 1, None)[:, 1:]
+            columns = {
+                "doc": ends.doc[head],
+                "head": ends.row[head],
+                "tail": ends.row[tail],
+                "label": pl.Series(self.labels).gather(chances.argmax(axis=1)),
+                "score": chances.max(axis=1),
+            }
+            table = pl.DataFrame(columns).filter(pl.col("score") >= LOWEST_CUT)
+            tables.append(conform(table, RELATIONS))
+        return pl.concat(tables).sort("doc", "head", "tail")
+
+
+def discounted(candidates: pl.DataFrame, entities: pl.DataFrame) -> pl.DataFrame:
+    """Lower each score by the doubt about the relation's ends."""
+    head, tail = (entities["score"].gather(candidates[end]) for end in ("head", "tail"))
+    return candidates.with_columns(pl.col("score") * (head * tail).sqrt())
+
+
+def kept(candidates: pl.DataFrame, cut: Cut) -> pl.DataFrame:
+    relations = candidates.filter(pl.col("score") >= cut.least)
+    return relations.with_columns(score=cut.calibration.apply(relations["score"].to_numpy()))
