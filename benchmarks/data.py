@@ -15,6 +15,8 @@ RUNS = sorted(_CHALLENGE.glob("ehealth2019/submissions/all/*/*/scenario1-main"))
 REFERENCE = _CHALLENGE / "ehealth2020" / "testing" / "scenario1-main"
 VALIDATION = _CHALLENGE / "ehealth2019" / "testing" / "scenario1-main"
 PUBLISHED_CORPUS = ROOT / "ehealthkd-2019-ensembled-corpus" / "data"
+TRAINING = [ROOT / "ehealthkd-2019" / "data" / part for part in ("training", "development")]
+CEMP_FOLDS = [ROOT / "cemp" / f"fold-{letter}.jsonl" for letter in "ab"]
 
 if len(RUNS) != 48:
     sys.exit(f"Expected the 48 runs under {_CHALLENGE}, and found {len(RUNS)}.")

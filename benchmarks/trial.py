@@ -10,7 +10,7 @@ import numpy as np
 import spanvote
 from spanvote.arrays import mask_of
 from spanvote.auto import Auto
-from spanvote.inputs import load
+from spanvote.inputs import load, make_judge
 from spanvote.job import prepare
 from spanvote.metrics import Metric
 from spanvote.metrics.intervals import estimate
@@ -54,6 +54,18 @@ class Trial:
         """Test F1 with its interval."""
         judge = self.test.judge if documents is None else self.test.judge.on(documents)
         return estimate(judge, [outcomes(method, self.test.votes, judge)])[0][0]
+
+
+def against_first(results, gold, metric, label_map=None):
+    """For each corpus, its F1 and its gain over the first, with paired intervals."""
+    named = {f"{number:02}": corpus for number, corpus in enumerate(results)}
+    inputs = load(named, gold, label_map, None, quiet)
+    judge = make_judge(inputs, metric, inputs.alignment.has_gold)
+    return estimate(judge, [judge.source_counts(number) for number in range(len(named))])
+
+
+def shown_gain(gain):
+    return f"{gain.f1:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
 
 
 def shown(f1):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from spanvote import Document, Entity, Relation
+from spanvote.modelfile import _checksum
 
 REPOSITORY = Path(__file__).parent.parent
 EXAMPLE = REPOSITORY / "examples" / "clinic"
@@ -56,3 +57,14 @@ def annotations(document):
 def noticed(notices, words):
     """How many notices are of a kind with these words."""
     return sum(notice.count for notice in notices if words in notice.kind)
+
+
+def resealed(change):
+    """An edit of a model file's text that changes its content and renews its checksum."""
+
+    def edit(text):
+        content = json.loads(text)
+        change(content["model"])
+        return json.dumps({**content, "sha256": _checksum(content["model"])})
+
+    return edit

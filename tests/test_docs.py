@@ -37,6 +37,13 @@ def test_the_first_command_prints_what_the_readme_shows(checkout, cli):
     assert (run.out, run.err) == (blocks("text", README)[0], "")
 
 
+def test_the_taggers_commands_run(checkout, cli):
+    page = (REPOSITORY / "docs" / "tagging.md").read_text(encoding="utf-8")
+    for command in blocks("sh", page)[0].splitlines():
+        assert cli(*shlex.split(command)[1:]).status == 0
+    assert len(spanvote.read("tagged.jsonl").entities) > 0
+
+
 def test_ci_runs_the_readmes_test_command():
     assert blocks("sh", README)[1] in (REPOSITORY / ".ci" / "run").read_text()
 
@@ -64,6 +71,7 @@ def test_links_lead_somewhere(page):
     ):
         text = (page.parent / target if target else page).read_text(encoding="utf-8")
         headings = [
-            line.lstrip("# ").lower().replace(" ", "-") for line in re.findall(r"(?m)^#+ .*", text)
+            line.lstrip("# ").lower().replace(" ", "-").replace("`", "")
+            for line in re.findall(r"(?m)^#+ .*", text)
         ]
         assert not anchor or anchor in headings

@@ -3,14 +3,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import EXAMPLE, annotations, doc, mentions, noticed
+from helpers import EXAMPLE, annotations, doc, mentions, noticed, resealed
 from simulation import specialists
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from spanvote import Classifier, InputError, Search, UsageError, Vote, load_model, merge, read
-from spanvote.modelfile import _checksum
 
 TRUTH, SOURCES = specialists()
 NEW = {name: documents[30:] for name, documents in SOURCES.items()}
@@ -112,15 +111,6 @@ def test_the_label_map_and_scopes_travel_with_the_model(files):
     )
     assert mentions(merge(sources, model="m.json")[0]) == [("Bo", "PER"), ("Oslo", "LOC")]
     assert mentions(merge({**sources, "b": [doc(text)]}, model="m.json")[0]) == [("Bo", "PER")]
-
-
-def resealed(change):
-    def edit(text):
-        content = json.loads(text)
-        change(content["model"])
-        return json.dumps({**content, "sha256": _checksum(content["model"])})
-
-    return edit
 
 
 @pytest.mark.parametrize(

@@ -38,14 +38,14 @@ class Opinion:
         """Share each tag's probability among those that it stands for, in the guide's ratio."""
         size = len(self.column)
         together = sparse.csr_array((np.ones(size), (np.arange(size), self.column)))
-        own = self.probabilities[:, : together.shape[1]]
-        return (own / (guide @ together))[:, self.column] * guide
+        return self.probabilities[:, self.column] * (guide / (guide @ together)[:, self.column])
 
 
 def blend(opinions: Sequence[Opinion], spread: str) -> Floats:
     """The mean probability of each tag of the full set, tokens × tags.
 
-    The models that have every tag guide the proportional spread. If there is none, all do.
+    The models that have every tag guide the proportional spread. If there is none, each tag's
+    guide is the mean of the models that know its label.
     """
     coarse = [own for own in opinions if not own.is_full]
     even = np.ones((1, len(opinions[0].column)))
@@ -55,7 +55,9 @@ def blend(opinions: Sequence[Opinion], spread: str) -> Floats:
             total += own.probabilities[:, own.column]
     guide = total + _LEAST
     if len(coarse) == len(opinions):
-        guide += sum(own.spread(even * np.where(own.lacks, _LEAST, 1)) for own in coarse)
+        guide += sum(own.spread(even) * ~own.lacks for own in coarse)
+        guide /= np.maximum(sum(~own.lacks for own in coarse), 1)
+        guide[:, 0] = np.maximum(1 - guide[:, 1:].sum(axis=1), _LEAST)
     for own in coarse:
         # An even spread of O over the labels that a model lacks would put entities everywhere.
         guided = spread != "even" or own.lacks.any()

@@ -14,7 +14,7 @@ from spanvote.tagger.tags import Role, TagSet
 
 _ROLES = {"B": Role.BEGIN, "I": Role.INSIDE, "E": Role.LAST, "L": Role.LAST}
 _ROLES |= {"S": Role.UNIT, "U": Role.UNIT}
-_IN_IOB2 = {Role.BEGIN: (Role.BEGIN, Role.UNIT), Role.INSIDE: (Role.INSIDE, Role.LAST)}
+_AT_THE_END = {Role.BEGIN: Role.UNIT, Role.INSIDE: Role.LAST}
 _TOLERANCE = 0.01
 
 
@@ -56,7 +56,7 @@ def combine_tags(
     labels = {label.lower(): label for label in reversed(named) if label} or {"": ""}
     labels = dict(sorted(labels.items()))
     tagset = TagSet(len(labels))
-    is_iob2 = not any(tag.role in (Role.LAST, Role.UNIT) for tags in parsed for tag in tags)
+    is_iob2 = all(map(_is_iob2, parsed))
     # In IOB2 the full set has only O, B and I, and any of them may end an entity.
     used = np.flatnonzero(~(is_iob2 & np.isin(tagset.role, (Role.LAST, Role.UNIT))))
     legal = tagset.flat_transitions()
@@ -66,6 +66,8 @@ def combine_tags(
     opinions = []
     for number, ((array, _), tags) in enumerate(zip(given, parsed, strict=True)):
         probabilities = _checked(array, len(tags), number)
+        if _is_iob2(tags) and not is_iob2:
+            probabilities, tags = _with_ends(probabilities, tags)
         column = _columns(tags, list(labels), groups, tagset, number)
         # A tag that the model never gives, such as I for a label of single words, has no chance.
         missing = np.flatnonzero(column < 0)
@@ -90,6 +92,24 @@ def _parse(name: str, model: int) -> _Tag:
     return _Tag(_ROLES[letter.upper()], label)
 
 
+def _is_iob2(tags: list[_Tag]) -> bool:
+    return not any(tag.role in _AT_THE_END.values() for tag in tags)
+
+
+def _with_ends(probabilities: Floats, tags: list[_Tag]) -> tuple[Floats, list[_Tag]]:
+    """From IOB2 to BIESO: an entity ends as often as the next token is not its I."""
+    goes_on = np.zeros_like(probabilities)
+    for place, tag in enumerate(tags):
+        if tag.role == Role.INSIDE:
+            own = [other.label.lower() == tag.label.lower() for other in tags]
+            goes_on[:-1, own] = probabilities[1:, [place]]
+    inner = [place for place, tag in enumerate(tags) if tag.role in _AT_THE_END]
+    goes_on[:, [tag.role == Role.OUTSIDE for tag in tags]] = 1
+    ends = [_Tag(_AT_THE_END[tags[place].role], tags[place].label) for place in inner]
+    ending = (probabilities * (1 - goes_on).clip(0))[:, inner]
+    return np.hstack([probabilities * goes_on, ending]), tags + ends
+
+
 def _checked(array: ArrayLike, tags: int, model: int) -> Floats:
     try:
         values = np.asarray(array, float)
@@ -112,13 +132,11 @@ def _columns(
     tags: list[_Tag], labels: list[str], groups: dict[str, list[str]], tagset: TagSet, model: int
 ) -> Ints:
     """For each tag of the full set, the model's own that stands for it, or -1."""
-    is_iob2 = not any(tag.role in (Role.LAST, Role.UNIT) for tag in tags)
     column = np.full(len(tagset), -1)
     for place, tag in enumerate(tags):
         own = [label.lower() for label in groups.get(tag.label.lower(), [tag.label])]
         numbers = [number for number, label in enumerate(labels) if label in own or own == [""]]
-        roles = _IN_IOB2.get(tag.role, (tag.role,)) if is_iob2 else (tag.role,)
-        covered = tagset.tag(np.array(numbers, int)[:, None], np.array(roles))
+        covered = tagset.tag(np.array(numbers, int), np.array(tag.role))
         if (column[covered] >= 0).any() or not covered.size:
             raise InputError(f"models[{model}]: tag {place} repeats another, or stands for none.")
         column[covered] = place

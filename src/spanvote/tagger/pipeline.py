@@ -22,8 +22,9 @@ class PipelineName:
 
 class Pipeline:
     def __init__(self, name_or_folder: str) -> None:
+        spacy = _spacy()
         try:
-            self._nlp = _spacy().load(name_or_folder)
+            self._nlp = spacy.load(name_or_folder)
         except (OSError, ValueError, AttributeError, ImportError) as error:
             raise InputError(
                 f"cannot load the spaCy pipeline {name_or_folder}. Give an installed one, or its "
