@@ -89,15 +89,19 @@ def learn(lessons: Sequence[Lesson], workers: int | None, progress: Progress) ->
     learned: list[Weights] = []
     progress("Training", 0, len(lessons))
     try:
-        for weights in Parallel(count, return_as="generator")(map(delayed(_learn), lessons)):
-            learned.append(weights)
-            progress("Training", len(learned), len(lessons))
+        # The folder is this process's, since an interrupt kills the workers where they stand.
+        with tempfile.TemporaryDirectory(prefix="spanvote-") as folder:
+            paths = (str(Path(folder, str(number))) for number in range(len(lessons)))
+            jobs = map(delayed(_learn), lessons, paths)
+            for weights in Parallel(count, return_as="generator")(jobs):
+                learned.append(weights)
+                progress("Training", len(learned), len(lessons))
     except OSError as error:
         raise InputError(f"cannot write temporary files: {error.strerror or error}.") from error
     return learned
 
 
-def _learn(lesson: Lesson) -> Weights:
+def _learn(lesson: Lesson, path: str) -> Weights:
     known = np.union1d(0, lesson.targets).astype(np.int32)
     trainer = pycrfsuite.Trainer(verbose=False)
     trainer.set_params(
@@ -108,11 +112,9 @@ def _learn(lesson: Lesson) -> Weights:
         }
     )
     _feed(trainer, lesson, known.searchsorted(lesson.targets).astype(str).tolist())
-    with tempfile.TemporaryDirectory(prefix="spanvote-") as folder:
-        path = str(Path(folder) / "model")
-        trainer.train(path)
-        with pycrfsuite.Tagger().open(path) as tagger:
-            learned = tagger.info()
+    trainer.train(path)
+    with pycrfsuite.Tagger().open(path) as tagger:
+        learned = tagger.info()
     transitions = np.zeros((len(known), len(known)), np.float32)
     for (before, after), weight in learned.transitions.items():
         transitions[int(before), int(after)] = weight
