@@ -1,6 +1,8 @@
 """Short ways to build and compare annotations."""
 
+import io
 import json
+import zipfile
 from pathlib import Path
 
 from spanvote import Document, Entity, Relation
@@ -18,6 +20,21 @@ def doc(text, *entities, relations=(), **fields):
 
 def jsonl(*lines):
     return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def zipped(contents, compression=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", compression) as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def said(corpus):
+    """For each annotator, the mentions in each of its documents, or `None` where it abstains."""
+    result = {}
+    for own in corpus:
+        result.setdefault(own.source, []).append(None if own.entities is None else mentions(own))
+    return result
 
 
 def line(text, *entities, **keys):

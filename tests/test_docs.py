@@ -44,6 +44,12 @@ def test_the_taggers_commands_run(checkout, cli):
     assert len(spanvote.read("tagged.jsonl").entities) > 0
 
 
+def test_the_llm_answers_are_read(files):
+    page = (REPOSITORY / "docs" / "model-output.md").read_text(encoding="utf-8")
+    files({"answers.jsonl": blocks("json", page)[0]})
+    assert [len(own.entities) for own in spanvote.read("answers.jsonl")] == [2, 2, 2]
+
+
 def test_ci_runs_the_readmes_test_command():
     assert blocks("sh", README)[1] in (REPOSITORY / ".ci" / "run").read_text()
 
@@ -71,7 +77,7 @@ def test_links_lead_somewhere(page):
     ):
         text = (page.parent / target if target else page).read_text(encoding="utf-8")
         headings = [
-            line.lstrip("# ").lower().replace(" ", "-").replace("`", "")
+            line.lstrip("# ").lower().replace(" ", "-").replace("`", "").replace(",", "")
             for line in re.findall(r"(?m)^#+ .*", text)
         ]
         assert not anchor or anchor in headings

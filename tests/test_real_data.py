@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from helpers import REPOSITORY
+from helpers import REPOSITORY, annotations, noticed
 
 from spanvote import compare, merge, read, read_config, score
 
@@ -135,16 +135,25 @@ def test_all_48_runs_vote_on_the_same_sentences(runs):
 def test_format_samples_have_their_listed_counts(data):
     with (data / "format-samples" / "SOURCES.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    rows = [
-        row for row in rows if row["file"].startswith(("brat", "conll")) and row["entities"] != "-"
-    ]
-    assert len(rows) == 9
+    rows = [row for row in rows if row["entities"] != "-"]
+    assert len(rows) == 31
     for row in rows:
         corpus = read(data / "format-samples" / row["file"])
-        assert (len(corpus.entities), len(corpus.relations)) == (
-            int(row["entities"]),
-            int(row["relations"]),
-        )
+        # The list counts the pieces of words that a pipeline gives, and we join them.
+        entities = 7 if row["file"].startswith("hf_pipeline") else int(row["entities"])
+        assert (len(corpus.entities), len(corpus.relations)) == (entities, int(row["relations"]))
+        assert not noticed(corpus.notices, "offsets")
+
+
+def test_the_same_real_annotations_read_alike_from_each_format(data):
+    samples = data / "format-samples"
+    xml, same = (read(samples / "bioc" / f"elliptic-coordination.{end}") for end in ("xml", "json"))
+    assert xml == same
+    pieces, words = (read(path) for path in sorted((samples / "hf_pipeline").iterdir()))
+    assert list(map(annotations, pieces)) == list(map(annotations, words))
+    folds = [document for fold in "ab" for document in read(data / "cemp" / f"fold-{fold}.jsonl")]
+    two_files = {own.id: (own.text, set(own.entities)) for own in read(data / "cemp")}
+    assert two_files == {own.id: (own.text, set(own.entities)) for own in folds}
 
 
 def test_a_crowd_keeps_its_repeated_sentences_apart(data):

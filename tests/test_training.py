@@ -19,13 +19,13 @@ def flat(documents):
     return [replace(document, relations=()) for document in documents]
 
 
-def said(documents):
+def contents(documents):
     return [annotations(document) for document in documents]
 
 
 def test_a_tagger_finds_new_names_and_their_relations():
     tagger = train(TRAINING, test=NEW)
-    assert said(tag(tagger, [document.text for document in NEW])) == said(NEW)
+    assert contents(tag(tagger, [document.text for document in NEW])) == contents(NEW)
     summary = tagger.summary
     assert (summary.scheme, summary.members, summary.spread) == ("BIESO", 1, None)
     assert summary.held_out == summary.entities
@@ -41,7 +41,7 @@ def test_the_ensemble_has_two_more_members_than_labels(options, members):
     assert tagger.summary.members == members
     assert tagger.summary.o_weight == options.get("o_weight", tagger.summary.o_weight)
     assert tagger.summary.spread == options.get("spread", "proportional")
-    assert said(tag(tagger, NEW)) == said(flat(NEW))
+    assert contents(tag(tagger, NEW)) == contents(flat(NEW))
 
 
 def test_overlaps_and_gaps_are_learned():
@@ -71,7 +71,7 @@ def test_one_long_text_can_be_tuned_on():
         text += story.text + "\n"
     tagger = train([doc(text, *entities)])
     assert tagger.summary.held_out == len(entities)
-    assert said(tag(tagger, NEW)) == said(flat(NEW))
+    assert contents(tag(tagger, NEW)) == contents(flat(NEW))
 
 
 def test_the_tagger_depends_on_neither_order_nor_workers(files):
@@ -104,7 +104,7 @@ class TestWhatIsLearnedFrom:
 
     def test_a_corpus_without_relations_does_not_vote_against_them(self):
         tagger = train([TRAINING[:10], flat(stories(100, seed=2))])
-        assert said(tag(tagger, NEW)) == said(NEW)
+        assert contents(tag(tagger, NEW)) == contents(NEW)
 
     def test_documents_that_nobody_annotated_are_left_out(self):
         summary = train([*TRAINING[:5], Document("Unread.", None), doc("Nothing.")]).summary

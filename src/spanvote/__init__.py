@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from spanvote.errors import UsageError as UsageError
     from spanvote.formats import read as read
     from spanvote.formats import write as write
+    from spanvote.interchange import from_frame as from_frame
+    from spanvote.interchange import from_spacy as from_spacy
+    from spanvote.interchange import to_frame as to_frame
+    from spanvote.interchange import to_spacy as to_spacy
     from spanvote.merging import Merged as Merged
     from spanvote.merging import merge as merge
     from spanvote.methods import Classifier as Classifier
@@ -55,6 +59,8 @@ _MODULES = {
     "Vote": "methods",
     "combine_tags": "tagger.combining",
     "compare": "comparing",
+    "from_frame": "interchange",
+    "from_spacy": "interchange",
     "load_model": "model",
     "load_tagger": "tagger.model",
     "merge": "merging",
@@ -63,6 +69,8 @@ _MODULES = {
     "score": "scoring",
     "stats": "describing",
     "tag": "tagger.tagging",
+    "to_frame": "interchange",
+    "to_spacy": "interchange",
     "train": "tagger.training",
     "write": "formats",
 }

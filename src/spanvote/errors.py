@@ -1,6 +1,8 @@
 """The errors that spanvote raises on purpose."""
 
 from collections.abc import Collection, Iterable
+from importlib import import_module
+from typing import Any
 
 
 class SpanvoteError(Exception):
@@ -18,6 +20,13 @@ class UsageError(SpanvoteError, ValueError):
 def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
     if not isinstance(value, str) or value not in allowed:
         raise UsageError(f"{name} must be one of {', '.join(allowed)}; got {value!r}")
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise UsageError(f"this needs an extra. Run: pip install 'spanvote[{extra}]'") from error
 
 
 def some_of(names: Iterable[str], limit: int = 8) -> str:

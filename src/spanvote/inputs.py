@@ -7,11 +7,12 @@ from pathlib import Path
 import polars as pl
 
 from spanvote.align import Alignment, EmptyGold, align
+from spanvote.align.synonyms import remark_on_synonyms
 from spanvote.arrays import Bools
 from spanvote.corpus import Corpus
 from spanvote.metrics import Judge, Metric
 from spanvote.notices import Notices
-from spanvote.panel import Input, Loader, Panel, Sources
+from spanvote.panel import Input, Loader, Panel, Sources, as_gold
 from spanvote.progress import Progress
 
 LabelMap = Mapping[str, str | None]
@@ -39,7 +40,7 @@ def load(
     progress: Progress,
 ) -> Inputs:
     loader = Loader(progress=progress)
-    golds = [] if gold is None else [loader.corpus(gold)]
+    golds = [] if gold is None else [as_gold(loader.corpus(gold))]
     panel = loader.panel(sources)
     notices = Notices()
     corpora = rename_labels([*panel.corpora, *golds], label_map, notices)
@@ -49,6 +50,7 @@ def load(
     panel = Panel(tuple(corpora), panel.names)
     progress("Aligning", 0, 1)
     alignment = align(panel, gold, notices, empty_gold)
+    remark_on_synonyms(alignment, notices)
     progress("Aligning", 1, 1)
     return Inputs(panel, gold, alignment, notices)
 

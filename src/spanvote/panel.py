@@ -15,8 +15,9 @@ import polars as pl
 
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import InputError, UsageError, some_of
-from spanvote.formats import EXTENSIONS, StrPath, read_with
+from spanvote.formats import StrPath, read_with
 from spanvote.formats.base import ReadOptions
+from spanvote.formats.registry import EXTENSIONS, FORMATS
 from spanvote.progress import Progress, quiet
 
 Input = Corpus | StrPath | Iterable[Document]
@@ -64,12 +65,13 @@ class Loader:
         if not isinstance(given, str | PathLike):
             return Corpus(given)
         path, pick = _split_pick(given)
-        corpus = read_with(Path(path), self.options)
-        if pick is None:
+        corpus = read_with(Path(path), replace(self.options, pick=pick))
+        if pick is None or pick in FORMATS[str(corpus.origin.format)].layers:
             return corpus
         if pick not in corpus.sources:
             held = some_of(corpus.sources) or "none by name"
             raise InputError(f"{path} has no source {pick!r}. It has {held}.")
+        corpus.origin = replace(corpus.origin, predictions=frozenset())
         return corpus.take(np.flatnonzero(corpus.documents["source"] == pick))
 
     def panel(self, sources: Sources, without: Sequence[str] = ()) -> Panel:
@@ -99,6 +101,19 @@ class Loader:
         if len(dropped) == len(names):
             raise UsageError("--without leaves no source")
         return Panel(tuple(corpora), tuple(names)).without(dropped)
+
+
+def as_gold(corpus: Corpus) -> Corpus:
+    """The corpus without the predictions that an annotation tool keeps beside people's answers."""
+    models, name = corpus.origin.predictions, corpus.origin.name
+    if not models:
+        return corpus
+    if models >= set(corpus.sources):
+        raise InputError(
+            f"{name} has only predictions, and no task that somebody submitted. To take them for "
+            f"gold all the same, give {name}#{min(models)}."
+        )
+    return corpus.take(np.flatnonzero(~corpus.documents["source"].is_in(models)))
 
 
 def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
@@ -157,7 +172,14 @@ def _default_names(inputs: Sequence[Input]) -> list[str]:
     for place, own in zip(paths, parts, strict=True):
         name = PurePath(*own[start : len(own) - end])
         is_file = not end and not Path(*own).is_dir()
-        known = is_file and name.suffix.lower() in (*EXTENSIONS, ".txt", ".json", ".tsv")
+        known = is_file and name.suffix.lower() in (
+            *EXTENSIONS,
+            ".txt",
+            ".json",
+            ".tsv",
+            ".zip",
+            ".parquet",
+        )
         names.setdefault(place, (name.with_suffix("") if known else name).as_posix())
     return [names[place] for place in range(len(inputs))]
 

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from spanvote.declarations import Groups
     from spanvote.panel import Loader
 
-_FORMATS = "jsonl, brat, ehealthkd or conll"
+WRITTEN = (
+    "jsonl, brat, conll, tokens, label-studio, doccano, prodigy, spacy, pubtator, bioc-xml, "
+    "bioc-json, xmi, ehealthkd"
+)
+ONLY_READ = "inception, cas-json, webanno, doccano-approved, pipeline, langextract, llm, chemdner"
 
 
 def option(name: str, metavar: str, help: str, *aliases: str) -> Any:
@@ -39,20 +43,22 @@ Sources = Annotated[
 Output = Annotated[
     Path,
     option(
-        "--output", "OUT", "Where to write: x.jsonl, x.ann, x.conll, or a folder with --to.", "-o"
+        "--output", "OUT", "Where to write: x.jsonl, x.ann, x.conll, x.spacy, or see --to.", "-o"
     ),
 ]
 From = Annotated[
     str | None,
-    option("--from", "FORMAT", f"The sources' format: {_FORMATS}. Recognised by default."),
+    option(
+        "--from", "FORMAT", f"The sources' format, recognised by default: {WRITTEN}, {ONLY_READ}."
+    ),
 ]
-To = Annotated[str | None, option("--to", "FORMAT", f"The output's format: {_FORMATS}.")]
+To = Annotated[str | None, option("--to", "FORMAT", f"The output's format: {WRITTEN}.")]
 Scheme = Annotated[
     str | None,
     option(
         "--scheme",
         "NAME",
-        "Tags for CoNLL output: iob2 (default), iob1, ioe1, ioe2, bioes, bilou, bmes or io.",
+        "Tags for conll or tokens: iob2 (default), iob1, ioe1, ioe2, bioes, bilou, bmes or io.",
     ),
 ]
 Lines = Annotated[bool, flag("--lines", "Make each line of a text a document.")]

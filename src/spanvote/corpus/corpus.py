@@ -29,6 +29,7 @@ class Origin:
     files: tuple[Path, ...] = ()
     notices: tuple[Notice, ...] = ()
     merged: bool = False
+    predictions: frozenset[str] = frozenset()
 
 
 class Corpus:
@@ -71,9 +72,10 @@ class Corpus:
         return corpus
 
     @classmethod
-    def from_draft(cls, draft: Draft, name: str, format: str, recent: RecentTexts) -> Self:
+    def from_draft(cls, draft: Draft, name: str, format: str | None, recent: RecentTexts) -> Self:
         tables = repair(draft, recent)
-        origin = Origin(name, format, draft.layout, draft.files, tuple(draft.notices))
+        notices = tuple(draft.notices)
+        origin = Origin(name, format, draft.layout, draft.files, notices, False, draft.predictions)
         return cls.from_tables(*tables, origin)
 
     def __len__(self) -> int:
@@ -108,6 +110,13 @@ class Corpus:
     def annotated(self) -> Bools:
         """Which documents have at least one entity."""
         return np.bincount(self.entities["doc"].to_numpy(), minlength=len(self)) > 0
+
+    @property
+    def is_silver(self) -> Bools:
+        """Which documents' annotations come from a merge or a model, as far as that shows."""
+        has_scores = self.entities["score"].is_not_null().any()
+        made = self.documents["agreement"].is_not_null() | has_scores
+        return (made & ~self.documents["gold"]).to_numpy()
 
     @property
     def mean_agreement(self) -> float | None:

@@ -34,5 +34,7 @@ class Draft:
     """Whether the format rules out offsets that count anything but the text's code points."""
     line_agreement: pl.Series | None = None
     """One value for each line of the text that is not blank."""
+    predictions: frozenset[str] = frozenset()
+    """The sources that the file marks as models."""
     files: tuple[Path, ...] = ()
     notices: Notices = field(default_factory=Notices)

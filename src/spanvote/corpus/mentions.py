@@ -13,6 +13,11 @@ from spanvote.errors import InputError, excerpt
 
 # With fewer shifted entities than this, they may as well be slips in the repeated text.
 _SHIFTED_ENOUGH = 10
+_NUDGES = [
+    *((f"offsets that are off by {abs(by)}", by, by) for by in (1, -1, 2, -2)),
+    ("end that is inclusive", 0, 1),
+    ("offsets that count from 1", -1, 0),
+]
 _GAP_MARK = r" (?:\[\.\.\.\]|\.\.\.) "
 
 
@@ -38,10 +43,32 @@ def fit_offsets(draft: Draft, texts: Texts) -> Fragments:
                 np.where(adopt[fragments.owner], recounted.start, fragments.start),
                 np.where(adopt[fragments.owner], recounted.end, fragments.end),
             )
+        fragments, misfit = _nudged(draft, fragments, texts, misfit)
     _refuse_shifted(draft, fragments, texts, misfit)
     kind = "entity text that disagrees with its offsets; the offsets count"
     draft.notices.count(kind, misfit, draft.entity_place)
     return fragments
+
+
+def _nudged(
+    draft: Draft, fragments: Fragments, texts: Texts, misfit: Bools
+) -> tuple[Fragments, Bools]:
+    """Mend the documents whose misfits are all a little off in the same way."""
+    doc = draft.entities["doc"].to_numpy()
+    for name, by_start, by_end in _NUDGES:
+        if not misfit.any():
+            break
+        moves = misfit[fragments.owner]
+        start, end = fragments.start + by_start * moves, fragments.end + by_end * moves
+        outside = (start < 0) | (end > texts.lengths[doc[fragments.owner]])
+        left = _misfits(draft, Fragments(fragments.owner, start, end), texts)
+        left = (left | mask_of(fragments.owner[outside], len(doc))) & misfit
+        adopt = misfit & (_per_document(doc, left, texts) == 0)[doc]
+        draft.notices.count(f"{name}, moved onto the entity's text", adopt, draft.entity_place)
+        moves, misfit = adopt[fragments.owner], misfit & ~adopt
+        start, end = fragments.start + by_start * moves, fragments.end + by_end * moves
+        fragments = Fragments(fragments.owner, start, end)
+    return fragments, misfit
 
 
 def _per_document(doc: Ints, flags: Bools, texts: Texts) -> Ints:
@@ -114,5 +141,6 @@ def _refuse_shifted(draft: Draft, fragments: Fragments, texts: Texts, misfit: Bo
         raise InputError(
             f"{draft.entity_place(int(rows[first]))}: the offsets point at "
             f"{excerpt(found[first])}, not {excerpt(given[first])}, and most others are off too. "
-            "Use the text exactly as it was when it was annotated."
+            "Use the text exactly as it was when it was annotated. If a language model made the "
+            "offsets up, give --from llm."
         )

@@ -1,41 +1,19 @@
-"""Reading and writing corpora. Each format is one module, listed in `FORMATS`."""
+"""Reading and writing corpora."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import InputError, UsageError, check_choice, some_of
-from spanvote.formats import brat, conll, ehealthkd, jsonl
-from spanvote.formats.base import Format, ReadOptions, Target
+from spanvote.formats.base import ReadOptions, Target
 from spanvote.formats.losses import count_losses
 from spanvote.formats.output import refuse_overwriting, save
+from spanvote.formats.registry import EXTENSIONS, WRITTEN, named, recognise
+from spanvote.formats.tags import SCHEMES
 from spanvote.notices import Notice
 
 StrPath = str | PathLike[str]
-
-# In the order in which they are asked about a path: brat takes any plain text.
-FORMATS = {module.FORMAT.name: module.FORMAT for module in (jsonl, ehealthkd, conll, brat)}
-EXTENSIONS = {extension: known for known in FORMATS.values() for extension in known.extensions}
-
-
-def _named(name: str) -> Format:
-    check_choice("format", name.lower(), FORMATS)
-    return FORMATS[name.lower()]
-
-
-def _recognise(path: Path) -> Format:
-    if not path.is_dir() and path.suffix.lower() in EXTENSIONS:
-        return EXTENSIONS[path.suffix.lower()]
-    for known in FORMATS.values():
-        if known.recognises(path):
-            return known
-    advice = (
-        f"To use what it holds as sources, give {path / '*'}"
-        if path.is_dir()
-        else "Name it with --from"
-    )
-    raise InputError(f"{path}: the format is none of {', '.join(FORMATS)}. {advice}.")
 
 
 def read(
@@ -43,7 +21,7 @@ def read(
 ) -> Corpus:
     """Read a file or folder.
 
-    format: one of `FORMATS`. By default it is recognised from the extension and the content.
+    format: a name as for `--from`. By default it is recognised.
     lines: make each line of a text a document.
     text: supplies the text of documents that carry none, joined by id, else by order.
     """
@@ -51,10 +29,10 @@ def read(
 
 
 def read_with(path: Path, options: ReadOptions) -> Corpus:
-    chosen = _named(options.format) if options.format else None
+    chosen = named(options.format) if options.format else None
     try:
         path.stat()
-        chosen = chosen or _recognise(path)
+        chosen = chosen or recognise(path)
         draft = chosen.read(path, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
@@ -72,14 +50,16 @@ def check_output(
     suffix = Path(path).suffix.lower()
     if not format and suffix not in EXTENSIONS:
         raise UsageError(
-            f"cannot tell the output format from the name {path}. End it in .jsonl, .ann or "
-            f".conll, or name the format with --to: {', '.join(FORMATS)}."
+            f"cannot tell the output format from the name {path}. End it in .jsonl, or name the "
+            f"format with --to: {', '.join(WRITTEN)}."
         )
-    chosen = _named(format) if format else EXTENSIONS[suffix]
+    chosen = named(format) if format else EXTENSIONS[suffix]
+    if chosen.name not in WRITTEN:
+        raise UsageError(f"{chosen.name} is only read. Write one of {', '.join(WRITTEN)}.")
     if scheme is not None:
-        if chosen is not conll.FORMAT:
-            raise UsageError(f"a tag scheme applies only to conll output, not to {chosen.name}")
-        check_choice("scheme", scheme.lower(), conll.SCHEMES)
+        if chosen.name not in ("conll", "tokens"):
+            raise UsageError(f"a tag scheme applies only to conll and tokens, not to {chosen.name}")
+        check_choice("scheme", scheme.lower(), SCHEMES)
     refuse_overwriting([Path(path)], inputs)
     return chosen.name
 
@@ -94,9 +74,9 @@ def write(
 ) -> tuple[Notice, ...]:
     """Write a corpus, and return notices of what the format could not hold.
 
-    format: one of `FORMATS`. By default it follows from the extension.
+    format: a name as for `--to`. By default it follows from the extension.
     lines: for brat, write one pair of files with a document on each line.
-    scheme: for CoNLL, the tag scheme. By default `iob2`, or the one that the extension names.
+    scheme: for `conll` and `tokens`. By default `iob2`, or the one that the extension names.
     """
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     return write_with(
@@ -105,10 +85,10 @@ def write(
 
 
 def write_with(
-    corpus: Corpus, target: Target, format: str, also: dict[Path, str]
+    corpus: Corpus, target: Target, format: str, also: Mapping[Path, str | bytes]
 ) -> tuple[Notice, ...]:
     """Write a corpus together with the files in `also`: all of them, or none."""
-    rendered = FORMATS[format].render(corpus, target)
+    rendered = WRITTEN[format](corpus, target)
     if len(corpus.sources) > 1 and "source" not in rendered.holds:
         raise InputError(
             f"{corpus.origin.name} holds several sources, which this format cannot keep apart. "

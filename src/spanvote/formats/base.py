@@ -1,9 +1,9 @@
 """What a format provides, and the options that it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -11,21 +11,27 @@ from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.text import LINE, RecentTexts
 from spanvote.errors import InputError
+from spanvote.formats.json_records import Record, read_records
 from spanvote.notices import Notices, Place
 
 Feature = Literal[
     "relations", "score", "sources", "attributes", "id", "source", "agreement", "gold", "metadata"
 ]
+NO_LABEL, NO_RELATION_LABEL = "ENTITY", "RELATION"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """See `read` for the options. Files read with one instance share work on equal texts."""
+    """See `read` for the options. Files read with one instance share work on equal texts.
+
+    pick: the name after `#`, which may be one of a format's `layers`.
+    """
 
     format: str | None = None
     lines: bool = False
     text: Corpus | None = None
     recent: RecentTexts = field(default_factory=RecentTexts)
+    pick: str | None = None
 
     def complete_texts(self, documents: pl.DataFrame, place: Place) -> pl.DataFrame:
         """Fill in null texts from `text`: by id where it knows any of the ids, else by order."""
@@ -75,7 +81,7 @@ class Target:
 class Rendered:
     """A corpus as the contents of files, and what those can hold."""
 
-    files: dict[Path, str]
+    files: Mapping[Path, str | bytes]
     holds: frozenset[Feature]
     leftovers: tuple[Path, ...] = ()
     """Existing files that would be read together with `files` unless those replace them."""
@@ -90,4 +96,26 @@ class Format:
     recognises: Callable[[Path], bool]
     """Whether a file or folder with none of the known extensions is in this format."""
     read: Callable[[Path, ReadOptions], Draft]
-    render: Callable[[Corpus, Target], Rendered]
+    render: Callable[[Corpus, Target], Rendered] | None = None
+    claims: Callable[[Any], bool] | None = None
+    """For a JSON format: whether a record is plainly one of its own."""
+    parse: Callable[[list[Record], ReadOptions], Draft] | None = None
+    """For a JSON format: `read`, from records."""
+    layers: tuple[str, ...] = ()
+    """Names after `#` for a part of the file that is not read by default."""
+
+
+def json_format(
+    name: str,
+    claims: Callable[[Any], bool],
+    parse: Callable[[list[Record], ReadOptions], Draft],
+    render: Callable[[Corpus, Target], Rendered] | None = None,
+) -> Format:
+    """A format that is one file of JSON records."""
+
+    def read(path: Path, options: ReadOptions) -> Draft:
+        draft = parse(read_records(path), options)
+        draft.files = (path,)
+        return draft
+
+    return Format(name, (), lambda _: False, read, render, claims, parse)

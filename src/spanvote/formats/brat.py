@@ -15,7 +15,7 @@ from spanvote.corpus.text import BLANKS, Texts
 from spanvote.errors import InputError, excerpt
 from spanvote.formats import standoff
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
-from spanvote.formats.filenames import natural_order, safe_paths
+from spanvote.formats.filenames import file_ids, natural_order, safe_paths
 from spanvote.formats.files import join_lines, place_of, read_rows, read_text, refuse_rows
 from spanvote.notices import Notices
 
@@ -73,6 +73,12 @@ def _find(path: Path) -> list[_Files]:
         for name in sorted(by_name, key=natural_order)
         if set(by_name[name]) != {".scr"}
     ]
+
+
+def has_annotations(path: Path) -> bool:
+    if path.is_dir():
+        return any(path.rglob("[!.]*.ann"))
+    return path.suffix.lower() == ".txt" and path.with_suffix(".ann").exists()
 
 
 def recognises(path: Path) -> bool:
@@ -304,10 +310,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     if target.lines or target.path.suffix.lower() == ".ann":
         return _render_lines(corpus, target)
     documents = corpus.documents
-    width = len(str(len(corpus)))
-    ids = documents["id"].fill_null(
-        pl.Series([f"{doc + 1:0{width}}" for doc in range(len(corpus))], dtype=pl.String)
-    )
+    ids = file_ids(documents)
     if len(corpus.sources) > 1:
         ids = documents["source"].fill_null("_").str.replace_all("/", "_") + "/" + ids
     names = safe_paths(ids.to_list())

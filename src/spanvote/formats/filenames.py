@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+import polars as pl
+
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"\\|?*]|^[. ]|[. ]$|^$')
 _WINDOWS_DEVICE = re.compile(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))")
 _FILE_LIKE_FOLDER = re.compile(r"\.(?=[a-zA-Z]{3}/)")
@@ -15,6 +17,12 @@ def natural_order(name: str) -> tuple[list[tuple[str, int]], str]:
     """A sort key that puts `doc2` before `doc10`."""
     runs = re.findall(r"([^0-9]*)([0-9]*)", name)
     return [(letters, int(digits or 0)) for letters, digits in runs], name
+
+
+def file_ids(documents: pl.DataFrame) -> pl.Series:
+    """The documents' ids, with a running number where there is none."""
+    numbers = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(len(str(len(documents))))
+    return documents.select(pl.col("id").fill_null(numbers)).to_series()
 
 
 def safe_paths(ids: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Reads text files into strings and tables of lines."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,13 +13,28 @@ from spanvote.notices import Place
 
 def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
     try:
-        with path.open(encoding="utf-8-sig", newline="" if keep_line_ends else None) as file:
-            return file.read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
+        return decode_text(path.read_bytes(), str(path), keep_line_ends)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
+
+
+def decode_text(content: bytes, name: str, keep_line_ends: bool = False) -> str:
+    try:
+        newline = "" if keep_line_ends else None
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=newline).read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def head_of(path: Path, size: int = 1 << 16) -> str:
+    """The start of a file, to recognise its format by."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(size)
+
+
+def first_line(path: Path) -> str:
+    return head_of(path).lstrip().partition("\n")[0]
 
 
 def read_rows(paths: Sequence[Path]) -> pl.DataFrame:

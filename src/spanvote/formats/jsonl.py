@@ -1,8 +1,9 @@
 """spanvote's own format: JSON Lines, one document a line."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
 import msgspec
 import polars as pl
@@ -13,18 +14,18 @@ from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.records import draft_from_records
 from spanvote.corpus.text import Texts
 from spanvote.errors import InputError, excerpt
+from spanvote.formats import fitting
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
-from spanvote.formats.files import join_lines, place_of, read_rows
+from spanvote.formats.files import join_lines, read_rows
+from spanvote.formats.json_records import Offset, Record, first_item, has_keys, read_records
 from spanvote.notices import Notices
-
-_Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class _Entity(msgspec.Struct, gc=False):
-    start: _Index
-    end: _Index
+    start: Offset
+    end: Offset
     label: str
-    fragments: list[tuple[_Index, _Index]] | None = None
+    fragments: list[tuple[Offset, Offset]] | None = None
     text: str | None = None
     score: float | None = None
     sources: list[str] | None = None
@@ -32,8 +33,8 @@ class _Entity(msgspec.Struct, gc=False):
 
 
 class _Relation(msgspec.Struct, gc=False):
-    head: _Index
-    tail: _Index
+    head: Offset
+    tail: Offset
     label: str
     score: float | None = None
     sources: list[str] | None = None
@@ -75,11 +76,9 @@ _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_plain = msgspec.json.Decoder(_PlainLine, strict=False).decode
 
 
-def recognises(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return "".join(file.read(4096).split()).startswith('{"')
+def claims(value: Any) -> bool:
+    entities = value.get("entities") if isinstance(value, dict) else None
+    return has_keys(first_item(entities), "start")
 
 
 def _line(row: str, where: str, notices: Notices) -> _Line:
@@ -113,13 +112,24 @@ def _record(row: str, where: str, notices: Notices) -> _Record:
 
 def read(path: Path, options: ReadOptions) -> Draft:
     rows = read_rows([path])
-    place = place_of(rows, [path])
-    notices = Notices()
-    records = [
+    if len(rows) and rows["row"][0].lstrip().startswith("["):
+        draft = parse(read_records(path), options)
+    else:
         # Joining files with `cat` leaves their byte-order marks at the start of lines.
-        _record(row.lstrip("\ufeff"), f"{path}:{line}", notices)
-        for row, line in zip(rows["row"], rows["line"], strict=True)
-    ]
+        lines = (row.lstrip("\ufeff") for row in rows["row"])
+        draft = _draft(lines, [f"{path}:{line}" for line in rows["line"]], options)
+    draft.files = (path,)
+    return draft
+
+
+def parse(records: list[Record], options: ReadOptions) -> Draft:
+    lines = (msgspec.json.encode(record.value).decode() for record in records)
+    return _draft(lines, [record.where for record in records], options)
+
+
+def _draft(lines: Iterable[str], places: list[str], options: ReadOptions) -> Draft:
+    notices, place = Notices(), places.__getitem__
+    records = [_record(*line, notices) for line in zip(lines, places, strict=True)]
     draft = draft_from_records(records, place)
     unnamed = draft.documents["source"].is_null()
     if unnamed.any() and not unnamed.all():
@@ -128,7 +138,6 @@ def read(path: Path, options: ReadOptions) -> Draft:
             "Name the source on every line or on none."
         )
     draft.documents = options.complete_texts(draft.documents, place)
-    draft.files = (path,)
     draft.notices.extend(notices)
     return draft
 
@@ -157,6 +166,7 @@ def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
+    corpus = fitting.without_keys(corpus, _OWN_KEYS, target.notices)
     texts = Texts(corpus.documents["text"])
     doc = corpus.entities["doc"].to_numpy()
     mentions = Fragments.within(corpus.entities, texts).mentions(texts)
@@ -183,13 +193,6 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         _arrays(corpus.relations, relation, "relations"),
     ):
         documents = documents.join(arrays, on="doc", how="left", maintain_order="left")
-    clashes = pl.element().struct.field("name").is_in(list(_OWN_KEYS))
-    target.notices.count(
-        "document with metadata under one of the format's own keys, written without it",
-        documents["metadata"].list.eval(clashes).list.any().fill_null(False),
-        corpus.describe,
-    )
-    documents = documents.with_columns(pl.col("metadata").list.filter(~clashes))
     agreement = _json(pl.col("agreement"))
     line = _object(
         _members("metadata").replace("", None),
@@ -209,4 +212,4 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     return Rendered({target.path: join_lines(lines)}, frozenset(get_args(Feature)))
 
 
-FORMAT = Format("jsonl", (".jsonl", ".ndjson"), recognises, read, render)
+FORMAT = Format("jsonl", (".jsonl", ".ndjson"), lambda _: False, read, render, claims, parse)

@@ -52,7 +52,7 @@ def gather(corpora: Sequence[Corpus], notices: Notices) -> Examples:
     if not len(whole.entities):
         raise InputError(f"{whole.origin.name}: there is no entity to learn from.")
     text = text_keys(whole.documents["text"]).to_numpy().astype(np.int64)
-    silver = np.concatenate([_is_silver(corpus) for corpus in corpora])
+    silver = np.concatenate([corpus.is_silver for corpus in corpora])
     related = np.concatenate([np.full(len(own), len(own.relations) > 0) for own in corpora])
     outranked = silver & np.isin(text, text[~silver])
     kind = "merged or tagged document that is also there with gold, left out"
@@ -60,13 +60,6 @@ def gather(corpora: Sequence[Corpus], notices: Notices) -> Examples:
     rows = np.flatnonzero(~outranked)
     rows = rows[np.lexsort((whole.documents["id"].rank().fill_null(0).gather(rows), text[rows]))]
     return Examples(whole.take(rows), text[rows], silver[rows], related[rows])
-
-
-def _is_silver(corpus: Corpus) -> Bools:
-    # A file of annotators' own confidences would count as silver too. That only lowers its rank.
-    has_scores = corpus.entities["score"].is_not_null().any()
-    made = corpus.documents["agreement"].is_not_null() | has_scores
-    return (made & ~corpus.documents["gold"]).to_numpy()
 
 
 def _joined(corpora: Sequence[Corpus], notices: Notices) -> Corpus:

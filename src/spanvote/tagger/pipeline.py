@@ -1,13 +1,12 @@
 """Adds a spaCy pipeline's view of each token."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from spanvote.arrays import run_starts
-from spanvote.errors import InputError, UsageError
+from spanvote.errors import InputError, import_extra
 from spanvote.tagger.tokens import Tokens
 
 # The relation model takes the first column for the dependency label.
@@ -22,7 +21,7 @@ class PipelineName:
 
 class Pipeline:
     def __init__(self, name_or_folder: str) -> None:
-        spacy = _spacy()
+        spacy = import_extra("spacy", "spacy")
         try:
             self._nlp = spacy.load(name_or_folder)
         except (OSError, ValueError, AttributeError, ImportError) as error:
@@ -36,7 +35,7 @@ class Pipeline:
     @staticmethod
     def installed(name: str) -> "Pipeline":
         """Load a name that a file gave. spaCy would import any package or folder of that name."""
-        if name not in _spacy().util.get_installed_models():
+        if name not in import_extra("spacy", "spacy").util.get_installed_models():
             raise InputError(
                 f"the tagger needs the spaCy pipeline {name}. Install it, or give its folder "
                 "with --spacy."
@@ -66,11 +65,3 @@ class Pipeline:
             rows = slice(first, first := first + len(starts))
             columns[rows], governor[rows] = values[own, :-2], above - np.arange(len(starts))
         return replace(tokens, parse=columns, governor=governor)
-
-
-def _spacy() -> Any:
-    try:
-        import spacy
-    except ImportError as error:
-        raise UsageError("spaCy is not installed. Run: pip install 'spanvote[spacy]'") from error
-    return spacy

@@ -14,7 +14,7 @@ from spanvote.formats import StrPath
 from spanvote.inputs import LabelMap, rename_labels
 from spanvote.metrics import Metric
 from spanvote.notices import Notices
-from spanvote.panel import Input, Loader
+from spanvote.panel import Input, Loader, as_gold
 from spanvote.progress import Progress, quiet
 from spanvote.tagger.blending import SPREADS, check_o_weight
 from spanvote.tagger.crf import learn
@@ -63,7 +63,10 @@ def train(
     pipeline = Pipeline(fspath(spacy)) if spacy else None
     notices = Notices()
     inputs = [*_listed(corpora), *([] if test is None else [test])]
-    read = rename_labels([Loader().corpus(given) for given in inputs], label_map, notices)
+    read = [Loader().corpus(given) for given in inputs]
+    read = [own if own.origin.predictions >= set(own.sources) else as_gold(own) for own in read]
+    read[-1] = read[-1] if test is None else as_gold(read[-1])
+    read = rename_labels(read, label_map, notices)
     for corpus in read:
         notices.extend(corpus.notices)
     training = [annotated_part(corpus, empty_gold, notices) for corpus in read]

@@ -1,0 +1,74 @@
+"""Narrows a corpus to what a format can hold, and counts what goes."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from spanvote.arrays import new_positions
+from spanvote.corpus import Corpus, Document
+from spanvote.formats.xml import xml_safe
+from spanvote.notices import Notices
+
+
+def without_gaps(corpus: Corpus, notices: Notices) -> Corpus:
+    entities, relations = corpus.entities, corpus.relations
+    gapped = entities["fragments"].is_not_null().to_numpy()
+    kind = "entity with gaps, not written"
+    notices.count(kind, gapped, lambda row: corpus.describe(entities["doc"][row]))
+    new_row = new_positions(np.flatnonzero(~gapped), len(gapped))
+    head, tail = (new_row[relations[end].to_numpy()] for end in ("head", "tail"))
+    whole = (head >= 0) & (tail >= 0)
+    kind = "relation of an entity with gaps, not written"
+    notices.count(kind, ~whole, lambda row: corpus.describe(relations["doc"][row]))
+    relations = relations.with_columns(head=head, tail=tail).filter(whole)
+    return Corpus.from_tables(corpus.documents, entities.filter(~gapped), relations, corpus.origin)
+
+
+def without_keys(corpus: Corpus, reserved: Collection[str], notices: Notices) -> Corpus:
+    clashes = pl.element().struct.field("name").is_in(list(reserved))
+    notices.count(
+        "document with metadata under one of the format's own keys, written without it",
+        corpus.documents["metadata"].list.eval(clashes).list.any().fill_null(False),
+        corpus.describe,
+    )
+    documents = corpus.documents.with_columns(pl.col("metadata").list.filter(~clashes))
+    return corpus.with_documents(documents)
+
+
+def count_unanswered(corpus: Corpus, notices: Notices) -> None:
+    kind = "document that nobody annotated, written with nothing marked"
+    notices.count(kind, ~corpus.documents["answered"], corpus.describe)
+
+
+def xml_documents(corpus: Corpus, notices: Notices) -> Iterator[Document]:
+    """The documents without the control characters that XML forbids in their texts."""
+    for row, document in enumerate(corpus):
+        text = xml_safe(document.text)
+        if text != document.text:
+            kind = "document with control characters that XML forbids, replaced"
+            notices.add(kind, corpus.describe(row))
+        yield replace(document, text=text)
+
+
+def cut_tokens(
+    document: Document, tokenise: Callable[[str], Iterable[tuple[int, int]]]
+) -> list[tuple[int, int]]:
+    """A tokeniser's tokens, cut further at the edges of the entities."""
+    edges = sorted({edge for own in document.entities or () for edge in (own.start, own.end)})
+    return [
+        piece
+        for start, end in tokenise(document.text)
+        for piece in pairwise(
+            [start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end]
+        )
+    ]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The keys of a JSON object that have a value."""
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,130 @@
+"""PubTator: a title line, an abstract line, and a row for each mention and relation."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from spanvote.corpus import Corpus, Document, Entity, Relation
+from spanvote.corpus.draft import Draft
+from spanvote.errors import InputError, excerpt
+from spanvote.formats import concepts, fitting
+from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.formats.collector import Collector
+from spanvote.formats.files import first_line, read_rows
+from spanvote.notices import Notices
+
+_PASSAGE = re.compile(r"([^|\t]+)\|([taTA])\|(.*)", re.DOTALL)
+_OFFSET = re.compile(r"[0-9]{1,9}")
+_BREAKS = re.compile("[\r\n]")
+
+
+@dataclass
+class _Article:
+    where: str
+    id: str
+    passages: list[str] = field(default_factory=list)
+    entities: list[Entity] = field(default_factory=list)
+    links: list[tuple[str, list[str]]] = field(default_factory=list)
+
+
+def recognises(path: Path) -> bool:
+    return path.is_file() and bool(_PASSAGE.match(first_line(path)))
+
+
+def read(path: Path, options: ReadOptions) -> Draft:
+    collector, articles = Collector(options), list[_Article]()
+    latest: dict[str, _Article] = {}
+    for line, row in read_rows([path]).select("line", "row").iter_rows():
+        where, row = f"{path}:{line}", row.lstrip("\ufeff")
+        if passage := _PASSAGE.fullmatch(row):
+            name = passage[1].strip()
+            if passage[2].lower() == "t" or name not in latest:
+                articles.append(_Article(where, name))
+                latest[name] = articles[-1]
+            latest[name].passages.append(passage[3])
+            continue
+        name, *cells = (cell.strip() for cell in row.rstrip().split("\t"))
+        is_mention = len(cells) >= 4 and all(map(_OFFSET.fullmatch, cells[:2]))
+        if not (is_mention or (len(cells) >= 3 and not _OFFSET.fullmatch(cells[0]))):
+            raise InputError(
+                f"{where}: expected ID|t|title, ID|a|abstract, or ID, start, end, text and label "
+                f"split by tabs: {excerpt(row)}"
+            )
+        if name not in latest:
+            raise InputError(f"{where}: no line before this one has the title of {name}.")
+        if is_mention:
+            start, end, mention, label, *more = cells
+            known = {concepts.IDENTIFIER: more[0]} if more and more[0] else {}
+            entity = Entity(int(start), int(end), label, text=mention, attributes=known)
+            latest[name].entities.append(entity)
+        else:
+            latest[name].links.append((where, cells))
+    for article in articles:
+        text = "\n".join(article.passages if article.passages[-1] else article.passages[:-1])
+        relations = list(_relations(article, collector.notices))
+        collector.add(article.where, Document(text, article.entities, relations, id=article.id))
+    draft = collector.draft()
+    draft.files = (path,)
+    return draft
+
+
+def _relations(article: _Article, notices: Notices) -> Iterator[Relation]:
+    first = concepts.first_mentions(article.entities)
+    for where, (label, head, tail, *_) in article.links:
+        if head in first and tail in first:
+            notices.remark(concepts.NOTICE, where)
+            yield Relation(first[head], first[tail], label)
+        else:
+            notices.add("relation of a concept that has no mention, skipped", where)
+
+
+def render(corpus: Corpus, target: Target) -> Rendered:
+    corpus = fitting.without_gaps(corpus, target.notices)
+    fitting.count_unanswered(corpus, target.notices)
+    blocks = (
+        "".join(f"{row}\n" for row in _rows(document, number, corpus, target.notices))
+        for number, document in enumerate(corpus)
+    )
+    holds: frozenset[Feature] = frozenset({"relations", "attributes", "id"})
+    return Rendered({target.path: "".join(f"{block}\n" for block in blocks)}, holds)
+
+
+def _rows(document: Document, number: int, corpus: Corpus, notices: Notices) -> Iterator[str]:
+    def lose(kind: str, lost: bool) -> None:
+        if lost:
+            notices.add(kind, corpus.describe(number))
+
+    given = str(number + 1 if document.id is None else document.id)
+    name = re.sub(r"[|\s\ufeff]", "_", given) or "_"
+    lose("id with a blank or a bar, written with _", name != given)
+    title, _, abstract = document.text.partition("\n")
+    title, abstract = _BREAKS.sub(" ", title), _BREAKS.sub(" ", abstract)
+    is_whole = document.text == (f"{title}\n{abstract}" if abstract else title)
+    lose("document with more line ends than one after its title, written with spaces", not is_whole)
+    yield f"{name}|t|{title}"
+    yield f"{name}|a|{abstract}"
+    entities, identifiers = [], []
+    for entity in document.entities or ():
+        concept = entity.attributes.get(concepts.IDENTIFIER)
+        concept = concept if isinstance(concept, str) and re.fullmatch(r"\S+", concept) else ""
+        lose(
+            "set of attributes other than an identifier, not written",
+            len(entity.attributes) > bool(concept),
+        )
+        mention = re.sub(r"\s", " ", entity.text or "")
+        yield f"{name}\t{entity.start}\t{entity.end}\t{mention}\t{entity.label}\t{concept}"
+        identifiers.append(concept)
+        entities.append(replace(entity, attributes={concepts.IDENTIFIER: concept}))
+    first = concepts.first_mentions(entities)
+    for link in document.relations:
+        head, tail = identifiers[link.head], identifiers[link.tail]
+        if head and tail and not _OFFSET.fullmatch(link.label):
+            moves = (first[head], first[tail]) != (link.head, link.tail)
+            lose("relation of later mentions, written for their concepts", moves)
+            yield f"{name}\t{link.label}\t{head}\t{tail}"
+        else:
+            lose("relation of an entity without an identifier, not written", True)
+
+
+FORMAT = Format("pubtator", (".pubtator",), recognises, read, render)

@@ -1,0 +1,108 @@
+"""The table of formats, and which of them a file or a list of records is in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from spanvote.errors import InputError, check_choice
+from spanvote.formats import (
+    bioc,
+    bioc_xml,
+    brat,
+    chemdner,
+    conll,
+    docbin,
+    doccano,
+    ehealthkd,
+    jsonl,
+    label_studio,
+    langextract,
+    llm,
+    pipeline,
+    prodigy,
+    pubtator,
+    token_rows,
+)
+from spanvote.formats.base import Format
+from spanvote.formats.files import head_of
+from spanvote.formats.json_records import first_records
+from spanvote.formats.uima import project
+
+# Both lists are in the order in which they are asked, so the least particular come last.
+_JSON = [
+    module.FORMAT
+    for module in (
+        pipeline,
+        jsonl,
+        langextract,
+        bioc,
+        label_studio,
+        token_rows,
+        prodigy,
+        doccano,
+        llm,
+    )
+]
+_OTHERS = [
+    ehealthkd.FORMAT,
+    *project.FORMATS,
+    *(module.FORMAT for module in (doccano, token_rows, docbin, bioc_xml, pubtator, chemdner)),
+    doccano.APPROVED,
+    conll.FORMAT,
+    brat.FORMAT,
+]
+FORMATS = {known.name: known for known in (jsonl.FORMAT, *_JSON, *_OTHERS)}
+WRITTEN = {name: known.render for name, known in FORMATS.items() if known.render}
+EXTENSIONS = {extension: known for known in FORMATS.values() for extension in known.extensions}
+_ALIASES = {
+    "labelstudio": "label-studio",
+    "docbin": "spacy",
+    "bioc": "bioc-xml",
+    "gliner": "pipeline",
+}
+_RECORDS_ASKED = 200
+
+
+def named(name: str) -> Format:
+    name = name.lower().replace("_", "-")
+    check_choice("format", name := _ALIASES.get(name, name), FORMATS)
+    return FORMATS[name]
+
+
+def recognise(path: Path) -> Format:
+    by_suffix = None if path.is_dir() else EXTENSIONS.get(path.suffix.lower())
+    # Many formats share the endings .jsonl and .xml.
+    if by_suffix and by_suffix not in (jsonl.FORMAT, bioc_xml.FORMAT):
+        return by_suffix
+    if not by_suffix and not ehealthkd.recognises(path) and brat.has_annotations(path):
+        return brat.FORMAT
+    if path.is_file() and not any(own.recognises(path) for own in project.FORMATS):
+        values = first_records(path)
+        looks_like_json = "".join(head_of(path, 4096).split()).startswith(('{"', '[{"'))
+        is_named = by_suffix is jsonl.FORMAT or path.suffix.lower() == ".json"
+        if is_named or looks_like_json or any(isinstance(value, dict) for value in values):
+            return recognise_records(values)
+    for known in _OTHERS:
+        if known.recognises(path):
+            return known
+    if by_suffix:
+        return by_suffix
+    advice = (
+        f"To use what it holds as sources, give {path / '*'}"
+        if path.is_dir()
+        else "Name it with --from"
+    )
+    raise InputError(f"{path}: the format is none of {', '.join(FORMATS)}. {advice}.")
+
+
+def recognise_records(values: Sequence[Any]) -> Format:
+    """The first record that shows its format decides. If none does, the format is our own."""
+    for value in values:
+        for known in _JSON:
+            if known.claims and known.claims(value):
+                # GLiNER's entities look like ours, and only its relations do not.
+                is_gliner = known is jsonl.FORMAT and any(
+                    map(pipeline.claims, values[:_RECORDS_ASKED])
+                )
+                return pipeline.FORMAT if is_gliner else known
+    return jsonl.FORMAT

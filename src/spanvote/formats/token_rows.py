@@ -1,0 +1,162 @@
+"""Rows of `tokens` and `ner_tags`, as Hugging Face datasets have them, in JSON or Parquet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from spanvote.corpus import Corpus, Document
+from spanvote.corpus.draft import Draft
+from spanvote.corpus.text import BLANKS
+from spanvote.errors import InputError, excerpt
+from spanvote.formats import fitting, tags
+from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.formats.collector import Collector
+from spanvote.formats.files import read_text
+from spanvote.formats.json_records import (
+    Record,
+    as_lines,
+    first_item,
+    parse_records,
+    read_records,
+)
+
+_TAG_KEYS = ("ner_tags", "tags", "labels")
+_OWN_KEYS = ("id", "tokens", "source", *_TAG_KEYS)
+_INFO, _LIST = "dataset_info.json", "labels.txt"
+
+
+class _Row(msgspec.Struct):
+    tokens: list[str]
+    id: str | int | None = None
+    source: str | int | None = None
+
+
+def claims(value: Any) -> bool:
+    if (
+        not isinstance(value, dict)
+        or "entities" in value
+        or not isinstance(value.get("tokens"), list)
+    ):
+        return False
+    has_tags = "ner_tags" in value or isinstance(first_item(value.get(_tag_key(value))), str | int)
+    return has_tags or value.keys() <= {"id", "tokens"}
+
+
+def _tag_key(row: Any) -> str:
+    return next((key for key in _TAG_KEYS if key in row), _TAG_KEYS[0])
+
+
+def read(path: Path, options: ReadOptions) -> Draft:
+    descriptions = []
+    if path.suffix.lower() == ".parquet":
+        try:
+            table, notes = pl.read_parquet(path, glob=False), pl.read_parquet_metadata(path)
+            rows = table.write_ndjson()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(f"{path}: cannot read it as Parquet: {error}.") from error
+        records = parse_records(rows, str(path))
+        descriptions = parse_records(notes.get("huggingface", ""), str(path))
+    else:
+        records = read_records(path)
+    names: Sequence[str] = ()
+    beside = [own for own in map(path.with_name, (_INFO, _LIST)) if own.is_file()]
+    if records and isinstance(records[0].value, dict) and _has_numbers(records):
+        key = _tag_key(records[0].value)
+        descriptions += [own for file in beside if file.name == _INFO for own in read_records(file)]
+        names = next(filter(None, (_names(own.value, key) for own in descriptions)), ())
+        if not names and path.with_name(_LIST) in beside:
+            names = read_text(path.with_name(_LIST)).split()
+    draft = parse(records, options, names)
+    draft.files = (path, *beside)
+    return draft
+
+
+def _has_numbers(records: list[Record]) -> bool:
+    rows = (own.value for own in records if isinstance(own.value, dict))
+    return any(isinstance(first_item(row.get(_tag_key(row))), int) for row in rows)
+
+
+def _names(description: Any, key: str) -> list[str]:
+    """The names of a column's classes in a data set's description."""
+    for step in ("info", "features", key, 0, "feature", "names"):
+        if isinstance(description, dict):
+            description = description.get(step, description)
+        elif step == 0 and first_item(description):
+            description = description[0]
+    return list(map(str, description)) if isinstance(description, list) else []
+
+
+def parse(records: list[Record], options: ReadOptions, names: Sequence[str] = ()) -> Draft:
+    collector, sizes, words, marks = Collector(options), [], [], []
+    for record in records:
+        row, where = record.typed(_Row), record.where
+        given: Any = record.value.get(_tag_key(record.value))
+        given = given if given is None else Record(where, given).typed(list[str | int])
+        if given is not None and len(given) != len(row.tokens):
+            raise InputError(f"{where}: there are {len(row.tokens)} tokens and {len(given)} tags.")
+        pairs = zip(row.tokens, given or ["O"] * len(row.tokens), strict=True)
+        kept = [(word, _tag(tag, names, where)) for word, tag in pairs if word.strip(BLANKS)]
+        if len(kept) < len(row.tokens):
+            collector.notices.add("blank token, skipped", where, len(row.tokens) - len(kept))
+        sizes.append(len(kept))
+        words += [word for word, _ in kept]
+        marks += [tag for _, tag in kept]
+        document = Document(
+            " ".join(word for word, _ in kept),
+            None if given is None else (),
+            id=row.id,
+            source=None if row.source is None else str(row.source),
+            metadata=record.other_keys(_OWN_KEYS),
+        )
+        collector.add(where, document)
+    draft, doc = collector.draft(), np.repeat(np.arange(len(sizes)), sizes)
+    table = pl.DataFrame(
+        {"doc": doc, "token": words, "tag": marks},
+        schema_overrides=dict.fromkeys(("token", "tag"), pl.String),
+    )
+    is_tag = table["tag"].str.contains(tags.TAG)
+    bare = not is_tag.all() and not table["tag"].str.contains("^.[-_]").any()
+    if not (bare or is_tag.all()):
+        wrong = int(is_tag.arg_min() or 0)
+        raise InputError(
+            f"{records[doc[wrong]].where}: {excerpt(marks[wrong])} is no tag like O or B-PER."
+        )
+    return tags.tagged_draft(
+        draft.documents, table, bare, lambda row: records[doc[row]].where, draft.notices
+    )
+
+
+def _tag(given: str | int, names: Sequence[str], where: str) -> str:
+    if isinstance(given, str):
+        return given.strip()
+    if not 0 <= given < len(names):
+        raise InputError(
+            f"{where}: the tag {given} has no name. List the names in order, one a line, in "
+            f"{_LIST} beside the file."
+        )
+    return names[given]
+
+
+def render(corpus: Corpus, target: Target) -> Rendered:
+    corpus = fitting.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
+    tokens = tags.tag_tokens(corpus, target.scheme or "iob2", target.notices)
+    grouped = tokens.group_by("doc").agg("token", "tag")
+    by_doc = {doc: own for doc, *own in grouped.iter_rows()}
+    rows = []
+    for doc, document in enumerate(corpus):
+        words, marks = by_doc.get(doc, ([], []))
+        row = fitting.given(id=document.id, source=document.source, tokens=words)
+        rows.append(
+            {**row, "ner_tags": None if document.entities is None else marks, **document.metadata}
+        )
+    holds: frozenset[Feature] = frozenset({"id", "source", "metadata"})
+    return Rendered({target.path: as_lines(rows)}, holds)
+
+
+FORMAT = Format(
+    "tokens", (), lambda path: path.suffix.lower() == ".parquet", read, render, claims, parse
+)

@@ -1,0 +1,61 @@
+"""Writes a folder of CAS XMI files with their type system, through dkpro-cassis."""
+
+from pathlib import Path
+from typing import Any
+
+from spanvote.corpus import Corpus, Document
+from spanvote.errors import UsageError, import_extra
+from spanvote.formats import fitting
+from spanvote.formats.base import Feature, Rendered, Target
+from spanvote.formats.filenames import file_ids, safe_paths
+from spanvote.formats.uima.cas import METADATA, NAMED_ENTITY
+from spanvote.formats.xml import xml_safe
+
+_RELATION = "webanno.custom.Relation"
+_STRING = "uima.cas.String"
+
+
+def render(corpus: Corpus, target: Target) -> Rendered:
+    if target.path.suffix.lower() == ".xmi":
+        raise UsageError("XMI is one file for each document. Give a folder, with --to xmi.")
+    cassis = import_extra("cassis", "uima")
+    types = _type_system(cassis)
+    corpus = fitting.without_gaps(corpus, target.notices)
+    fitting.count_unanswered(corpus, target.notices)
+    ids = file_ids(corpus.documents)
+    # INCEpTION imports files, not folders.
+    names = safe_paths(name.replace("/", "_") for name in ids)
+    files: dict[Path, str | bytes] = {target.path / "TypeSystem.xml": types.to_xml()}
+    documents = fitting.xml_documents(corpus, target.notices)
+    for title, name, document in zip(ids, names, documents, strict=True):
+        files[target.path / f"{name}.xmi"] = _xmi(cassis, types, document, title)
+    holds: frozenset[Feature] = frozenset({"relations", "id"})
+    return Rendered(files, holds, tuple(target.path.rglob("*.xmi")), target.path)
+
+
+def _type_system(cassis: Any) -> Any:
+    types = cassis.TypeSystem()
+    metadata = types.create_type(METADATA, "uima.tcas.DocumentAnnotation")
+    types.create_feature(metadata, "documentTitle", _STRING)
+    entity = types.create_type(NAMED_ENTITY)
+    types.create_feature(entity, "value", _STRING)
+    relation = types.create_type(_RELATION)
+    for name, kind in (("Governor", entity), ("Dependent", entity), ("label", _STRING)):
+        types.create_feature(relation, name, kind)
+    return types
+
+
+def _xmi(cassis: Any, types: Any, document: Document, title: str) -> str:
+    cas = cassis.Cas(types, sofa_string=document.text, sofa_mime="text/plain")
+    metadata, entity, relation = map(types.get_type, (METADATA, NAMED_ENTITY, _RELATION))
+    cas.add(metadata(begin=0, end=len(document.text), documentTitle=xml_safe(title)))
+    spans = [
+        entity(begin=own.start, end=own.end, value=xml_safe(own.label))
+        for own in document.entities or ()
+    ]
+    cas.add_all(spans)
+    for link in document.relations:
+        head, tail = spans[link.head], spans[link.tail]
+        ends = {"begin": tail.begin, "end": tail.end, "Governor": head, "Dependent": tail}
+        cas.add(relation(label=xml_safe(link.label), **ends))
+    return cas.to_xmi(pretty_print=True)
