@@ -96,3 +96,9 @@ def test_chemdner_annotations_need_their_texts(files):
     files({"abstracts.tsv": "P1\tOn zinc\tIron too.\n"})
     with pytest.raises(InputError, match=r"gold\.tsv:2: .* no text with the id P3"):
         read("gold.tsv")
+
+
+def test_broken_json_is_named_at_its_line_before_its_format_is_known(files):
+    files({"a.json": '{\n "documents": [\n  {"id": 1,}\n ]\n}'})
+    with pytest.raises(InputError, match=r"a\.json:3: this is not valid JSON"):
+        read("a.json")

@@ -37,10 +37,20 @@ def repeating(text, start, end, mention):
         ("Hey.\r\nOh.\r\nOh.\r\nAl sat.", (13, 15), (16, 18), "CRLF as one"),
         ("🚀🚀🚀 Al sat", (7, 9), (4, 6), "UTF-16"),
         ("Åsa æt é Al", (12, 14), (9, 11), "bytes"),
+        ("e\u0301e\u0323\u0302 \u1112\u1161\u11ab Al", (5, 7), (10, 12), "accents as one"),
+        ("éệ 한 ß Al sat on it", (12, 14), (7, 9), "of their own"),
         ("Gout. Al sat.", (5, 7), (6, 8), "off by 1"),
         ("Gout. Al sat.", (6, 7), (6, 8), "inclusive"),
     ],
-    ids=["1-crlf", "2-utf16", "3-bytes", "4-separator", "4-inclusive"],
+    ids=[
+        "1-crlf",
+        "2-utf16",
+        "3-bytes",
+        "3-composed",
+        "3-decomposed",
+        "4-separator",
+        "4-inclusive",
+    ],
 )
 def test_shifted_offsets_are_mended_and_reported_in_every_format(files, text, given, right, report):
     files(inputs := repeating(text, *given, "Al"))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.align.alignment import Alignment
-from spanvote.arrays import Ints, number_rows
+from spanvote.arrays import Ints, mask_of, number_rows
 from spanvote.notices import Notices
 
 _MOST = 0.6
@@ -20,13 +20,14 @@ def remark_on_synonyms(alignment: Alignment, notices: Notices) -> None:
     names, both = alignment.labels.names, (alignment.marks, alignment.gold)
     if len(names) > _MOST_LABELS:
         return
-    options = []
+    options, sources = [], len(alignment.sources) + 1
     for of_relations in (False, True):
         label = np.concatenate([own.relation_label if of_relations else own.label for own in both])
         source = np.concatenate(
             [own.source[own.head] if of_relations else own.source for own in both]
         )
-        users = _table(source, label, (len(alignment.sources) + 1, len(names)))
+        cells = mask_of(source.astype(np.int64) * len(names) + label, sources * len(names))
+        users = sparse.csr_array(cells.reshape(sources, len(names)), dtype=np.int32)
         used = users.sum(axis=0)
         apart = ((users.T @ users).toarray() == 0) & np.outer(used > 0, used > 0)
         if not apart.any():

@@ -1,5 +1,6 @@
 """Checks offsets against the entity text that a file repeats, and finds what they count."""
 
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -84,6 +85,23 @@ def _other_units(texts: Texts) -> Iterator[tuple[str, Ints, int]]:
     yield "UTF-16 units", offsets(1 + (texts.codes > 0xFFFF)), 0
     yield "bytes", texts.bytes_before, 0
     yield "a byte-order mark", np.arange(len(feed) + 1), 1
+    yield "a letter and its accents as one character", offsets(~_composes(texts)), 0
+    codes, which = np.unique(texts.codes, return_inverse=True)
+    parts = np.array([len(unicodedata.normalize("NFD", chr(code))) for code in codes.tolist()])
+    yield "accents as characters of their own", offsets(parts[which]), 0
+
+
+def _composes(texts: Texts) -> Bools:
+    """The characters that Unicode composition would join with those before them."""
+    joined = np.zeros(len(texts.codes), bool)
+    is_composed = texts.series == texts.series.str.normalize("NFC")
+    for doc in np.flatnonzero(~is_composed.to_numpy()).tolist():
+        last = ""
+        for place, character in enumerate(texts.series[doc], int(texts.starts[doc])):
+            both = unicodedata.normalize("NFC", last + character)
+            joined[place] = bool(last) and len(both) == 1
+            last = both[-1]
+    return joined
 
 
 def _recount(given: Fragments, doc: Ints, texts: Texts, units_before: Ints, lead: int) -> Fragments:

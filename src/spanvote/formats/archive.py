@@ -63,7 +63,7 @@ class Unpacker:
                 partial(self._unpack, opened, entry, where),
             )
             for entry, where in places
-            if not entry.is_dir()
+            if entry.filename and not entry.is_dir()
         )
 
     def inflate(self, content: bytes, where: str) -> None:

@@ -25,7 +25,7 @@ from spanvote.formats import (
 )
 from spanvote.formats.base import Format
 from spanvote.formats.files import head_of
-from spanvote.formats.json_records import first_records
+from spanvote.formats.json_records import first_records, read_records
 from spanvote.formats.uima import project
 
 # Both lists are in the order in which they are asked, so the least particular come last.
@@ -81,6 +81,8 @@ def recognise(path: Path) -> Format:
         looks_like_json = "".join(head_of(path, 4096).split()).startswith(('{"', '[{"'))
         is_named = by_suffix is jsonl.FORMAT or path.suffix.lower() == ".json"
         if is_named or looks_like_json or any(isinstance(value, dict) for value in values):
+            if not values and by_suffix is None:
+                read_records(path)  # it names the line at which the JSON goes wrong
             return recognise_records(values)
     for known in _OTHERS:
         if known.recognises(path):
