@@ -26,7 +26,7 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise UsageError(f"this needs an extra. Run: pip install 'spanvote[{extra}]'") from error
+        raise UsageError(f"{module} is missing. Run: pip install 'spanvote[{extra}]'") from error
 
 
 def some_of(names: Iterable[str], limit: int = 8) -> str:

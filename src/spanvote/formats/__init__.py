@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from spanvote.corpus import Corpus, Document
-from spanvote.errors import InputError, UsageError, check_choice, some_of
+from spanvote.errors import InputError, UsageError, check_choice, import_extra, some_of
 from spanvote.formats.base import ReadOptions, Target
 from spanvote.formats.losses import count_losses
 from spanvote.formats.output import refuse_overwriting, save
@@ -56,6 +56,8 @@ def check_output(
     chosen = named(format) if format else EXTENSIONS[suffix]
     if chosen.name not in WRITTEN:
         raise UsageError(f"{chosen.name} is only read. Write one of {', '.join(WRITTEN)}.")
+    if chosen.needs:
+        import_extra(*chosen.needs)
     if scheme is not None:
         if chosen.name not in ("conll", "tokens"):
             raise UsageError(f"a tag scheme applies only to conll and tokens, not to {chosen.name}")

@@ -103,6 +103,8 @@ class Format:
     """For a JSON format: `read`, from records."""
     layers: tuple[str, ...] = ()
     """Names after `#` for a part of the file that is not read by default."""
+    needs: tuple[str, str] | None = None
+    """The module that writing needs, and the extra that installs it."""
 
 
 def json_format(

@@ -143,4 +143,4 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     return Rendered({target.path: packed.to_bytes()}, HOLDS)
 
 
-FORMAT = Format("spacy", (".spacy",), lambda _: False, read, render)
+FORMAT = Format("spacy", (".spacy",), lambda _: False, read, render, needs=("spacy", "spacy"))

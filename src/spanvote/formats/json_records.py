@@ -37,6 +37,12 @@ class Record:
         except msgspec.ValidationError as error:
             raise InputError(f"{self.where}: {error}.") from error
 
+    def as_line(self) -> "Record":
+        """A model's bare list of entities, as the line that it belongs on."""
+        return (
+            Record(self.where, {"entities": self.value}) if isinstance(self.value, list) else self
+        )
+
     def other_keys(self, own: Iterable[str]) -> dict[str, Any]:
         return {key: value for key, value in self.value.items() if key not in own}
 

@@ -82,10 +82,7 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
     values = [record.value for record in records]
     if values and all(_is_labelled(own) and not _has_answer(own) for own in values):
         records = [Record(records[0].where, values)]  # the file is one answer's list of mentions
-    records = [
-        Record(own.where, {"entities": own.value}) if isinstance(own.value, list) else own
-        for own in records
-    ]
+    records = [record.as_line() for record in records]
     lines = [record.typed(_Line) for record in records]
     found = [(own.where, line.id, line.text) for own, line in zip(records, lines, strict=True)]
     for record, line, text in zip(records, lines, collector.texts(found), strict=True):

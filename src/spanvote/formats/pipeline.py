@@ -90,10 +90,7 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
     collector = Collector(options)
     if records and all(has_keys(record.value, "start", "end") for record in records):
         records = [Record(records[0].where, [record.value for record in records])]
-    records = [
-        Record(own.where, {"entities": own.value}) if isinstance(own.value, list) else own
-        for own in records
-    ]
+    records = [record.as_line() for record in records]
     lines = [record.typed(_Line) for record in records]
     found = [(own.where, line.id, line.text) for own, line in zip(records, lines, strict=True)]
     for record, line, text in zip(records, lines, collector.texts(found), strict=True):

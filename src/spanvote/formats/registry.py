@@ -51,7 +51,7 @@ _OTHERS = [
     conll.FORMAT,
     brat.FORMAT,
 ]
-FORMATS = {known.name: known for known in (jsonl.FORMAT, *_JSON, *_OTHERS)}
+FORMATS = dict(sorted({known.name: known for known in (*_JSON, *_OTHERS)}.items()))
 WRITTEN = {name: known.render for name, known in FORMATS.items() if known.render}
 EXTENSIONS = {extension: known for known in FORMATS.values() for extension in known.extensions}
 _ALIASES = {

@@ -188,7 +188,9 @@ def _reader(kind: str | None) -> Callable[[Path, ReadOptions], Draft]:
 
 FORMATS = (
     Format("inception", (), _is_project, _reader(None), layers=_CURATION),
-    Format(_XMI, (".xmi",), _recognises(_XMI), _reader(_XMI), writing.render),
+    Format(
+        _XMI, (".xmi",), _recognises(_XMI), _reader(_XMI), writing.render, needs=("cassis", "uima")
+    ),
     Format(_JSON, (), _recognises(_JSON), _reader(_JSON)),
     Format(_TSV, (), _recognises(_TSV), _reader(_TSV)),
 )
