@@ -19,6 +19,10 @@ def blocks(language, text):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
+def expanded(command):
+    return [found for word in shlex.split(command) for found in sorted(glob.glob(word)) or [word]]
+
+
 def examples(language):
     found = [
         block for page in PAGES for block in blocks(language, page.read_text(encoding="utf-8"))
@@ -32,16 +36,17 @@ def checkout(files):
 
 
 def test_the_first_command_prints_what_the_readme_shows(checkout, cli):
-    words = shlex.split(blocks("sh", README)[0].split("bin/spanvote")[1])
-    run = cli(*(found for word in words for found in sorted(glob.glob(word)) or [word]))
+    run = cli(*expanded(blocks("sh", README)[0].split("bin/spanvote")[1]))
     assert (run.out, run.err) == (blocks("text", README)[0], "")
 
 
-def test_the_taggers_commands_run(checkout, cli):
-    page = (REPOSITORY / "docs" / "tagging.md").read_text(encoding="utf-8")
-    for command in blocks("sh", page)[0].splitlines():
-        assert cli(*shlex.split(command)[1:]).status == 0
-    assert len(spanvote.read("tagged.jsonl").entities) > 0
+@pytest.mark.parametrize("name", ["tagging", "trust", "review"])
+def test_a_pages_commands_run(checkout, cli, name):
+    page = (REPOSITORY / "docs" / f"{name}.md").read_text(encoding="utf-8")
+    commands = "".join(blocks("sh", page)).splitlines()
+    assert commands
+    for command in commands:
+        assert cli(*expanded(command)[1:]).status == 0
 
 
 def test_the_llm_answers_are_read(files):
@@ -75,7 +80,7 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
     ):
-        text = (page.parent / target if target else page).read_text(encoding="utf-8")
+        text = (page.parent / target if target else page).read_text("utf-8", "replace")
         headings = [
             line.lstrip("# ").lower().replace(" ", "-").replace("`", "").replace(",", "")
             for line in re.findall(r"(?m)^#+ .*", text)

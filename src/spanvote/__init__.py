@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spanvote.agreeing import agree as agree
     from spanvote.comparing import compare as compare
     from spanvote.config import read_config as read_config
     from spanvote.corpus import Corpus as Corpus
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from spanvote.methods import Vote as Vote
     from spanvote.model import Model as Model
     from spanvote.model import load_model as load_model
+    from spanvote.reviewing import review as review
     from spanvote.scoring import score as score
     from spanvote.search import Search as Search
     from spanvote.tagger.combining import combine_tags as combine_tags
@@ -57,6 +59,7 @@ _MODULES = {
     "Tagger": "tagger.model",
     "UsageError": "errors",
     "Vote": "methods",
+    "agree": "agreeing",
     "combine_tags": "tagger.combining",
     "compare": "comparing",
     "from_frame": "interchange",
@@ -66,6 +69,7 @@ _MODULES = {
     "merge": "merging",
     "read": "formats",
     "read_config": "config",
+    "review": "reviewing",
     "score": "scoring",
     "stats": "describing",
     "tag": "tagger.tagging",

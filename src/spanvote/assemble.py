@@ -7,10 +7,9 @@ from spanvote.align import Alignment
 from spanvote.arrays import Bools, Floats, Ints, find_rows
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform, lists_by_row
+from spanvote.decode import SCORE_DECIMALS
 from spanvote.notices import Notices
 from spanvote.votes import Votes
-
-_SCORE_DECIMALS = 6
 
 
 def assemble(
@@ -36,7 +35,7 @@ def assemble(
                 "label": pl.Series(votes.labels.names, dtype=pl.String).gather(
                     np.concatenate(labels)
                 ),
-                "score": scores.round(_SCORE_DECIMALS),
+                "score": scores.round(SCORE_DECIMALS),
                 "sources": _voters(votes, np.concatenate([candidates, gold_candidates])),
             }
         )
@@ -63,7 +62,7 @@ def assemble(
     documents = alignment.documents.with_columns(
         pl.col("id_is_number").fill_null(False),
         answered=(alignment.seen @ voters) | alignment.has_gold,
-        agreement=pl.Series(agreement.round(_SCORE_DECIMALS)).fill_nan(None),
+        agreement=pl.Series(agreement.round(SCORE_DECIMALS)).fill_nan(None),
         gold=alignment.has_gold,
         metadata=_metadata(alignment, notices),
     )

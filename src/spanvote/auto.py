@@ -8,9 +8,9 @@ import numpy as np
 from spanvote.decode import Verdict
 from spanvote.methods import Consensus, Method, Stack, Vote
 from spanvote.methods.base import learned
-from spanvote.metrics import Counts, Judge
+from spanvote.metrics import Judge
 from spanvote.metrics.intervals import estimate
-from spanvote.validation import cross_validate, make_folds, outcomes
+from spanvote.validation import Attempt, attempt, cross_validate, joined_outcomes, make_folds
 from spanvote.votes import Votes
 
 MIN_TEXTS = 10
@@ -21,7 +21,7 @@ MIN_TEXTS = 10
 class Auto:
     """`fit` sets the fitted method `best_`, its `name_`, and the `reason_` for it in words.
 
-    `held_out_` has its cross-validated outcomes, if the choice needed them.
+    `held_out_` has its cross-validated attempts, if the choice needed them.
     """
 
     propagate: bool = True
@@ -29,7 +29,7 @@ class Auto:
     best_: Method = learned(None)
     name_: str = learned("")
     reason_: str = learned("")
-    held_out_: Counts | None = learned(None)
+    held_out_: list[Attempt] = learned([])
 
     @property
     def learns(self) -> bool:
@@ -37,7 +37,7 @@ class Auto:
 
     def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
         consensus, stack = Consensus(propagate=self.propagate), Stack(propagate=self.propagate)
-        self.held_out_ = None
+        self.held_out_ = []
         if judge is None:
             self.name_, self.reason_ = "consensus", "there is no gold"
             self.best_ = consensus.fit(votes)
@@ -51,7 +51,7 @@ class Auto:
         self.best_ = methods[self.name_].fit(votes, judge)
         if self.best_ is stack and not stack.corrects_anything:
             self.name_, self.reason_ = "consensus", "there is too little disagreement to learn from"
-            self.best_, self.held_out_ = consensus.fit(votes), None
+            self.best_, self.held_out_ = consensus.fit(votes), []
         return self
 
     def predict(self, votes: Votes) -> Verdict:
@@ -62,10 +62,10 @@ class Auto:
         results = {
             name: cross_validate(method, votes, judge, folds)
             if method.learns
-            else outcomes(method.fit(votes, judge), votes, judge)
+            else [attempt(method.fit(votes, judge), votes, judge)]
             for name, method in methods.items()
         }
-        gains = [gain for _, gain in estimate(judge, list(results.values()))]
+        gains = [gain for _, gain in estimate(judge, list(map(joined_outcomes, results.values())))]
         clear = {name: gain.f1 for name, gain in zip(results, gains, strict=True) if gain.low > 0}
         self.reason_ = "there is gold, and nothing simpler was clearly better on it"
         if clear:

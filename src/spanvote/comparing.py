@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from spanvote.align import EmptyGold
+from spanvote.comparison import Comparison, Row
 from spanvote.config import resolve_method, without_propagation
 from spanvote.corpus import Corpus, Document
 from spanvote.declarations import Groups, Scopes
@@ -18,11 +19,12 @@ from spanvote.job import Job, prepare
 from spanvote.methods import Method, Oracle
 from spanvote.metrics import Counts, Judge, Metric
 from spanvote.metrics.intervals import estimate
-from spanvote.notices import Notice, Notices
+from spanvote.notices import Notices
 from spanvote.panel import Input, Loader, Sources
 from spanvote.progress import Progress, quiet
+from spanvote.report import report_comparison
 from spanvote.search import Search
-from spanvote.validation import FOLDS, make_folds, outcomes
+from spanvote.validation import FOLDS, Attempt, attempt, joined_outcomes, make_folds
 
 METHODS = (
     "consensus",
@@ -36,43 +38,6 @@ METHODS = (
     "oracle",
 )
 BEST_SOURCES = 3
-
-
-@dataclass(frozen=True)
-class Row:
-    """One source or method. `low` and `high` bound a 95% bootstrap interval of `f1`.
-
-    kind: `source`, `method`, or `bound` for the oracle, which reads the answers.
-    gain: `f1` minus the best source's, with the paired interval `gain_low` to `gain_high`.
-    """
-
-    name: str
-    kind: Literal["source", "method", "bound"]
-    precision: float
-    recall: float
-    f1: float
-    low: float
-    high: float
-    gain: float
-    gain_low: float
-    gain_high: float
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The best sources, and then the methods in the order given.
-
-    documents: how many were scored. `folds` is 0 if they are those of `test`.
-    fitting_documents: how many gold documents there were to fit on.
-    """
-
-    metric: str
-    documents: int
-    fitting_documents: int
-    folds: int
-    best_source: str
-    rows: tuple[Row, ...]
-    notices: tuple[Notice, ...]
 
 
 def compare(
@@ -90,6 +55,7 @@ def compare(
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
     empty_gold: EmptyGold | None = None,
+    report: bool = False,
     progress: Progress = quiet,
 ) -> Comparison:
     """Score methods and the best sources on documents that no method was fitted on.
@@ -132,15 +98,19 @@ def compare(
 
     best = _best_sources(judge)
     results = [judge.source_counts(source) for source in best]
-    for done, method in enumerate(named.values()):
-        by_split: list[Counts] = []
+    attempts: dict[str, list[Attempt]] = {name: [] for name in named}
+    history: list[float] = []
+    for done, (name, method) in enumerate(named.items()):
+        own = attempts[name]
         for fit_on, score_on in splits if method.learns else [(teacher, judge)]:
-            progress("Comparing", done * len(splits) + len(by_split), len(named) * len(splits))
-            by_split.append(outcomes(_fitted(method, fitting, fit_on), scored.votes, score_on))
-        results.append(Counts.joined(by_split))
+            progress("Comparing", done * len(splits) + len(own), len(named) * len(splits))
+            fitted = _fitted(method, fitting, fit_on)
+            history = fitted.history_ if isinstance(fitted, Search) else history
+            own.append(attempt(fitted, scored.votes, score_on))
+        results.append(joined_outcomes(own))
     labels = [(scored.votes.sources[source], "source") for source in best]
     labels += [(name, "bound" if isinstance(m, Oracle) else "method") for name, m in named.items()]
-    return Comparison(
+    comparison = Comparison(
         str(measured),
         int(judge.documents.sum()),
         int(teacher.documents.sum()),
@@ -149,6 +119,11 @@ def compare(
         _rows(labels, results, judge),
         tuple(notices),
     )
+    if not report:
+        return comparison
+    files = fitting.inputs.files + scored.inputs.files
+    page = report_comparison(comparison, scored, attempts, history, files, progress)
+    return replace(comparison, report=page)
 
 
 def name_methods(

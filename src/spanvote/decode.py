@@ -7,6 +7,8 @@ import numpy as np
 from spanvote.arrays import Bools, Floats, run_starts
 from spanvote.votes import Votes
 
+SCORE_DECIMALS = 6
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -26,9 +28,11 @@ class Verdict:
     voters: Bools | None = None
 
 
-def decode(verdict: Verdict) -> Bools:
+def decode(verdict: Verdict, min_score: float = 0.0) -> Bools:
     """The candidates that go into the output."""
     votes, kept = verdict.votes, verdict.accepted.copy()
+    if min_score:
+        kept &= verdict.score.round(SCORE_DECIMALS) >= min_score
     if verdict.priority is not None:
         # Ties go to the label with more votes, and then to the first in the alphabet.
         starts = np.flatnonzero(run_starts(votes.site))
@@ -40,3 +44,10 @@ def decode(verdict: Verdict) -> Bools:
         kept &= leads
     kept[votes.entity_count :] &= kept[votes.candidates.head] & kept[votes.candidates.tail]
     return kept
+
+
+def expected_errors(verdict: Verdict, kept: Bools) -> Floats:
+    """For each document, how many of its candidates are likely to be wrongly kept or left out."""
+    wrong = np.where(kept, 1 - verdict.score, verdict.score)
+    total = np.bincount(verdict.votes.doc, wrong, len(verdict.votes.texts))
+    return total.astype(float).round(SCORE_DECIMALS)

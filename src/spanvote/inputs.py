@@ -10,9 +10,10 @@ from spanvote.align import Alignment, EmptyGold, align
 from spanvote.align.synonyms import remark_on_synonyms
 from spanvote.arrays import Bools
 from spanvote.corpus import Corpus
+from spanvote.gold import as_gold
 from spanvote.metrics import Judge, Metric
 from spanvote.notices import Notices
-from spanvote.panel import Input, Loader, Panel, Sources, as_gold
+from spanvote.panel import Input, Loader, Panel, Sources
 from spanvote.progress import Progress
 
 LabelMap = Mapping[str, str | None]

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -41,6 +41,7 @@ class Model:
     label_map: dict[str, str | None]
     files: tuple[Path, ...] = ()
     """The inputs that `save` must not overwrite."""
+    min_score: float = 0.0
 
     def save(self, path: StrPath) -> None:
         save(self.render(Path(path)), self.files)
@@ -52,18 +53,25 @@ class Model:
         if not isinstance(settings.get("classifier", ""), str):
             settings["classifier"] = estimators.describe(settings["classifier"])
         stored = _Stored(
-            self.name, settings, self.metric, self.sources, self.label_map, self.method.state()
+            self.name,
+            settings,
+            self.metric,
+            self.sources,
+            self.label_map,
+            self.method.state(),
+            self.min_score,
         )
         return MERGE.render(json.loads(msgspec.json.encode(stored, enc_hook=_plain)), path)
 
 
-class _Stored(msgspec.Struct):
+class _Stored(msgspec.Struct, omit_defaults=True):
     name: str
     settings: dict[str, Any]
     metric: Metric
     sources: dict[str, FittedSource]
     label_map: dict[str, str | None]
     learned: dict[str, Any]
+    min_score: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
 
 
 def _plain(value: Any) -> Any:
@@ -83,6 +91,14 @@ def load_model(path: StrPath) -> Model:
             raise ValueError("its method cannot be stored")
         method.restore(stored.learned)
         files = (Path(path).absolute(),)
-        return Model(stored.name, method, stored.metric, stored.sources, stored.label_map, files)
+        return Model(
+            stored.name,
+            method,
+            stored.metric,
+            stored.sources,
+            stored.label_map,
+            files,
+            stored.min_score,
+        )
 
     return MERGE.load(Path(path), build)

@@ -103,19 +103,6 @@ class Loader:
         return Panel(tuple(corpora), tuple(names)).without(dropped)
 
 
-def as_gold(corpus: Corpus) -> Corpus:
-    """The corpus without the predictions that an annotation tool keeps beside people's answers."""
-    models, name = corpus.origin.predictions, corpus.origin.name
-    if not models:
-        return corpus
-    if models >= set(corpus.sources):
-        raise InputError(
-            f"{name} has only predictions, and no task that somebody submitted. To take them for "
-            f"gold all the same, give {name}#{min(models)}."
-        )
-    return corpus.take(np.flatnonzero(~corpus.documents["source"].is_in(models)))
-
-
 def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
     """The names that match a pattern such as `team/*`. There must be one."""
     found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from itertools import compress
 
-from spanvote.arrays import Bools
 from spanvote.config import format_config
 from spanvote.corpus import Corpus
-from spanvote.job import Job
-from spanvote.methods import Consensus, Method
+from spanvote.deciding import Decision
+from spanvote.methods import Consensus
 from spanvote.methods.consensus import SourceEstimate
 from spanvote.search import Search
 from spanvote.validation import Quality
@@ -40,6 +39,7 @@ class Summary:
     reason: why `auto` chose the method.
     propagated: how many of the kept entities no source marked.
     estimates: each source's quality as `consensus` sees it, the best first.
+    min_score: the cut that was given, or that was chosen for a precision.
     """
 
     method: str
@@ -57,26 +57,20 @@ class Summary:
     mean_agreement: float | None
     estimates: tuple[SourceEstimate, ...]
     quality: Quality | None
+    min_score: float | None
     search: SearchSummary | None
 
 
-def summarise(
-    merged: Corpus,
-    method: Method,
-    name: str,
-    reason: str | None,
-    job: Job,
-    wanted: Bools,
-    quality: Quality | None,
-) -> Summary:
+def summarise(merged: Corpus, decision: Decision) -> Summary:
+    job, method, wanted = decision.job, decision.method, decision.wanted
     inputs, votes = job.inputs, job.votes
     alignment, corpora = inputs.alignment, inputs.panel.corpora
     read = int(alignment.documents["held"].sum())
     unmarked = merged.entities["sources"].list.len() == 0
     from_gold = merged.documents["gold"].gather(merged.entities["doc"])
     return Summary(
-        method=name,
-        reason=reason,
+        method=decision.name,
+        reason=decision.reason,
         sources=inputs.panel.names,
         empty_sources=tuple(compress(alignment.sources, alignment.empty)),
         documents_read=read,
@@ -95,7 +89,8 @@ def summarise(
         propagated=int((unmarked & ~from_gold).sum()),
         mean_agreement=merged.mean_agreement,
         estimates=method.estimates_ if isinstance(method, Consensus) else (),
-        quality=quality,
+        quality=decision.quality,
+        min_score=decision.min_score or None,
         search=_describe_search(method) if isinstance(method, Search) else None,
     )
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from spanvote import __version__
-from spanvote.cli import compare, convert, merge, score, stats, tag, train
+from spanvote.cli import agree, compare, convert, merge, review, score, stats, tag, train
 from spanvote.cli.terminal import printable
 from spanvote.errors import SpanvoteError, UsageError
 
@@ -23,6 +23,8 @@ for command in (
     merge.merge,
     score.score,
     compare.compare,
+    agree.agree,
+    review.review,
     convert.convert,
     stats.stats,
     train.train,

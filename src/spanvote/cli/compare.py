@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from spanvote.cli import options as opt
 from spanvote.cli import terminal
 from spanvote.cli.options import flag, option
-from spanvote.cli.terminal import counted
+from spanvote.wording import counted
 
 if TYPE_CHECKING:
-    from spanvote.comparing import Comparison, Row
+    from spanvote.comparison import Comparison, Row
 
 
 def compare(
     sources: opt.Sources,
-    gold: Annotated[
-        str, option("--gold", "GOLD", "True annotations to fit on, and to cross-validate on.")
-    ],
+    gold: opt.Gold,
     test: Annotated[
         str | None, option("--test", "GOLD", "Score on these instead of cross-validating.")
     ] = None,
@@ -31,6 +29,7 @@ def compare(
         list[Path] | None,
         option("--config", "FILE.toml", "Add this rule or classifier. Repeatable."),
     ] = None,
+    report: opt.Report = None,
     generations: opt.Generations = None,
     seconds: opt.Seconds = None,
     seed: opt.Seed = None,
@@ -55,6 +54,7 @@ def compare(
     from spanvote.comparing import METHODS, name_methods
     from spanvote.validation import FOLDS
 
+    opt.check_report(report)
     opt.at_most_one(json=as_json, markdown=markdown)
     opt.at_most_one(test=test, folds=folds)
     methods = name_methods({name: name for name in map(str.lower, method or METHODS)})
@@ -66,7 +66,7 @@ def compare(
         loader = opt.loader(source_format, lines, text, progress)
         any_format = loader.any_format()
         comparison = spanvote.compare(
-            gold=any_format.corpus(gold),
+            gold=opt.gold(loader, gold, empty_gold),
             test=None if test is None else any_format.corpus(test),
             groups=opt.groups(group, group_by_folder),
             scopes=opt.scopes(scope),
@@ -81,11 +81,14 @@ def compare(
             only=only,
             propagate=not no_propagate,
             empty_gold=cast(Any, empty_gold),
+            report=report is not None,
             progress=progress,
         )
+        if report and comparison.report:
+            comparison.report.save(report)
     terminal.print_read_notices(comparison.notices)
     if as_json:
-        terminal.print_json(comparison)
+        terminal.print_json({key: own for key, own in vars(comparison).items() if key != "report"})
     else:
         _print(comparison, markdown)
 
@@ -121,6 +124,5 @@ def _cells(row: "Row", is_best_source: bool) -> list[str]:
     cells = [name, *scores, f"{row.low:.3f} to {row.high:.3f}"]
     if is_best_source:
         return [*cells, "", "best source"]
-    verdict = "better" if row.gain_low > 0 else "worse" if row.gain_high < 0 else "within chance"
     gain = f"{row.gain:+.3f} ({row.gain_low:+.3f} to {row.gain_high:+.3f})"
-    return [*cells, gain, "bound" if row.kind == "bound" else verdict]
+    return [*cells, gain, "bound" if row.kind == "bound" else row.verdict]

@@ -17,15 +17,8 @@ if TYPE_CHECKING:
 def merge(
     sources: opt.Sources,
     output: opt.Output,
-    gold: Annotated[
-        str | None,
-        option(
-            "--gold", "GOLD", "True annotations of some documents, to fit and measure the merge."
-        ),
-    ] = None,
-    model: Annotated[
-        Path | None, option("--model", "FILE", "A saved model, in place of --gold and --method.")
-    ] = None,
+    gold: opt.OptionalGold = None,
+    model: opt.Model = None,
     method: Annotated[
         str | None,
         option(
@@ -51,12 +44,15 @@ def merge(
         int | None,
         option("--top", "N", "Keep the N documents of highest agreement, in that order."),
     ] = None,
-    exclude: Annotated[
-        list[str] | None,
-        option(
-            "--exclude", "CORPUS", "Keep this corpus's documents out of the output. Repeatable."
-        ),
+    exclude: opt.Exclude = None,
+    min_score: Annotated[
+        float | None, option("--min-score", "P", "Leave out the annotations that score less.")
     ] = None,
+    precision: Annotated[
+        float | None,
+        option("--precision", "P", "Choose the least score on gold, to reach this precision."),
+    ] = None,
+    report: opt.Report = None,
     group: opt.Group = None,
     group_by_folder: opt.GroupByFolder = False,
     scope: opt.Scope = None,
@@ -87,12 +83,15 @@ def merge(
     chosen = _choose_method(method, config, budget)
     if save_model:
         _check_model_path(save_model, output, settings)
+    opt.check_report(report)
+    if report and save_model and report.resolve() == save_model.resolve():
+        raise UsageError("--report and --save-model must be different files")
     fitted = spanvote.load_model(model) if model else None
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
         any_format = loader.any_format()
         merged = spanvote.merge(
-            gold=None if gold is None else any_format.corpus(gold),
+            gold=opt.gold(loader, gold, empty_gold) if gold else None,
             exclude=[any_format.corpus(corpus) for corpus in exclude or ()],
             groups=opt.groups(group, group_by_folder),
             scopes=opt.scopes(scope),
@@ -104,27 +103,38 @@ def merge(
             macro=macro,
             only=only,
             propagate=not no_propagate,
+            min_score=min_score,
+            precision=precision,
             top=top,
+            report=report is not None,
             empty_gold=cast(Any, empty_gold),
             progress=progress,
         )
         progress("Writing", 0, 1)
-        also = merged.model.render(save_model).files if save_model else {}
+        also = dict(merged.model.render(save_model).files) if save_model else {}
+        also |= {report: merged.report.html} if report and merged.report else {}
         losses = write_with(merged, Target(output, lines, scheme), format, also)
 
     terminal.print_read_notices(merged.notices)
     terminal.print_losses(losses)
     if as_json:
         written = {"output": str(output), "format": format, "model": save_model and str(save_model)}
+        written["report"] = report and str(report)
         terminal.print_json(
             {**asdict(merged.summary), **written, "notices": merged.notices, "losses": losses}
         )
         return
     origin = f"the model {model}" if model else f"as in {config}" if config else ""
-    fields = [*describe(merged, ", ".join(filter(None, (merged.summary.method, origin))))]
+    fields = [
+        *describe(
+            merged, ", ".join(filter(None, (merged.summary.method, origin))), precision is not None
+        )
+    ]
     fields.append(("Written", f"{output} ({format})"))
     if save_model:
         fields.append(("", f"{save_model} (model)"))
+    if report:
+        fields.append(("", f"{report} (report)"))
     if losses:
         fields.append(("Lost", terminal.flaw_total(losses, "item")))
     terminal.print_fields(fields)

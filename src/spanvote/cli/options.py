@@ -101,6 +101,17 @@ Generations = Annotated[
 ]
 Seconds = Annotated[float | None, option("--seconds", "S", "End a search after S seconds.")]
 Seed = Annotated[int | None, option("--seed", "N", "The search's random seed (default: 0).")]
+_GOLD = "True annotations of some documents. Repeatable."
+Gold = Annotated[list[str], option("--gold", "GOLD", _GOLD)]
+OptionalGold = Annotated[list[str] | None, option("--gold", "GOLD", _GOLD)]
+Model = Annotated[Path | None, option("--model", "FILE", "A saved model, in place of --gold.")]
+Exclude = Annotated[
+    list[str] | None,
+    option("--exclude", "CORPUS", "Keep this corpus's documents out of the output. Repeatable."),
+]
+Report = Annotated[
+    Path | None, option("--report", "FILE.html", "Also write a report as a web page.")
+]
 Json = Annotated[bool, flag("--json", "Print the result as one JSON value.")]
 
 
@@ -159,6 +170,18 @@ def loader(format: str | None, lines: bool, text: str | None, progress: Progress
 
     supplied = None if text is None else Loader().corpus(text)
     return Loader(ReadOptions(format, lines, supplied), progress)
+
+
+def gold(loader: "Loader", paths: list[str], empty_gold: Any) -> "Corpus":
+    from spanvote.gold import join_gold
+
+    return join_gold([loader.any_format().corpus(path) for path in paths], empty_gold)
+
+
+def check_report(path: Path | None) -> None:
+    # A forgotten name would otherwise take the next argument, and overwrite that source.
+    if path and (path.suffix.lower() not in (".html", ".htm") or path.is_dir()):
+        raise UsageError(f"--report must name a file that ends in .html; got {path}")
 
 
 def read_one(

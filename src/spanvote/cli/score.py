@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal
-from spanvote.cli.options import flag, option
+from spanvote.cli.options import flag
+from spanvote.wording import counted
 
 if TYPE_CHECKING:
     from spanvote.metrics.results import Score
@@ -16,7 +17,7 @@ _SOURCES_BY_LABEL = 5
 
 def score(
     sources: opt.Sources,
-    gold: Annotated[str, option("--gold", "GOLD", "The true annotations.")],
+    gold: opt.Gold,
     metric: opt.Metric = "strict",
     macro: opt.Macro = False,
     only: opt.Only = None,
@@ -41,7 +42,7 @@ def score(
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
         scores = spanvote.score(
-            gold=loader.any_format().corpus(gold),
+            gold=opt.gold(loader, gold, empty_gold),
             scopes=opt.scopes(scope),
             label_map=opt.label_map(rename),
             sources=loader.panel(sources, without or ()),
@@ -58,7 +59,7 @@ def score(
         return
     ranked = sorted(scores, key=lambda result: (-result.f1, result.source))
     narrowed = ", each source on those that it saw" if seen_only else ""
-    documents = terminal.counted(scores.gold_documents, "gold document")
+    documents = counted(scores.gold_documents, "gold document")
     print(f"{ranked[0].metric} on {documents}{narrowed}\n")
     _print_overall(ranked)
     if per_label or len(ranked) == 1:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from spanvote.cli import terminal
-from spanvote.cli.terminal import counted
+from spanvote.wording import against_best_source, counted
 
 if TYPE_CHECKING:
     from spanvote.merging import Merged
@@ -33,7 +33,7 @@ def print_winner(config: str, metric: str, macro: bool, only: str | None) -> Non
     print(*map(terminal.printable, config.splitlines()), sep="\n")
 
 
-def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
+def describe(merged: "Merged", method: str, for_precision: bool) -> Iterator[tuple[str, str]]:
     summary = merged.summary
     sources = counted(len(summary.sources), "source")
     read = terminal.contents(summary.documents_read, summary.entities.read, summary.relations.read)
@@ -64,6 +64,13 @@ def describe(merged: "Merged", method: str) -> Iterator[tuple[str, str]]:
             "Agreement",
             f"{summary.mean_agreement:.2f} on average (1 means that all sources mark the same)",
         )
+    if summary.min_score:
+        yield "Cut", f"scores under {summary.min_score:g} are left out"
+    if (quality := summary.quality) and quality.merged and (summary.min_score or for_precision):
+        reached = f"precision {quality.precision:.3f} and recall {quality.recall:.3f} on gold"
+        if not summary.min_score:
+            yield "Cut", "none was needed"
+        yield "", reached + "; new text may fall a little short" * for_precision
     if summary.quality:
         yield from _describe_quality(summary.quality, summary.method)
     else:
@@ -106,12 +113,8 @@ def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, st
         yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
     if quality.gain is None:
         yield "", _NOT_VALIDATED.get(method, "There is too little gold to cross-validate that.")
-    elif quality.gain.low > 0:
-        yield "", f"The merge beats the best source by {quality.gain.f1:.3f}."
-    elif quality.gain.high < 0:
-        yield "", f"The merge is worse than the best source alone, by {-quality.gain.f1:.3f}."
     else:
-        yield "", f"The difference from the best source, {quality.gain.f1:+.3f}, is within chance."
+        yield "", against_best_source(quality.gain.f1, quality.gain.low, quality.gain.high)
 
 
 def with_interval(estimate: "Estimate") -> str:

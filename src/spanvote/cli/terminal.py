@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from spanvote.progress import Progress, quiet
+from spanvote.wording import counted
 
 if TYPE_CHECKING:
     from spanvote.corpus import Corpus
@@ -21,10 +22,6 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!:@#]")
 def printable(text: str) -> str:
     """Spell out control characters, so that a label or a path cannot steer the terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
-
-
-def counted(number: int, singular: str, plural: str = "") -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
 def with_remarks(text: str, remarks: dict[str, int]) -> str:

@@ -11,7 +11,7 @@ from spanvote.cli import options as opt
 from spanvote.cli import terminal
 from spanvote.cli.options import flag, option
 from spanvote.cli.summary import with_interval
-from spanvote.cli.terminal import counted
+from spanvote.wording import counted
 
 if TYPE_CHECKING:
     from spanvote.tagger.summary import TrainingSummary, Trial

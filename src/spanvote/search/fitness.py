@@ -63,7 +63,8 @@ class Evaluator:
         totals = []
         for fold in folds:
             self._between_folds()
-            totals.append(cross_validate(classifier, self._votes, self._judge, [fold]).total())
+            (tried,) = cross_validate(classifier, self._votes, self._judge, [fold])
+            totals.append(tried.outcomes().total())
         return self._value(np.sum(totals, axis=0))
 
     def _value(self, counts: Ints) -> float:

@@ -9,9 +9,11 @@ import polars as pl
 from spanvote.align import EmptyGold
 from spanvote.align.documents import text_keys
 from spanvote.align.labels import number_labels
-from spanvote.arrays import Bools, Ints, offsets
-from spanvote.corpus import Corpus, Origin
+from spanvote.arrays import Bools, Ints
+from spanvote.corpus import Corpus
+from spanvote.corpus.joining import concatenate
 from spanvote.errors import InputError, some_of
+from spanvote.gold import is_annotated
 from spanvote.notices import Notices
 
 
@@ -38,8 +40,7 @@ def annotated_part(corpus: Corpus, empty_gold: EmptyGold | None, notices: Notice
             f"{name} holds several annotators: {some_of(corpus.sources)}. Merge them first, or "
             f"pick one, as in {name}#{corpus.sources[0]}."
         )
-    skips_empty = empty_gold == "skip" or (corpus.origin.layout == "lines" and empty_gold is None)
-    covered = corpus.annotated if skips_empty else corpus.documents["answered"].to_numpy()
+    covered = is_annotated(corpus, empty_gold)
     if not covered.any():
         raise InputError(f"{name} has no annotated document.")
     kind = "document that nobody annotated, left out"
@@ -63,18 +64,9 @@ def gather(corpora: Sequence[Corpus], notices: Notices) -> Examples:
 
 
 def _joined(corpora: Sequence[Corpus], notices: Notices) -> Corpus:
-    first_doc = offsets(np.array([len(corpus) for corpus in corpora])).tolist()
-    first_entity = offsets(np.array([len(corpus.entities) for corpus in corpora])).tolist()
-    entities, relations = [], []
-    for corpus, doc, entity in zip(corpora, first_doc, first_entity, strict=False):
-        entities.append(corpus.entities.with_columns(pl.col("doc") + doc))
-        shifted = pl.col("doc") + doc, pl.col("head", "tail") + entity
-        relations.append(corpus.relations.with_columns(*shifted))
-    tables = []
-    for table in map(pl.concat, (entities, relations)):
+    whole, tables = concatenate(corpora), []
+    for table in (whole.entities, whole.relations):
         names, numbers = number_labels([table["label"]], False, notices)
         label = pl.Series(names, dtype=pl.Categorical).gather(numbers)
         tables.append(table.with_columns(label=label))
-    origin = Origin(some_of(corpus.origin.name for corpus in corpora))
-    documents = pl.concat(corpus.documents for corpus in corpora)
-    return Corpus.from_tables(documents, tables[0], tables[1], origin)
+    return Corpus.from_tables(whole.documents, tables[0], tables[1], whole.origin)

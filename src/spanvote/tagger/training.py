@@ -11,10 +11,11 @@ from spanvote.align import EmptyGold
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import UsageError, check_choice
 from spanvote.formats import StrPath
+from spanvote.gold import as_gold
 from spanvote.inputs import LabelMap, rename_labels
 from spanvote.metrics import Metric
 from spanvote.notices import Notices
-from spanvote.panel import Input, Loader, as_gold
+from spanvote.panel import Input, Loader
 from spanvote.progress import Progress, quiet
 from spanvote.tagger.blending import SPREADS, check_o_weight
 from spanvote.tagger.crf import learn

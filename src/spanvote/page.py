@@ -1,0 +1,20 @@
+"""A finished report."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spanvote.formats import StrPath
+from spanvote.formats.base import Rendered
+from spanvote.formats.output import save
+
+
+@dataclass(frozen=True)
+class Report:
+    """One web page that needs nothing else. It quotes documents, so keep it as private."""
+
+    html: str = field(repr=False)
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    """The inputs that `save` must not overwrite."""
+
+    def save(self, path: StrPath) -> None:
+        save(Rendered({Path(path): self.html}, frozenset()), self.files)

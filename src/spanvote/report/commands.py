@@ -1,0 +1,205 @@
+"""Each command's findings, with the plain words that head its report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from spanvote.arrays import Floats
+from spanvote.comparison import Comparison
+from spanvote.concord import Agreement, measure_agreement
+from spanvote.corpus import Corpus
+from spanvote.deciding import Decision
+from spanvote.decode import Verdict
+from spanvote.job import Job
+from spanvote.methods import Consensus
+from spanvote.metrics.agreement import document_agreement
+from spanvote.page import Report
+from spanvote.progress import Progress
+from spanvote.report.findings import Figure, Findings
+from spanvote.search import Search
+from spanvote.summary import Summary
+from spanvote.validation import Attempt, Quality
+from spanvote.wording import against_best_source, counted
+
+_NO_GOLD = (
+    "There was no gold to measure with, so the quality of {} is not known. The estimates below "
+    "come from the sources' agreement alone, and miss the mistakes that all of them share."
+)
+
+
+def report_merge(
+    decision: Decision, output: Corpus, summary: Summary, progress: Progress
+) -> Report:
+    job, evidence, quality = decision.job, decision.evidence, decision.quality
+    concord = measure_agreement(job, decision.agreement, summary.estimates)
+    kept = [counted(summary.entities.kept, "entity", "entities")]
+    kept += [counted(summary.relations.kept, "relation")] if summary.relations.read else []
+    with_gold = f", {summary.gold_documents:,} of them with their gold" * bool(
+        summary.gold_documents
+    )
+    reason = f", because {summary.reason}" if summary.reason else ""
+    cut = f" Scores under {decision.min_score:g} were left out." * bool(decision.min_score)
+    sentences = [
+        f"{_what_went_in(concord, job)} Out came {' and '.join(kept)} in "
+        f"{counted(summary.documents_kept, 'document')}{with_gold}.",
+        f"The method was {summary.method}{reason}.{cut}",
+        _measured(quality, job) if quality else _NO_GOLD.format("this merge"),
+    ]
+    figures = (
+        _quality_figures(quality, job) if quality else [Figure("?", "F1 of this merge", "no gold")]
+    )
+    findings = Findings(
+        "Merge",
+        [*figures, *_agreement_figures(concord)],
+        sentences,
+        job,
+        concord,
+        decision.agreement,
+        decision.verdict,
+        decision.wanted,
+        decision.files,
+        concord.notices,
+        attempts=(evidence.unseen or [evidence.direct]) if evidence else (),
+        are_fair=evidence is None or bool(evidence.unseen),
+        min_score=decision.min_score,
+        output=output,
+        history=decision.method.history_ if isinstance(decision.method, Search) else (),
+    )
+    return _render(findings, progress)
+
+
+def report_comparison(
+    comparison: Comparison,
+    job: Job,
+    attempts: Mapping[str, Sequence[Attempt]],
+    history: Sequence[float],
+    files: tuple[Path, ...],
+    progress: Progress,
+) -> Report:
+    assert job.judge is not None
+    agreement = document_agreement(job.votes, job.judge)
+    concord = measure_agreement(job, agreement, Consensus().fit(job.votes).estimates_)
+    source, methods = comparison.rows[0], [row for row in comparison.rows if row.kind == "method"]
+    best = max(methods, key=lambda row: row.f1, default=None)
+    how = (
+        f"cross-validated in {comparison.folds:,} folds"
+        if comparison.folds
+        else f"after fitting on {comparison.fitting_documents:,} others"
+    )
+    scored = counted(comparison.documents, "gold document")
+    sentences = [
+        _what_went_in(concord, job),
+        f"Each method was scored by {comparison.metric} on {scored}, {how}.",
+    ]
+    figures = [
+        Figure(f"{source.f1:.3f}", "F1 of the best source", _with_coverage(source.name, job))
+    ]
+    if best:
+        figures.insert(0, Figure(f"{best.f1:.3f}", "F1 of the best method", best.name))
+        sentences.append(
+            f"The highest score is that of {best.name}, which the plots and documents below show. "
+            + against_best_source(best.gain, best.gain_low, best.gain_high)
+            + " The best of several methods looks a little better than it is." * (len(methods) > 1)
+        )
+    findings = Findings(
+        "Comparison",
+        [*figures, *_agreement_figures(concord)],
+        sentences,
+        job,
+        concord,
+        agreement,
+        None,
+        job.judge.documents,
+        files,
+        comparison.notices,
+        attempts=attempts[best.name] if best else (),
+        history=history,
+        rows=comparison.rows,
+    )
+    return _render(findings, progress)
+
+
+def report_agreement(
+    concord: Agreement, job: Job, verdict: Verdict, agreement: Floats, progress: Progress
+) -> Report:
+    figures = [
+        Figure(f"{own.exact:.2f}", f"F1 between sources on {own.kind}", "exact matches")
+        for own in concord.overall
+        if own.exact is not None
+    ]
+    sentences = [
+        _what_went_in(concord, job),
+        "Nothing was merged. The scores and the kept annotations below are what the method "
+        "consensus would give.",
+        _NO_GOLD.format("the sources"),
+    ]
+    held = job.inputs.alignment.documents["held"].to_numpy()
+    findings = Findings(
+        "Agreement",
+        [*figures, *_agreement_figures(concord)],
+        sentences,
+        job,
+        concord,
+        agreement,
+        verdict,
+        held,
+        job.inputs.files,
+        concord.notices,
+    )
+    return _render(findings, progress)
+
+
+def _render(findings: Findings, progress: Progress) -> Report:
+    from spanvote.report.rendering import render  # Matplotlib is slow to import
+
+    progress("Drawing", 0, 1)
+    html = render(findings)
+    progress("Drawing", 1, 1)
+    return Report(html, findings.files)
+
+
+def _what_went_in(concord: Agreement, job: Job) -> str:
+    nouns = {"entities": "entity", "relations": "relation"}
+    marks = [counted(own.annotations, nouns[own.kind], own.kind) for own in concord.overall]
+    sources, held = counted(len(concord.sources), "source"), " and ".join(marks) or "nothing"
+    if empty := len(job.votes.sources) - len(concord.sources):
+        sources += f" (and {empty:,} that had nothing)"
+    return f"In went {sources}, with {held} in {counted(len(concord.documents), 'document')}."
+
+
+def _measured(quality: Quality, job: Job) -> str:
+    assert job.judge is not None
+    where = f"{quality.metric} on {counted(quality.documents, 'gold document')}"
+    if quality.merged is None or quality.gain is None:
+        return (
+            f"The merge was not cross-validated. Its {where}, which it was fitted on, is "
+            f"{quality.on_fitting_data:.3f}. That flatters it, and so do the plots below."
+        )
+    how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
+    gain = against_best_source(quality.gain.f1, quality.gain.low, quality.gain.high)
+    return f"The scores above are {where}{how}. {gain}"
+
+
+def _with_coverage(source: str, job: Job) -> str:
+    """What a source did not see counts as missed, which a reader must know."""
+    assert job.judge is not None
+    seen = job.votes.seen[:, [job.votes.sources.index(source)]].toarray().ravel()
+    share = seen[job.judge.documents].mean()
+    return source if share == 1 else f"{source}, which saw only {share:.0%} of the gold"
+
+
+def _quality_figures(quality: Quality, job: Job) -> list[Figure]:
+    best = Figure(
+        f"{quality.best.f1:.3f}", "F1 of the best source", _with_coverage(quality.best_source, job)
+    )
+    if (merged := quality.merged) is None:
+        return [Figure("?", "F1 of this merge", "not cross-validated"), best]
+    interval = f"95% interval: {merged.low:.3f} to {merged.high:.3f}"
+    return [Figure(f"{merged.f1:.3f}", "F1 of this merge", interval), best]
+
+
+def _agreement_figures(concord: Agreement) -> list[Figure]:
+    figures = [
+        (concord.mean_agreement, "Agreement in a document", "on average; 1 is unanimous"),
+        (concord.alpha, "Krippendorff's alpha", "over tokens; 0 is chance"),
+    ]
+    return [Figure(f"{value:.2f}", *words) for value, *words in figures if value is not None]

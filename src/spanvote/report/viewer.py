@@ -1,0 +1,186 @@
+"""Chooses the documents that the report's viewer holds, and packs them as JSON."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+from spanvote.align import Marks, Spans
+from spanvote.arrays import Bools, Floats, Ints
+from spanvote.decode import Verdict, decode, expected_errors
+from spanvote.report.findings import Findings
+from spanvote.report.tables import short
+
+MOST_DOCUMENTS = 200
+MOST_CHARACTERS = 5000
+MOST_ANNOTATIONS = 300
+_MOST_REJECTED = 40
+_MOST_VOTERS = 60
+_MOST_BYTES = 3_000_000
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """`data` is JSON that is safe inside a script element."""
+
+    data: str
+    documents: int
+    available: int
+
+
+@dataclass(frozen=True)
+class _Ruling:
+    verdict: Verdict
+    kept: Bools
+    asked: Ints
+    is_gold: Bools | None
+
+    @staticmethod
+    def of(verdict: Verdict, findings: Findings, has_gold: bool) -> "_Ruling":
+        votes, judge = verdict.votes, findings.job.judge
+        is_gold = judge.holds(votes) if judge and has_gold else None
+        asked = votes.present(votes.active)
+        return _Ruling(verdict, decode(verdict, findings.min_score), asked, is_gold)
+
+
+def pack_documents(findings: Findings) -> Viewer:
+    size = len(findings.shown)
+    rulings, ruling_of, errors = list[_Ruling](), np.full(size, -1), np.zeros(size)
+    parts = [(own.verdict, own.judge.documents, True) for own in findings.attempts]
+    for verdict, documents, has_gold in [(findings.verdict, findings.shown, False), *parts]:
+        if verdict is not None:
+            ruling_of[documents] = len(rulings)
+            rulings.append(_Ruling.of(verdict, findings, has_gold))
+            errors[documents] = expected_errors(verdict, rulings[-1].kept)[documents]
+    available = findings.shown & (ruling_of >= 0)
+    names: dict[str, int] = {}
+    packed: dict[int, str] = {}
+    used = 0
+    for doc in _most_useful(findings, available, errors)[:MOST_DOCUMENTS]:
+        known = len(names)
+        entry = _safe_json(_Entry(findings, rulings[ruling_of[doc]], doc, names).pack(errors[doc]))
+        used += len(entry.encode()) + len(_safe_json([*names][known:]).encode())
+        if used > _MOST_BYTES:
+            names = dict([*names.items()][:known])
+            break
+        packed[doc] = entry
+    entries = ",".join(packed[doc] for doc in sorted(packed))
+    data = f'{{"names":{_safe_json([*names])},"documents":[{entries}]}}'
+    return Viewer(data, len(packed), int(available.sum()))
+
+
+def _safe_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _most_useful(findings: Findings, available: Bools, errors: Floats) -> list[int]:
+    """In turn: the most expected errors, one that has gold, and one at random."""
+    docs = np.flatnonzero(available)
+    docs = docs[np.argsort(findings.job.votes.rank[docs])]
+    drawn = np.random.default_rng(0).permutation(docs)
+    hardest = docs[np.argsort(-errors[docs], kind="stable")]
+    lists = hardest, drawn[findings.job.inputs.alignment.has_gold[drawn]], drawn
+    turns = chain.from_iterable(zip_longest(*(own[:MOST_DOCUMENTS].tolist() for own in lists)))
+    return [doc for doc in dict.fromkeys(turns) if doc is not None]
+
+
+class _Entry:
+    """One document. Labels and sources are places in `names`, which all documents share."""
+
+    def __init__(
+        self, findings: Findings, ruling: _Ruling, doc: int, names: dict[str, int]
+    ) -> None:
+        self._findings, self._ruling, self._doc, self._names = findings, ruling, doc, names
+        self._marks: dict[tuple[int, ...], dict[str, Any]] = {}
+        self._is_cut = False
+
+    def pack(self, errors: float) -> dict[str, Any]:
+        findings, ruling, doc = self._findings, self._ruling, self._doc
+        votes, alignment = ruling.verdict.votes, findings.job.inputs.alignment
+        rows = np.flatnonzero(votes.doc == doc)
+        matters = ruling.kept[rows] | (False if ruling.is_gold is None else ruling.is_gold[rows])
+        rejected = rows[~matters]
+        likeliest = np.argsort(-ruling.verdict.score[rejected], kind="stable")[:_MOST_REJECTED]
+        for row in rows[matters][:MOST_ANNOTATIONS].tolist():
+            self._add_candidate(row)
+        if ruling.is_gold is not None:
+            self._add_gold()
+        for row in rejected[likeliest].tolist():
+            self._add_candidate(row)
+        text, name = (alignment.documents[column][doc] for column in ("text", "id"))
+        agreement = float(findings.agreement[doc])
+        return {
+            "id": f"no. {doc + 1:,}" if name is None else short(name),
+            "text": text[:MOST_CHARACTERS],
+            "agreement": None if np.isnan(agreement) else round(agreement, 3),
+            "errors": round(float(errors), 2),
+            "hasGold": ruling.is_gold is not None,
+            "isCut": bool(
+                self._is_cut or len(text) > MOST_CHARACTERS or matters.sum() > MOST_ANNOTATIONS
+            ),
+            "marks": list(self._marks.values()),
+        }
+
+    def _name(self, name: str) -> int:
+        return self._names.setdefault(short(name), len(self._names))
+
+    def _add_candidate(self, row: int) -> dict[str, Any] | None:
+        ruling = self._ruling
+        votes = ruling.verdict.votes
+        if row >= votes.entity_count:
+            link = row - votes.entity_count
+            ends = [
+                self._add_candidate(int(end[link]))
+                for end in (votes.candidates.head, votes.candidates.tail)
+            ]
+            mark = self._relation(ends, int(votes.label[row]))
+        else:
+            mark = self._entity(votes.spans, int(votes.candidates.span[row]), int(votes.label[row]))
+        if mark is not None:
+            voters = votes.matrix.indices[votes.matrix.indptr[row] : votes.matrix.indptr[row + 1]]
+            mark["kept"], mark["score"] = (
+                bool(ruling.kept[row]),
+                round(float(ruling.verdict.score[row]), 3),
+            )
+            mark["votes"], mark["asked"] = len(voters), int(ruling.asked[row])
+            mark["voters"] = [self._name(votes.sources[own]) for own in voters[:_MOST_VOTERS]]
+        return mark
+
+    def _add_gold(self) -> None:
+        alignment = self._findings.job.inputs.alignment
+        gold = alignment.gold.select(alignment.spans.doc[alignment.gold.span] == self._doc)
+        for mark in self._gold_marks(gold, alignment.spans):
+            if mark is not None:
+                mark["gold"] = True
+
+    def _gold_marks(self, gold: Marks, spans: Spans) -> Iterator[dict[str, Any] | None]:
+        pairs = zip(gold.span.tolist(), gold.label.tolist(), strict=True)
+        entities = [self._entity(spans, span, label) for span, label in pairs]
+        yield from entities
+        for head, tail, label in zip(
+            gold.head, gold.tail, gold.relation_label.tolist(), strict=True
+        ):
+            yield self._relation([entities[head], entities[tail]], label)
+
+    def _entity(self, spans: Spans, span: int, label: int) -> dict[str, Any] | None:
+        own = spans.table.row(span, named=True)
+        parts = [(part["start"], part["end"]) for part in own["fragments"] or [own]]
+        if own["end"] > MOST_CHARACTERS:
+            return None
+        return self._mark((label, *chain(*parts)), label, parts=parts)
+
+    def _relation(self, ends: list[dict[str, Any] | None], label: int) -> dict[str, Any] | None:
+        places = [end["place"] for end in ends if end is not None]
+        return self._mark((label, *places), label, ends=places) if len(places) == 2 else None
+
+    def _mark(self, key: tuple[int, ...], label: int, **more: object) -> dict[str, Any] | None:
+        if key not in self._marks:
+            if len(self._marks) >= MOST_ANNOTATIONS + 3 * _MOST_REJECTED:
+                self._is_cut = True
+                return None
+            name = self._name(self._findings.job.votes.labels.names[label])
+            self._marks[key] = {"place": len(self._marks), "label": name, **more}
+        return self._marks[key]

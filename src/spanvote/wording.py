@@ -1,0 +1,13 @@
+"""Phrases that the terminal and the report share."""
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def against_best_source(gain: float, low: float, high: float) -> str:
+    if low > 0:
+        return f"The merge beats the best source by {gain:.3f}."
+    if high < 0:
+        return f"The merge is worse than the best source alone, by {-gain:.3f}."
+    return f"The difference from the best source, {gain:+.3f}, is within chance."
