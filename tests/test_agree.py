@@ -147,3 +147,8 @@ def test_the_command_stays_short_for_many_sources(cli, files):
         20,
     )
     assert f"{printed['alpha']:.3f} over tokens" in short
+
+
+def test_workers_who_agree_on_a_small_overlap_are_no_copies():
+    work = [doc(f"{TEXT} {number}", BYRON, BO, OSLO, id=number) for number in range(100)]
+    assert agree([work[:60], work[40:]]).copies == ()

@@ -204,7 +204,10 @@ def _copies(
     documents, marks = votes.seen.sum(axis=0), votes.matrix.sum(axis=0)
     saw_the_same = (documents[first] == shared.data) & (documents[second] == shared.data)
     identical = never_differ & saw_the_same & (marks[first] == marks[second]) & (chances > 0)
-    near = identical | (hits >= NEAR_COPY * chances) & (chances >= _ENOUGH_TO_TELL)
+    # Two workers who met on a few easy documents are no copies, so most of one's work must count.
+    own = votes.matrix[: votes.entity_count].sum(axis=0)
+    enough = np.maximum(_ENOUGH_TO_TELL, np.minimum(own[first], own[second]))
+    near = identical | (hits >= NEAR_COPY * chances) & (chances >= enough)
     groups: dict[tuple[str, ...], bool] = {}
     for linked in (near, identical):
         family = components(first[linked], second[linked], len(votes.sources))
