@@ -18,6 +18,10 @@ from spanvote.formats.registry import FORMATS, WRITTEN
 # Each format's file name, and what it must keep of the documents in `RICH`.
 CONTRACT = {
     "jsonl": ("a.jsonl", "text gaps overlaps relations id source metadata attributes score none"),
+    "parquet": (
+        "a.parquet",
+        "text gaps overlaps relations id source metadata attributes score none",
+    ),
     "brat": ("a", "text gaps overlaps relations id source attributes none"),
     "ehealthkd": ("a", "gaps overlaps relations"),
     "conll": ("a.conll", ""),

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from spanvote.interchange import to_spacy as to_spacy
     from spanvote.merging import Merged as Merged
     from spanvote.merging import merge as merge
+    from spanvote.merging_files import merge_files as merge_files
     from spanvote.methods import Classifier as Classifier
     from spanvote.methods import Consensus as Consensus
     from spanvote.methods import Oracle as Oracle
@@ -67,6 +68,7 @@ _MODULES = {
     "load_model": "model",
     "load_tagger": "tagger.model",
     "merge": "merging",
+    "merge_files": "merging_files",
     "read": "formats",
     "read_config": "config",
     "review": "reviewing",

@@ -9,10 +9,11 @@ from spanvote.inputs import LabelMap, load
 from spanvote.job import prepare
 from spanvote.methods import Consensus
 from spanvote.metrics import Metric
-from spanvote.metrics.agreement import document_agreement
+from spanvote.metrics.agreement import document_agreement, representatives
 from spanvote.panel import Sources
 from spanvote.progress import Progress, quiet
 from spanvote.report import report_agreement
+from spanvote.sampling import fitting_sample
 
 
 def agree(
@@ -35,10 +36,10 @@ def agree(
     if job.votes.active.sum() < 2:
         raise InputError("Agreement needs two or more sources with annotations.")
     progress("Fitting", 0, 1)
-    consensus = Consensus(propagate=False).fit(job.votes)
+    consensus = Consensus(propagate=False).fit(fitting_sample(job))
     progress("Fitting", 1, 1)
     progress("Measuring", 0, 1)
-    by_document = document_agreement(job.votes, None)
+    by_document = document_agreement(job.votes, representatives(job.votes, None))
     result = measure_agreement(job, by_document, consensus.estimates_, per_label)
     progress("Measuring", 1, 1)
     if not report:

@@ -49,16 +49,13 @@ def scopes_by_source(sources: Sequence[str], scopes: Scopes | None) -> dict[str,
     return by_source
 
 
-def apply_scopes(
-    alignment: Alignment, scopes: Scopes | None, notices: Notices
-) -> tuple[Alignment, Bools]:
-    """Drop what sources marked outside their scopes, and give the scopes as sources × labels."""
-    sources, labels = alignment.sources, alignment.labels.names
+def scope_table(
+    sources: Sequence[str], labels: Sequence[str], scopes: Scopes | None, notices: Notices
+) -> Bools:
+    """Sources × labels: what each was asked to mark."""
     known = np.array([label.lower() for label in labels], object)
     allowed = np.ones((len(sources), len(labels)), bool)
     by_source = scopes_by_source(sources, scopes)
-    if not by_source:
-        return alignment, allowed
     for place, name in enumerate(sources):
         if name in by_source:
             allowed[place] = np.isin(known, [label.lower() for label in by_source[name]])
@@ -67,8 +64,14 @@ def apply_scopes(
     for label in sorted({label for scope in by_source.values() for label in scope}):
         if label.lower() not in known:
             notices.remark("label in --scope that no input has", label)
+    return allowed
 
-    marks = alignment.marks
+
+def within_scopes(alignment: Alignment, allowed: Bools, notices: Notices) -> Alignment:
+    """Drop what sources marked outside their scopes."""
+    if allowed.all():
+        return alignment
+    sources, marks = alignment.sources, alignment.marks
     entities = allowed[marks.source, marks.label]
     relations = allowed[marks.source[marks.head], marks.relation_label]
     relations &= entities[marks.head] & entities[marks.tail]
@@ -77,4 +80,4 @@ def apply_scopes(
         doc = alignment.spans.doc[marks.span[outside[0]]]
         first = f"{sources[marks.source[outside[0]]]}, {alignment.describe(doc)}"
         notices.add("annotation outside its source's scope, skipped", first, len(outside))
-    return replace(alignment, marks=marks.select(entities, relations)), allowed
+    return replace(alignment, marks=marks.select(entities, relations))

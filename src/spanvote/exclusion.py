@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.align import Alignment
-from spanvote.align.documents import match_documents, text_keys
+from spanvote.align.documents import Fetch, fingerprints, match_documents, own_columns, text_prints
 from spanvote.arrays import Bools, mask_of
 from spanvote.corpus import Corpus
 from spanvote.corpus.text import LINE
@@ -13,6 +13,23 @@ from spanvote.notices import Notices
 
 def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Bools:
     """The documents that are in `corpus`. Any copy of a test text would leak, whatever its id."""
+    copies = alignment.copies.select("doc", print=text_prints(alignment.copies["text"]))
+    return find_among(identified(alignment.documents), copies, corpus, notices)
+
+
+def identified(documents: pl.DataFrame) -> pl.DataFrame:
+    prints = {"id": fingerprints(documents["id"]), "print": text_prints(documents["text"])}
+    return documents.select("text", **prints)
+
+
+def find_among(
+    own: pl.DataFrame,
+    copies: pl.DataFrame,
+    corpus: Corpus,
+    notices: Notices,
+    fetch: Fetch = own_columns,
+) -> Bools:
+    """`own` has the documents as `identified`, and `copies` the `doc` and `print` of each copy."""
     wanted = np.ones(len(corpus), bool)
     if corpus.origin.layout == "lines" and corpus.annotated.any():
         wanted = corpus.annotated
@@ -23,18 +40,16 @@ def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Boo
             lambda row: f"{corpus.origin.name}, {corpus.describe(row)}",
             is_flaw=False,
         )
-    own = alignment.documents
     listed = corpus.documents.with_columns(wanted=wanted)
     if len(corpus.sources) > 1:
         listed = listed.unique(["id", "text", "wanted"], maintain_order=True)
     # A plain list of test sentences is read as one text, so single lines count too.
-    lines = listed.filter("wanted")["text"].str.extract_all(LINE).explode()
-    keys = text_keys(pl.concat([alignment.copies["text"], listed.filter("wanted")["text"], lines]))
-    copy_keys, banned = np.split(keys.to_numpy(), [len(alignment.copies)])
-    excluded = mask_of(alignment.copies["doc"].to_numpy()[np.isin(copy_keys, banned)], len(own))
-
+    texts = listed.filter("wanted")["text"]
+    banned = text_prints(pl.concat([texts, texts.str.extract_all(LINE).explode().drop_nulls()]))
+    leaking = copies["doc"].filter(copies["print"].is_in(banned.implode()))
+    excluded = mask_of(leaking.to_numpy(), len(own))
     tokenised = corpus.origin.layout == "tokens"
-    excluded |= find_versions(own, listed, tokenised, listed["wanted"].to_numpy())
+    excluded |= find_versions(own, listed, tokenised, listed["wanted"].to_numpy(), fetch)
     if not excluded.any():
         notices.remark(
             "corpus in --exclude that shares no document with the sources", corpus.origin.name
@@ -43,13 +58,24 @@ def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Boo
 
 
 def find_versions(
-    own: pl.DataFrame, listed: pl.DataFrame, tokenised: bool, wanted: Bools | None = None
+    own: pl.DataFrame,
+    listed: pl.DataFrame,
+    tokenised: bool,
+    wanted: Bools | None = None,
+    fetch: Fetch = own_columns,
 ) -> Bools:
-    """Which of one table's documents a merge would take for one of the `wanted` of another."""
+    """Which `identified` documents a merge would take for one of the `wanted` of another table."""
+
+    def fetch_either(rows: pl.DataFrame) -> pl.DataFrame:
+        place = rows["row"].to_numpy().astype(np.int64)
+        is_own = place < len(own)
+        texts = fetch(own[place[is_own]])["text"], listed["text"].gather(place[~is_own] - len(own))
+        return pl.concat(texts).gather(np.argsort(np.argsort(~is_own, kind="stable"))).to_frame()
+
     copies = pl.concat(
-        table.select("id", "text", input=side, file=side, tokenised=tokenised)
-        for side, table in enumerate((own, listed))
+        table.select("id", "print", input=side, file=side, tokenised=tokenised)
+        for side, table in enumerate((own, identified(listed)))
     )
-    copies = match_documents(copies.with_columns(key=text_keys(copies["text"])))
+    copies = match_documents(copies.with_columns(key=pl.col("print").rank("dense")), fetch_either)
     own_keys, listed_keys = np.split(copies["key"].to_numpy(), [len(own)])
     return np.isin(own_keys, listed_keys if wanted is None else listed_keys[wanted])

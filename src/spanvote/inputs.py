@@ -1,6 +1,6 @@
 """The steps that every job starts with: load, rename labels, align."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,11 +64,16 @@ def rename_labels(
     columns = (
         table["label"] for corpus in corpora for table in (corpus.entities, corpus.relations)
     )
-    used = {label.lower() for column in columns for label in column.unique()}
+    labels = (label for column in columns for label in column.unique())
+    remark_on_unused_renames(label_map, labels, notices)
+    return [corpus.relabel(label_map) for corpus in corpora]
+
+
+def remark_on_unused_renames(label_map: LabelMap, labels: Iterable[str], notices: Notices) -> None:
+    used = {label.lower() for label in labels}
     for old in label_map:
         if old.lower() not in used:
             notices.remark("label in --map that no input has", old)
-    return [corpus.relabel(label_map) for corpus in corpora]
 
 
 def make_judge(inputs: Inputs, metric: Metric, documents: Bools) -> Judge:

@@ -7,18 +7,11 @@ from typing import Any
 import polars as pl
 
 from spanvote.corpus import Corpus
-from spanvote.corpus.fragments import Fragments
-from spanvote.corpus.text import Texts
 from spanvote.errors import UsageError, check_choice, import_extra
-from spanvote.formats import docbin, token_rows
+from spanvote.formats import docbin, frames
 from spanvote.formats.base import ReadOptions
-from spanvote.formats.json_records import Record, parse_records
-from spanvote.formats.registry import recognise_records
 from spanvote.notices import Notices
 from spanvote.panel import Input, Loader
-
-_DOCUMENT_KEYS = ("id", "source", "text")
-_ENTITY_KEYS = ("start", "end", "label", "fragments", "score", "sources", "attributes")
 
 
 def from_spacy(docs: Iterable[Any]) -> Corpus:
@@ -57,42 +50,9 @@ def from_frame(frame: Any, *, tag_names: Sequence[str] = ()) -> Corpus:
         lines = frame.to_json(orient="records", lines=True, double_precision=15, date_format="iso")
     else:
         raise UsageError(f"expected a pandas or Polars frame; got {type(frame).__name__}")
-    rows = enumerate(parse_records(lines, name) if len(frame) else ())
-    records = [Record(f"{name}, row {row}", _without_nulls(own.value)) for row, own in rows]
-    if {"start", "end", "label"} <= set(frame.columns):
-        records = _by_document(records)
-    format = recognise_records([record.value for record in records])
-    if format is token_rows.FORMAT:
-        draft = token_rows.parse(records, options, tag_names)
-    else:
-        assert format.parse is not None
-        draft = format.parse(records, options)
+    records = frames.as_records(lines if len(frame) else "", name, 0, frame.columns)
+    draft = frames.parse(records, options, tag_names)
     return Corpus.from_draft(draft, name, None, options.recent)
-
-
-def _without_nulls(value: Any) -> Any:
-    """A frame gives every row every column, and pandas turns whole numbers into floats then."""
-    if isinstance(value, dict):
-        kept = {key: _without_nulls(own) for key, own in value.items() if own is not None}
-        is_whole = isinstance(kept.get("id"), float) and kept["id"].is_integer()
-        return kept | {"id": int(kept["id"])} if is_whole else kept
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
-
-
-def _by_document(records: list[Record]) -> list[Record]:
-    """Gather rows of entities. A row with no label stands for a document with nothing in it."""
-    documents: dict[str, Record] = {}
-    for record in records:
-        row = record.value
-        own = {key: row[key] for key in _DOCUMENT_KEYS if key in row}
-        document = documents.setdefault(repr(own), Record(record.where, {**own, "entities": []}))
-        entity = {key: row[key] for key in _ENTITY_KEYS if key in row}
-        if entity:
-            rest = record.other_keys((*_DOCUMENT_KEYS, *_ENTITY_KEYS, "mention"))
-            document.value["entities"].append(
-                {"attributes": rest, "text": row.get("mention"), **entity}
-            )
-    return list(documents.values())
 
 
 def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> Any:
@@ -103,52 +63,8 @@ def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> 
     """
     check_choice("rows", rows, ("entities", "documents"))
     corpus = Loader().corpus(corpus)
-    table = _entity_rows(corpus) if rows == "entities" else _document_rows(corpus)
+    table = frames.entity_rows(corpus) if rows == "entities" else frames.document_rows(corpus)
     if not pandas:
         return table
     # Polars' own conversion would need PyArrow.
     return import_extra("pandas", "pandas").DataFrame(table.to_dict(as_series=False))
-
-
-def _documents(corpus: Corpus) -> pl.DataFrame:
-    documents = corpus.documents.with_columns(doc=pl.int_range(pl.len(), dtype=pl.Int32))
-    are_numbers = documents.drop_nulls("id")["id_is_number"].all() and documents["id"].count()
-    numbers = documents["id"].cast(pl.Int64, strict=False)
-    fits = are_numbers and numbers.count() == documents["id"].count()
-    return documents.with_columns(numbers) if fits else documents
-
-
-def _entities(corpus: Corpus) -> pl.DataFrame:
-    texts = Texts(corpus.documents["text"])
-    return corpus.entities.select(
-        "doc",
-        "start",
-        "end",
-        pl.col("label").cast(pl.String),
-        pl.col("fragments").list.eval(pl.concat_list(pl.element().struct.field("start", "end"))),
-        "score",
-        pl.col("sources").cast(pl.List(pl.String)),
-        mention=Fragments.within(corpus.entities, texts).mentions(texts),
-    )
-
-
-def _entity_rows(corpus: Corpus) -> pl.DataFrame:
-    documents = _documents(corpus).filter("answered").select("doc", *_DOCUMENT_KEYS)
-    joined = documents.join(_entities(corpus), on="doc", how="left", maintain_order="left_right")
-    return joined.drop("doc")
-
-
-def _document_rows(corpus: Corpus) -> pl.DataFrame:
-    first = corpus.entities["doc"].to_numpy().searchsorted(corpus.relations["doc"].to_numpy())
-    relations = corpus.relations.with_columns(
-        pl.col("head", "tail") - pl.Series(first),
-        pl.col("label").cast(pl.String),
-        pl.col("sources").cast(pl.List(pl.String)),
-    )
-    table = _documents(corpus)
-    entities = _entities(corpus).rename({"mention": "text"})
-    for name, own in (("entities", entities), ("relations", relations)):
-        lists = own.group_by("doc").agg(pl.struct(pl.exclude("doc")).alias(name))
-        table = table.join(lists, on="doc", how="left", maintain_order="left")
-        table = table.with_columns(pl.when("answered").then(pl.col(name).fill_null([])))
-    return table.select(*_DOCUMENT_KEYS, "entities", "relations", "agreement", "gold")

@@ -1,16 +1,18 @@
 """The tally and the judge that `merge` and `compare` work with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spanvote.arrays import Bools, mask_of
-from spanvote.declarations import Groups, Scopes, apply_scopes, number_groups
+from spanvote.declarations import Groups, Scopes, number_groups, scope_table, within_scopes
 from spanvote.decode import Verdict
 from spanvote.errors import InputError, some_of
 from spanvote.inputs import Inputs, make_judge
 from spanvote.methods import Consensus, Method
 from spanvote.metrics import Judge, Metric
+from spanvote.notices import Notices
 from spanvote.votes import Votes, tally
 
 _OFTEN = 10
@@ -27,15 +29,24 @@ class Job:
 
 def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scopes | None) -> Job:
     notices, names = inputs.notices, inputs.alignment.sources
-    if inputs.alignment.empty.all():
-        raise InputError(f"No source has any annotation: {some_of(names)}.")
-    kind = "source with no annotations, left out"
-    notices.count(kind, inputs.alignment.empty, names.__getitem__, is_flaw=False)
-    alignment, in_scope = apply_scopes(inputs.alignment, scopes, notices)
+    check_empty(names, inputs.alignment.empty, notices)
+    in_scope = scope_table(inputs.alignment.sources, inputs.alignment.labels.names, scopes, notices)
+    alignment = within_scopes(inputs.alignment, in_scope, notices)
     inputs = replace(inputs, alignment=alignment)
     votes = tally(alignment, number_groups(names, groups), in_scope)
+    return judged(inputs, votes, metric)
+
+
+def check_empty(names: Sequence[str], empty: Bools, notices: Notices) -> None:
+    if empty.all():
+        raise InputError(f"No source has any annotation: {some_of(names)}.")
+    notices.count("source with no annotations, left out", empty, names.__getitem__, is_flaw=False)
+
+
+def judged(inputs: Inputs, votes: Votes, metric: Metric) -> Job:
     if inputs.gold is None:
         return Job(inputs, votes, None)
+    alignment, notices = inputs.alignment, inputs.notices
     held = alignment.documents["held"].to_numpy()
     kind = "gold document that no source holds, left out"
     notices.count(kind, ~held, alignment.describe, is_flaw=False)
@@ -47,7 +58,7 @@ def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scope
 
 def remark_on_two_sources(job: Job, method: Method) -> None:
     votes = job.votes
-    if job.judge is None and isinstance(method, Consensus) and votes.active.sum() == 2:
+    if isinstance(method, Consensus) and votes.active.sum() == 2:
         disputed = votes.support(votes.active) < votes.present(votes.active)
         job.inputs.notices.count(
             "annotation on which the two sources disagree; a third source or some gold would help",

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from spanvote.align import EmptyGold
-from spanvote.arrays import Bools, Ints
+from spanvote.arrays import Ints
 from spanvote.corpus import Corpus
 from spanvote.cutting import Cut
-from spanvote.deciding import Request, decide
+from spanvote.deciding import decide
 from spanvote.declarations import Groups, Scopes
-from spanvote.errors import UsageError
+from spanvote.fitting import Request
 from spanvote.formats import StrPath
 from spanvote.inputs import LabelMap
 from spanvote.methods import Method
@@ -19,8 +19,9 @@ from spanvote.model import Model
 from spanvote.page import Report
 from spanvote.panel import Input, Sources
 from spanvote.progress import Progress, quiet
+from spanvote.ranking import best_first, check_top
 from spanvote.report import report_merge
-from spanvote.summary import Summary, summarise
+from spanvote.summary import Summary, count_input, count_output, summarise
 
 
 class Merged(Corpus):
@@ -70,8 +71,7 @@ def merge(
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
     report: also make a `report`, a web page with `save(path)`.
     """
-    if top is not None and top < 1:
-        raise UsageError(f"top must be a whole number from 1 up; got {top!r}")
+    check_top(top)
     measured, cut = Metric(metric, macro, only), Cut(min_score, precision)
     request = Request(
         gold,
@@ -86,23 +86,19 @@ def merge(
         label_map,
         empty_gold,
     )
+    return merge_in_memory(sources, request, top, report, progress)
+
+
+def merge_in_memory(
+    sources: Sources, request: Request, top: int | None, report: bool, progress: Progress
+) -> Merged:
     decision = decide(sources, request, progress)
-    keys = decision.job.inputs.alignment.documents["key"].to_numpy()
-    rows = _ranked(decision.whole, decision.wanted, keys, top)
+    rows: Ints = np.flatnonzero(decision.wanted)
+    if top is not None:
+        rows = rows[best_first(decision.ruling.whole.documents[rows].lazy(), top)]
     merged = Merged.from_tables(*decision.output(rows))
-    merged.method, merged.model = decision.method, decision.model
-    merged.summary = summarise(merged, decision)
+    merged.method, merged.model = decision.fit.method, decision.model
+    counts = count_input(decision.job, decision.wanted) + count_output(merged)
+    merged.summary = summarise(counts, decision, decision.job.inputs.panel.names)
     merged.report = report_merge(decision, merged, merged.summary, progress) if report else None
     return merged
-
-
-def _ranked(corpus: Corpus, wanted: Bools, keys: Ints, top: int | None) -> Ints:
-    rows = np.flatnonzero(wanted)
-    if top is None:
-        return rows
-    # Ties go by text and id, not by place, so that the order of the input cannot matter.
-    table = corpus.documents.with_row_index().with_columns(key=keys)[rows]
-    table = table.sort(
-        "agreement", "key", "id", "index", descending=[True, False, False, False], nulls_last=True
-    )
-    return table["index"].head(top).to_numpy()

@@ -17,6 +17,7 @@ from spanvote.corpus import Corpus, Document
 from spanvote.errors import InputError, UsageError, some_of
 from spanvote.formats import StrPath, read_with
 from spanvote.formats.base import ReadOptions
+from spanvote.formats.files import ending
 from spanvote.formats.registry import EXTENSIONS, FORMATS
 from spanvote.progress import Progress, quiet
 
@@ -59,13 +60,16 @@ class Loader:
         """The loader for gold and other corpora, which need not be in the sources' format."""
         return replace(self, options=replace(self.options, format=None))
 
+    def read(self, path: str, pick: str | None) -> Corpus:
+        return read_with(Path(path), replace(self.options, pick=pick))
+
     def corpus(self, given: Input) -> Corpus:
         if isinstance(given, Corpus):
             return given
         if not isinstance(given, str | PathLike):
             return Corpus(given)
-        path, pick = _split_pick(given)
-        corpus = read_with(Path(path), replace(self.options, pick=pick))
+        path, pick = split_pick(given)
+        corpus = self.read(path, pick)
         if pick is None or pick in FORMATS[str(corpus.origin.format)].layers:
             return corpus
         if pick not in corpus.sources:
@@ -78,7 +82,7 @@ class Loader:
         """Load and name the sources, less those that match a pattern in `without`."""
         if isinstance(sources, Panel):
             return sources
-        inputs = _with_given_names(sources)
+        inputs = with_given_names(sources)
         if not inputs:
             raise UsageError("give at least one source")
         corpora, names = [], []
@@ -113,7 +117,7 @@ def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
     return found
 
 
-def _with_given_names(
+def with_given_names(
     sources: Input | Mapping[str, Input] | Iterable[Input],
 ) -> list[tuple[str | None, Input]]:
     if isinstance(sources, Mapping):
@@ -127,11 +131,11 @@ def _with_given_names(
 def split_name(argument: str) -> tuple[str | None, str]:
     name, _, path = argument.partition("=")
     return (
-        (name, path) if name and path and not exists(_split_pick(argument)[0]) else (None, argument)
+        (name, path) if name and path and not exists(split_pick(argument)[0]) else (None, argument)
     )
 
 
-def _split_pick(given: StrPath) -> tuple[str, str | None]:
+def split_pick(given: StrPath) -> tuple[str, str | None]:
     whole = fspath(given)
     cuts = [place for place, character in enumerate(whole) if character == "#"]
     if not exists(whole):
@@ -148,7 +152,7 @@ def _default_names(inputs: Sequence[Input]) -> list[str]:
         if isinstance(given, Corpus) and given.origin.format:
             paths[place] = given.origin.name
         elif isinstance(given, str | PathLike):
-            paths[place], pick = _split_pick(given)
+            paths[place], pick = split_pick(given)
             if pick:
                 names[place] = pick
         else:
@@ -159,15 +163,9 @@ def _default_names(inputs: Sequence[Input]) -> list[str]:
     for place, own in zip(paths, parts, strict=True):
         name = PurePath(*own[start : len(own) - end])
         is_file = not end and not Path(*own).is_dir()
-        known = is_file and name.suffix.lower() in (
-            *EXTENSIONS,
-            ".txt",
-            ".json",
-            ".tsv",
-            ".zip",
-            ".parquet",
-        )
-        names.setdefault(place, (name.with_suffix("") if known else name).as_posix())
+        suffix = ending(Path(name))
+        known = is_file and suffix in (*EXTENSIONS, ".txt", ".json", ".tsv", ".zip")
+        names.setdefault(place, name.as_posix()[: -len(suffix) if known else None])
     return [names[place] for place in range(len(inputs))]
 
 

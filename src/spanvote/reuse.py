@@ -4,6 +4,7 @@ from glob import escape
 
 import numpy as np
 
+from spanvote.align import Labels
 from spanvote.arrays import Bools
 from spanvote.declarations import Groups, Scopes, scopes_by_source
 from spanvote.errors import InputError
@@ -21,10 +22,9 @@ _NEARLY_ALL = 0.9
 
 
 def describe_sources(
-    job: Job, voters: Bools, scopes: Scopes | None, needs_all: bool
+    votes: Votes, voters: Bools, scopes: Scopes | None, needs_all: bool
 ) -> dict[str, FittedSource]:
     """Without `needs_all`, a source that saw only part of the documents may be missing later."""
-    votes = job.votes
     coverage = votes.seen.sum(axis=0) / max(votes.answered.sum(), 1)
     scope = scopes_by_source(votes.sources, scopes)
     needed = voters & (needs_all | (coverage >= _NEARLY_ALL))
@@ -49,22 +49,27 @@ def prepare_for_model(
 ) -> Job:
     """The job on the sources that the model knows, with the label map and scopes of its fit."""
     unknown = Notices()
-    panel, known = _match_sources(model, Loader(progress=progress).panel(sources), unknown)
+    panel, known = match_sources(model, Loader(progress=progress).panel(sources), unknown)
     inputs = load(panel, None, model.label_map | dict(label_map or {}), None, progress)
     inputs.notices.extend(unknown)
-    # New text may hold none of a scope's labels, and that is no mistake in the scope.
-    present = {label.lower() for label in inputs.alignment.labels.names}
-    stored = {
+    scopes = scopes or stored_scopes(known, inputs.alignment.labels)
+    job = prepare(inputs, model.metric, groups, scopes)
+    check_sources(known, job)
+    remark_on_lacking_sources(known, job)
+    return job
+
+
+def stored_scopes(known: dict[str, FittedSource], labels: Labels) -> Scopes:
+    """New text may hold none of a scope's labels, and that is no mistake in the scope."""
+    present = {label.lower() for label in labels.names}
+    return {
         escape(name): [label for label in source.scope if label.lower() in present]
         for name, source in known.items()
         if source.scope is not None
     }
-    job = prepare(inputs, model.metric, groups, scopes or stored)
-    _check_sources(known, job)
-    return job
 
 
-def _match_sources(
+def match_sources(
     model: Model, panel: Panel, notices: Notices
 ) -> tuple[Panel, dict[str, FittedSource]]:
     """The sources that the model knows, and what it knows of each under its present name."""
@@ -87,7 +92,7 @@ def _match_sources(
     return panel.without(unknown), known
 
 
-def _check_sources(known: dict[str, FittedSource], job: Job) -> None:
+def check_sources(known: dict[str, FittedSource], job: Job) -> None:
     """Stop, or say so, where a source that the model relies on gives less than it did."""
     alignment = job.inputs.alignment
     has_relations = _has_relations(job.votes)
@@ -99,9 +104,14 @@ def _check_sources(known: dict[str, FittedSource], job: Job) -> None:
         if known[name].has_relations and not has_relations[place]:
             kind = "source that had relations when the model was fitted, and has none now"
             job.inputs.notices.remark(kind, name)
-    complete = np.isin(
-        alignment.sources, [n for n in relied_on if known[n].coverage >= _NEARLY_ALL]
-    )
+
+
+def remark_on_lacking_sources(known: dict[str, FittedSource], job: Job) -> None:
+    alignment = job.inputs.alignment
+    relied_on = [
+        name for name, then in known.items() if then.votes and then.coverage >= _NEARLY_ALL
+    ]
+    complete = np.isin(alignment.sources, relied_on)
     lacking = job.votes.answered & (alignment.seen @ complete.astype(np.int32) < complete.sum())
     kind = "document that lacks a source which the model relies on, so its result may be worse"
     job.inputs.notices.count(kind, lacking, alignment.describe, is_flaw=False)

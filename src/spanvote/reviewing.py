@@ -8,10 +8,11 @@ from spanvote.align import EmptyGold
 from spanvote.arrays import Floats, Ints
 from spanvote.corpus import Corpus
 from spanvote.cutting import Cut
-from spanvote.deciding import Request, decide
+from spanvote.deciding import decide
 from spanvote.declarations import Groups, Scopes
 from spanvote.decode import expected_errors
 from spanvote.errors import InputError, UsageError
+from spanvote.fitting import Request
 from spanvote.formats import StrPath
 from spanvote.inputs import LabelMap
 from spanvote.metrics import Metric
@@ -65,7 +66,7 @@ def review(
     is_open = decision.wanted & ~alignment.has_gold
     if not is_open.any():
         raise InputError("Every document has gold or is excluded, so there is nothing to review.")
-    errors = expected_errors(decision.verdict, decision.kept)
+    errors = expected_errors(decision.ruling.verdict, decision.ruling.kept)
     # In this order, the choice cannot depend on the order of the input.
     rows: Ints = np.flatnonzero(is_open)[np.argsort(votes.rank[is_open])]
     if random:
@@ -73,7 +74,7 @@ def review(
     else:
         rows = _hardest_first(rows, errors, text, text[alignment.has_gold])
     result = Review.from_tables(*decision.output(rows[:n]))
-    result.expected_errors, result.method = errors[rows[:n]].tolist(), decision.name
+    result.expected_errors, result.method = errors[rows[:n]].tolist(), decision.fit.name
     result.all_expected_errors, result.candidates = float(errors[is_open].sum()), int(is_open.sum())
     return result
 

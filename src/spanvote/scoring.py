@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spanvote.align import EmptyGold
-from spanvote.declarations import Scopes, apply_scopes
+from spanvote.declarations import Scopes, scope_table, within_scopes
 from spanvote.inputs import LabelMap, load, make_judge
 from spanvote.metrics import Metric
 from spanvote.metrics.results import Result, Score
@@ -69,7 +69,10 @@ def score(
     """
     measured = Metric(metric, macro, only)
     inputs = load(sources, gold, label_map, empty_gold, progress)
-    alignment, in_scope = apply_scopes(inputs.alignment, scopes, inputs.notices)
+    in_scope = scope_table(
+        inputs.alignment.sources, inputs.alignment.labels.names, scopes, inputs.notices
+    )
+    alignment = within_scopes(inputs.alignment, in_scope, inputs.notices)
     inputs = replace(inputs, alignment=alignment)
     inputs.notices.count(
         "source with no annotations", alignment.empty, alignment.sources.__getitem__, is_flaw=False

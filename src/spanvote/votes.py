@@ -31,6 +31,7 @@ class Votes:
     speaks: sources × labels, false where the source abstains on a label.
     texts: each document's text; empty for one that is outside the tally.
     rank: each document's place in an order that the order of the input cannot change.
+    working: for a part of a corpus, the sources that answered anything in the whole.
     """
 
     sources: tuple[str, ...]
@@ -43,6 +44,7 @@ class Votes:
     speaks: Bools
     texts: pl.Series
     rank: Ints
+    working: Bools | None = None
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
@@ -67,7 +69,7 @@ class Votes:
     @cached_property
     def active(self) -> Bools:
         """The sources that answered any document."""
-        return self.seen.sum(axis=0) > 0
+        return self.seen.sum(axis=0) > 0 if self.working is None else self.working
 
     @property
     def answered(self) -> Bools:
@@ -146,7 +148,16 @@ class Votes:
         seen.eliminate_zeros()
         voted = np.diff(matrix.indptr) > 0
         candidates = self.candidates.select(*np.split(voted, [self.entity_count]))
-        return replace(self, candidates=candidates, matrix=matrix[np.flatnonzero(voted)], seen=seen)
+        matrix, working = matrix[np.flatnonzero(voted)], self.active & ~sources
+        return replace(self, candidates=candidates, matrix=matrix, seen=seen, working=working)
+
+    def sample(self, documents: Bools) -> "Votes":
+        """The tally if nobody had seen the other documents."""
+        if documents.all():
+            return self
+        seen = self.seen.multiply(documents[:, None]).tocsr()
+        seen.eliminate_zeros()
+        return replace(self.on(documents), seen=seen, working=self.active)
 
     def in_fixed_order(self) -> "Votes":
         """The answered documents by `rank`, so that not even rounding depends on their order.

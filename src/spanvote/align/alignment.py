@@ -10,16 +10,12 @@ from scipy import sparse
 from spanvote.align.annotations import number_annotations
 from spanvote.align.coverage import (
     EmptyGold,
-    check_gold,
-    check_shared,
-    covered_by_gold,
-    find_empty_sources,
 )
-from spanvote.align.documents import match_documents, text_keys
+from spanvote.align.documents import text_keys
 from spanvote.align.marks import Labels, Marks, Spans
+from spanvote.align.settling import settle
 from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus, describe_document
-from spanvote.errors import InputError
 from spanvote.notices import Notices
 from spanvote.panel import Panel
 
@@ -57,27 +53,37 @@ def align(
     panel: Panel, gold: Corpus | None, notices: Notices, empty_gold: EmptyGold | None = None
 ) -> Alignment:
     sources = tuple(sorted(panel.names))
-    corpora, names = list(panel.corpora), list(sources)
-    check_gold(gold, empty_gold)
-    if gold is not None:
-        corpora.append(gold)
-        names.append("gold")
-    copies = _match(corpora, sources, gold is not None)
-
-    is_gold = copies["source"] == len(sources)
-    empty = find_empty_sources(copies.filter(~is_gold), len(sources))
-    counts = pl.Series(~np.append(empty, False)).gather(copies["source"])
-    check_shared(copies.filter(counts), names, corpora, notices)
-    if gold is not None:
-        covered = covered_by_gold(
-            gold, copies.filter(is_gold), copies.filter(counts & ~is_gold), empty_gold
+    corpora = [*panel.corpora, *([] if gold is None else [gold])]
+    numbers = pl.col("source").cast(pl.Enum(sources)).to_physical().cast(pl.Int32)
+    copies = pl.concat(
+        corpus.documents.with_columns(
+            source=pl.lit(len(sources), pl.Int32) if file == len(panel.corpora) else numbers,
+            file=pl.lit(file, pl.Int32),
+            tokenised=corpus.origin.layout == "tokens",
+            annotated=pl.Series(corpus.annotated),
         )
-        counts = pl.concat([counts.filter(~is_gold), covered])
-    copies, documents = _choose_documents(copies.with_columns(counts=counts, is_gold=is_gold))
-    _count_versions(copies, documents, names, notices)
+        for file, corpus in enumerate(corpora)
+    )
+    copies = copies.with_columns(key=text_keys(copies["text"]))
+    files = [corpus.origin.name for corpus in corpora]
+    copies, empty = settle(copies, sources, files, gold, notices, empty_gold)
+    return place(corpora, copies, sources, empty, gold is not None, notices)
 
+
+def place(
+    corpora: Sequence[Corpus],
+    copies: pl.DataFrame,
+    sources: tuple[str, ...],
+    empty: Bools,
+    gold_last: bool,
+    notices: Notices,
+    known: Labels | None = None,
+) -> Alignment:
+    """Align corpora whose `copies` are settled. A shard is given the whole job's `known` labels."""
+    copies, documents = _choose_documents(copies)
+    _count_versions(copies, documents, [*sources, "gold"], notices)
     spans, labels, marks, attributes = number_annotations(
-        corpora, copies, documents, gold is not None, notices
+        corpora, copies, documents, gold_last, notices, known
     )
     answered = copies.filter(pl.col("answered") & ~pl.col("is_gold"))
     seen = sparse.csr_array(
@@ -85,8 +91,6 @@ def align(
         shape=(len(documents), len(sources)),
     )
     has_gold = mask_of(copies.filter("is_gold", "counts")["doc"].to_numpy(), len(documents))
-    if gold is not None and not empty.all() and not documents["held"].filter(has_gold).any():
-        raise InputError(f"{gold.origin.name}: no source holds any document that has gold.")
     from_gold = marks.source == len(sources)
     return Alignment(
         sources,
@@ -101,29 +105,6 @@ def align(
         has_gold,
         attributes,
     )
-
-
-def _match(corpora: Sequence[Corpus], sources: Sequence[str], gold_last: bool) -> pl.DataFrame:
-    """One row for each document of each corpus, in their order, with its `source` and `doc`."""
-    numbers = pl.col("source").cast(pl.Enum(sources)).to_physical().cast(pl.Int32)
-    copies = pl.concat(
-        corpus.documents.with_columns(
-            source=pl.lit(len(sources), pl.Int32)
-            if gold_last and file == len(corpora) - 1
-            else numbers,
-            file=pl.lit(file, pl.Int32),
-            tokenised=corpus.origin.layout == "tokens",
-            annotated=pl.Series(corpus.annotated),
-        )
-        for file, corpus in enumerate(corpora)
-    )
-    source = copies["source"].to_numpy()
-    sizes = np.bincount(source, minlength=len(sources) + 1)
-    sizes[-1] = 0  # gold never sets the order
-    by_size = new_positions(np.argsort(-sizes, kind="stable"), len(sizes))
-    copies = copies.with_columns(input=by_size[source], key=text_keys(copies["text"]))
-    ordered = copies.with_row_index("copy").sort("input", maintain_order=True)
-    return match_documents(ordered).sort("copy")
 
 
 def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -158,15 +139,11 @@ def _count_versions(
 ) -> None:
     copies = copies.filter("counts")
 
-    def place(row: int) -> str:
+    def where(row: int) -> str:
         return f"{names[copies['source'][row]]}, {describe_document(copies, row)}"
 
     is_chosen = copies["text"] == documents["text"].gather(copies["doc"])
     chosen_key = np.zeros(len(documents), np.int64)
     chosen_key[copies["doc"].filter(is_chosen)] = copies["own_key"].filter(is_chosen)
     changed = copies["own_key"].to_numpy() != chosen_key[copies["doc"].to_numpy()]
-    notices.count("document whose text differs a little, spans carried over", changed, place)
-    usual = pl.col("key").sort_by("row").first().over("space", "name")
-    apart = (pl.col("name") > 0) & (pl.len().over("input", "name") == 1) & (pl.col("key") != usual)
-    kind = "document with a known id but another text, kept apart"
-    notices.count(kind, copies.select(apart).to_series(), place)
+    notices.count("document whose text differs a little, spans carried over", changed, where)

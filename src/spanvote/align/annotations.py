@@ -20,6 +20,7 @@ def number_annotations(
     documents: pl.DataFrame,
     gold_last: bool,
     notices: Notices,
+    known: Labels | None,
 ) -> tuple[Spans, Labels, Marks, pl.DataFrame]:
     first_copy = offsets(np.array([len(corpus) for corpus in corpora])).tolist()
     first_entity = offsets(np.array([len(corpus.entities) for corpus in corpora])).tolist()
@@ -38,9 +39,17 @@ def number_annotations(
     kept = np.concatenate([kept for _, kept in carried])
     spans, span = _number_spans([table for table, _ in carried], copies["doc"].to_numpy()[copy])
 
-    entity_names, label = number_labels([c.entities["label"] for c in corpora], gold_last, notices)
+    entity_names, label = number_labels(
+        [c.entities["label"] for c in corpora],
+        gold_last,
+        notices,
+        known.entities if known else None,
+    )
     relation_names, relation_label = number_labels(
-        [c.relations["label"] for c in corpora], gold_last, notices
+        [c.relations["label"] for c in corpora],
+        gold_last,
+        notices,
+        known.relations if known else None,
     )
     head, tail = (
         np.concatenate(

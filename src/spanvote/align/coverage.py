@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 import polars as pl
 
+from spanvote.align.documents import Fetch
 from spanvote.arrays import Bools, mask_of
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError, check_choice, excerpt, some_of
@@ -62,7 +63,7 @@ def find_empty_sources(copies: pl.DataFrame, count: int) -> Bools:
 
 
 def check_shared(
-    copies: pl.DataFrame, names: Sequence[str], corpora: Sequence[Corpus], notices: Notices
+    copies: pl.DataFrame, names: Sequence[str], files: Sequence[str], notices: Notices, fetch: Fetch
 ) -> None:
     """Refuse a file that shares no document with any other. `names` ends with gold, if any."""
     if copies["source"].n_unique() < 2:
@@ -78,7 +79,7 @@ def check_shared(
     strangers = alone.join(in_company, on="source", how="anti")
     if len(strangers):
         source, file, _ = strangers.row(0)
-        first = copies.filter(pl.col("source") == source)["text"][0]
+        first = fetch(copies.filter(pl.col("source") == source)[:1])["text"][0]
         advice = (
             "If it holds one document a line, give --lines"
             if "\n" in first.strip()
@@ -87,7 +88,7 @@ def check_shared(
         others = [names[other] for other in strangers["source"][1:]]
         more = f" Nor does {some_of(others)}." if others else ""
         raise InputError(
-            f"{names[source]} ({corpora[file].origin.name}) shares no document with any other "
+            f"{names[source]} ({files[file]}) shares no document with any other "
             f"input. It starts with {excerpt(first)}. {advice}.{more}"
         )
     for source in alone["source"]:

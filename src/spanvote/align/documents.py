@@ -3,15 +3,20 @@
 The functions pass along one table, `copies`, with a row for each document of each input:
 `input` (a source or gold; 0 is the one with the most documents), `file`, `tokenised`, `id`, `text`,
 and `key`, a number for the text with blanks and composition set aside. An input's rows are
-together and in file order. Finding that two texts are versions of one gives them one `key`.
+together and in file order. A large job has numbers for ids, and no `text`: `fetch` supplies it for
+the few rows that need it.
+Finding that two texts are versions of one gives them one `key`.
 """
+
+from collections.abc import Callable
+from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 
 from spanvote.align.ids import with_id_spaces
 from spanvote.align.similarity import are_versions
-from spanvote.arrays import Ints, number_rows, occurrence
+from spanvote.arrays import Ints, mask_of, number_rows, occurrence
 from spanvote.corpus.text import text_key
 
 
@@ -23,12 +28,37 @@ def text_keys(texts: pl.Series) -> pl.Series:
     return texts.to_frame("text").join(distinct, on="text", maintain_order="left")["key"]
 
 
-def match_documents(copies: pl.DataFrame) -> pl.DataFrame:
+Fetch = Callable[[pl.DataFrame], pl.DataFrame]
+"""Gives the `id` and `text` of some rows of the copies."""
+
+
+def own_columns(copies: pl.DataFrame) -> pl.DataFrame:
+    return copies
+
+
+def fingerprints(strings: pl.Series) -> pl.Series:
+    """64 bits for each string, the same in every process and release. Null stays null."""
+    distinct = strings.drop_nulls().unique()
+    digests = b"".join([blake2b(own, digest_size=8).digest() for own in distinct.cast(pl.Binary)])
+    table = pl.DataFrame({"string": distinct, "print": np.frombuffer(digests, "<u8")})
+    return strings.to_frame("string").join(table, "string", "left", maintain_order="left")["print"]
+
+
+def text_prints(texts: pl.Series) -> pl.Series:
+    """Fingerprints that equal texts share."""
+    distinct = texts.unique().to_frame("text")
+    distinct = distinct.with_columns(
+        fingerprints(distinct.select(text_key(pl.col("text")))["text"])
+    )
+    return texts.to_frame("text").join(distinct, on="text", maintain_order="left")["print"]
+
+
+def match_documents(copies: pl.DataFrame, fetch: Fetch = own_columns) -> pl.DataFrame:
     """Add `doc`, which copies of one document share, and `by_word`, which tells how to align."""
     copies = copies.with_row_index("row").with_columns(own_key="key", by_word=False)
     copies = with_id_spaces(copies)
-    copies = _join_versions_by_place(copies)
-    copies = _join_versions_by_id(copies)
+    copies = _join_versions_by_place(copies, fetch)
+    copies = _join_versions_by_id(copies, fetch)
     # Within a space, ids keep equal texts apart. Across spaces, repeats of a text match in order.
     space, name, key = (copies[column].to_numpy() for column in ("space", "name", "key"))
     member, first = number_rows(space, name, key, occurrence(copies["input"].to_numpy(), name, key))
@@ -38,7 +68,7 @@ def match_documents(copies: pl.DataFrame) -> pl.DataFrame:
     return copies.with_columns(doc=doc[member])
 
 
-def _join_versions_by_place(copies: pl.DataFrame) -> pl.DataFrame:
+def _join_versions_by_place(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
     """Without shared ids, give a changed text the key that the largest input has in its place."""
     lead = copies.filter(pl.col("input") == 0)
     if not len(lead):
@@ -50,44 +80,48 @@ def _join_versions_by_place(copies: pl.DataFrame) -> pl.DataFrame:
     for other in inputs.partition_by("input"):
         rows = other["row"].to_numpy()
         strangers: Ints = np.flatnonzero(other["strange"])
-        if _same_tokens(other, lead):
+        if _same_tokens(other, lead, fetch):
             places = strangers
             by_word[rows[strangers]] = by_word[places] = True
         elif other["space"][0] != lead["space"][0] or other["name"].min() == 0:
-            strangers, places = _between_same_neighbours(other, lead)
+            strangers, places = _between_same_neighbours(other, lead, fetch)
         else:
             continue
         key[rows[strangers]] = lead["key"].to_numpy()[places]
     return copies.with_columns(key=key, by_word=by_word)
 
 
-def _same_tokens(other: pl.DataFrame, lead: pl.DataFrame) -> bool:
+def _same_tokens(other: pl.DataFrame, lead: pl.DataFrame, fetch: Fetch) -> bool:
     """Whether two token files agree in every sentence's length, and in half of the tokens."""
     if len(other) != len(lead) or not (other["tokenised"][0] and lead["tokenised"][0]):
         return False
-    own, leading = (table["text"].str.to_lowercase().str.split(" ") for table in (other, lead))
+    own, leading = (
+        fetch(table)["text"].str.to_lowercase().str.split(" ") for table in (other, lead)
+    )
     if not own.list.len().equals(leading.list.len()):
         return False
     equal = own.explode() == leading.explode()
     return 2 * equal.sum() >= len(equal)
 
 
-def _between_same_neighbours(other: pl.DataFrame, lead: pl.DataFrame) -> tuple[Ints, Ints]:
+def _between_same_neighbours(
+    other: pl.DataFrame, lead: pl.DataFrame, fetch: Fetch
+) -> tuple[Ints, Ints]:
     """Pair up nearly equal texts that fill the same gap between documents that both inputs hold."""
     if 2 * other["strange"].sum() > len(other):
         return np.empty(0, int), np.empty(0, int)
     place = pl.int_range(pl.len())
-    places = lead.select("key", turn=occurrence(lead["key"].to_numpy()), place=place)
+    places = lead.select("key", turn=occurrence(lead["key"].to_numpy()), leading=place)
     table = other.with_columns(own=place, turn=occurrence(other["key"].to_numpy()))
     table = table.join(places, on=["key", "turn"], how="left", maintain_order="left")
-    shift = pl.col("place") - pl.col("own")
+    shift = pl.col("leading") - pl.col("own")
     table = table.with_columns(
         before=shift.forward_fill().fill_null(0),
         after=shift.backward_fill().fill_null(len(lead) - len(other)),
     )
     table = table.filter(pl.col("strange") & (pl.col("before") == pl.col("after")))
     rows, targets = table["own"].to_numpy(), (table["own"] + table["before"]).to_numpy()
-    pairs = zip(table["text"], lead["text"].gather(targets), strict=True)
+    pairs = zip(fetch(table)["text"], fetch(lead[targets])["text"], strict=True)
     alike = np.array([are_versions(*pair) for pair in pairs], bool)
     # A text that the input also holds unchanged, and as often as the lead does, is taken.
     keys, own_keys = lead["key"].to_numpy(), other["key"].to_numpy()
@@ -97,15 +131,24 @@ def _between_same_neighbours(other: pl.DataFrame, lead: pl.DataFrame) -> tuple[I
     return rows[alike], targets[alike]
 
 
-def _join_versions_by_id(copies: pl.DataFrame) -> pl.DataFrame:
+def with_several_texts(copies: pl.DataFrame) -> pl.DataFrame:
+    """Nearly every id has one text. This quickly finds the copies whose id has more."""
+    name, key = copies["name"].to_numpy(), copies["key"].to_numpy()
+    some_key = np.zeros(int(name.max(initial=0)) + 1, key.dtype)
+    some_key[name] = key
+    return copies.filter(mask_of(name[some_key[name] != key], len(some_key))[name])
+
+
+def _join_versions_by_id(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
     """Give nearly equal texts with one id the key of the commonest of them."""
     named = copies.filter(pl.col("name") > 0)
-    named = named.filter(pl.col("key").n_unique().over("space", "name") > 1)
+    named = with_several_texts(named).filter(pl.col("key").n_unique().over("space", "name") > 1)
     named = named.filter(pl.len().over("input", "name") == 1)
     versions = (
-        named.group_by("space", "name", "key")
+        named.with_columns(fetch(named)["text"])
+        .group_by("space", "name", "key")
         .agg(pl.col("text").min(), pl.len())
-        .sort("len", "key", descending=[True, False])
+        .sort("len", text_key(pl.col("text")), descending=[True, False])
         .with_columns(pl.col("key", "text").first().over("space", "name").name.prefix("usual_"))
         .filter(pl.col("key") != pl.col("usual_key"))
     )

@@ -53,6 +53,13 @@ def merge(
         option("--precision", "P", "Choose the least score on gold, to reach this precision."),
     ] = None,
     report: opt.Report = None,
+    workers: Annotated[
+        int | None, option("--workers", "N", "Merge in N local processes. Needs the dask extra.")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        option("--cluster", "ADDRESS", "Merge on this Dask scheduler, which shares your files."),
+    ] = None,
     group: opt.Group = None,
     group_by_folder: opt.GroupByFolder = False,
     scope: opt.Scope = None,
@@ -72,8 +79,7 @@ def merge(
 ) -> None:
     """Merge several annotations of the same texts into one corpus."""
     import spanvote
-    from spanvote.formats import check_output, write_with
-    from spanvote.formats.base import Target
+    from spanvote.formats import check_output
 
     opt.at_most_one(method=method, config=config, model=model)
     opt.at_most_one(gold=gold, model=model)
@@ -90,13 +96,23 @@ def merge(
     with terminal.progress_bars() as progress:
         loader = opt.loader(source_format, lines, text, progress)
         any_format = loader.any_format()
-        merged = spanvote.merge(
+        merged = spanvote.merge_files(
+            sources,
+            output,
             gold=opt.gold(loader, gold, empty_gold) if gold else None,
             exclude=[any_format.corpus(corpus) for corpus in exclude or ()],
             groups=opt.groups(group, group_by_folder),
             scopes=opt.scopes(scope),
             label_map=opt.label_map(rename),
-            sources=loader.panel(sources, without or ()),
+            without=without or (),
+            source_format=source_format,
+            lines=lines,
+            text=loader.options.text,
+            format=format,
+            scheme=scheme,
+            save_model=save_model,
+            workers=workers,
+            cluster=cluster,
             method=chosen,
             model=fitted,
             metric=metric,
@@ -106,15 +122,12 @@ def merge(
             min_score=min_score,
             precision=precision,
             top=top,
-            report=report is not None,
+            report=report,
             empty_gold=cast(Any, empty_gold),
             progress=progress,
         )
-        progress("Writing", 0, 1)
-        also = dict(merged.model.render(save_model).files) if save_model else {}
-        also |= {report: merged.report.html} if report and merged.report else {}
-        losses = write_with(merged, Target(output, lines, scheme), format, also)
 
+    losses = merged.losses
     terminal.print_read_notices(merged.notices)
     terminal.print_losses(losses)
     if as_json:

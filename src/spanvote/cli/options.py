@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from spanvote.panel import Loader
 
 WRITTEN = (
-    "jsonl, brat, conll, tokens, label-studio, doccano, prodigy, spacy, pubtator, bioc-xml, "
-    "bioc-json, xmi, ehealthkd"
+    "jsonl, parquet, brat, conll, tokens, label-studio, doccano, prodigy, spacy, pubtator, "
+    "bioc-xml, bioc-json, xmi, ehealthkd"
 )
 ONLY_READ = "inception, cas-json, webanno, doccano-approved, pipeline, langextract, llm, chemdner"
 
@@ -43,7 +43,7 @@ Sources = Annotated[
 Output = Annotated[
     Path,
     option(
-        "--output", "OUT", "Where to write: x.jsonl, x.ann, x.conll, x.spacy, or see --to.", "-o"
+        "--output", "OUT", "Where to write: x.jsonl, x.parquet, x.ann, x.conll, or see --to.", "-o"
     ),
 ]
 From = Annotated[

@@ -7,7 +7,7 @@ from spanvote.cli import terminal
 from spanvote.wording import against_best_source, counted
 
 if TYPE_CHECKING:
-    from spanvote.merging import Merged
+    from spanvote.merging_files import Written
     from spanvote.methods.consensus import SourceEstimate
     from spanvote.metrics.intervals import Estimate
     from spanvote.summary import Flow
@@ -33,7 +33,7 @@ def print_winner(config: str, metric: str, macro: bool, only: str | None) -> Non
     print(*map(terminal.printable, config.splitlines()), sep="\n")
 
 
-def describe(merged: "Merged", method: str, for_precision: bool) -> Iterator[tuple[str, str]]:
+def describe(merged: "Written", method: str, for_precision: bool) -> Iterator[tuple[str, str]]:
     summary = merged.summary
     sources = counted(len(summary.sources), "source")
     read = terminal.contents(summary.documents_read, summary.entities.read, summary.relations.read)
@@ -43,6 +43,8 @@ def describe(merged: "Merged", method: str, for_precision: bool) -> Iterator[tup
     )
     yield "Repaired", terminal.flaw_total(merged.notices)
     yield "Method", f"{method}, because {summary.reason}" if summary.reason else method
+    if summary.sampled:
+        yield "", f"fitted on a sample of {counted(summary.sampled, 'document')}"
     if search := summary.search:
         tried = counted(search.configurations, "configuration")
         generations = counted(search.generations, "generation")

@@ -1,14 +1,19 @@
 """Reading and writing corpora."""
 
+import gzip
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from spanvote.corpus import Corpus, Document
+from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, UsageError, check_choice, import_extra, some_of
-from spanvote.formats.base import ReadOptions, Target
+from spanvote.formats.base import Content, ReadOptions, Rendered, Target
+from spanvote.formats.files import ending
 from spanvote.formats.losses import count_losses
 from spanvote.formats.output import refuse_overwriting, save
+from spanvote.formats.parts import join_parts, part_files
 from spanvote.formats.registry import EXTENSIONS, WRITTEN, named, recognise
 from spanvote.formats.tags import SCHEMES
 from spanvote.notices import Notice
@@ -29,25 +34,29 @@ def read(
 
 
 def read_with(path: Path, options: ReadOptions) -> Corpus:
-    chosen = named(options.format) if options.format else None
     try:
         path.stat()
-        chosen = chosen or recognise(path)
-        draft = chosen.read(path, options)
+        if parts := part_files(path, options):
+            return join_parts([read_with(part, options) for part in parts], str(path))
+        chosen = named(options.format) if options.format else recognise(path)
+        return finish(chosen.read(path, options), str(path), chosen.name, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
+
+
+def finish(draft: Draft, name: str, format: str, options: ReadOptions) -> Corpus:
     if options.lines and draft.layout == "documents":
         draft.layout = "lines"
     text_files = options.text.origin.files if options.text else ()
     draft.files = (*(file.absolute() for file in draft.files), *text_files)
-    return Corpus.from_draft(draft, str(path), chosen.name, options.recent)
+    return Corpus.from_draft(draft, name, format, options.recent)
 
 
 def check_output(
     path: StrPath, format: str | None, scheme: str | None, inputs: Iterable[Path] = ()
 ) -> str:
     """The format that `write` would use. Call it before a long job, to fail early."""
-    suffix = Path(path).suffix.lower()
+    suffix = ending(Path(path))
     if not format and suffix not in EXTENSIONS:
         raise UsageError(
             f"cannot tell the output format from the name {path}. End it in .jsonl, or name the "
@@ -87,9 +96,15 @@ def write(
 
 
 def write_with(
-    corpus: Corpus, target: Target, format: str, also: Mapping[Path, str | bytes]
+    corpus: Corpus, target: Target, format: str, also: Mapping[Path, Content]
 ) -> tuple[Notice, ...]:
     """Write a corpus together with the files in `also`: all of them, or none."""
+    save(render(corpus, target, format), corpus.origin.files, also)
+    return tuple(target.notices)
+
+
+def render(corpus: Corpus, target: Target, format: str) -> Rendered:
+    """What the format cannot hold is added to the target's notices."""
     rendered = WRITTEN[format](corpus, target)
     if len(corpus.sources) > 1 and "source" not in rendered.holds:
         raise InputError(
@@ -97,5 +112,8 @@ def write_with(
             f"Pick one with PATH#NAME: {some_of(corpus.sources)}."
         )
     count_losses(corpus, rendered.holds, target.notices)
-    save(rendered, corpus.origin.files, also)
-    return tuple(target.notices)
+    content = rendered.files.get(target.path)
+    if target.path.suffix.lower() == ".gz" and isinstance(content, str):
+        packed = gzip.compress(content.encode(), compresslevel=6, mtime=0)
+        return replace(rendered, files={target.path: packed})
+    return rendered

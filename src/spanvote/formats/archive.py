@@ -10,9 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from spanvote.errors import InputError
 from spanvote.formats.filenames import natural_order
-from spanvote.formats.files import decode_text
+from spanvote.formats.files import MOST_BYTES, decode_text
 
-MOST_BYTES = 1 << 30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
 

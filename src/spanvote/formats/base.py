@@ -17,6 +17,9 @@ from spanvote.notices import Notices, Place
 Feature = Literal[
     "relations", "score", "sources", "attributes", "id", "source", "agreement", "gold", "metadata"
 ]
+Content = str | bytes | Path
+"""What a file is to hold. A path is a finished file on the same file system, to be moved."""
+
 NO_LABEL, NO_RELATION_LABEL = "ENTITY", "RELATION"
 
 
@@ -81,7 +84,7 @@ class Target:
 class Rendered:
     """A corpus as the contents of files, and what those can hold."""
 
-    files: Mapping[Path, str | bytes]
+    files: Mapping[Path, Content]
     holds: frozenset[Feature]
     leftovers: tuple[Path, ...] = ()
     """Existing files that would be read together with `files` unless those replace them."""

@@ -1,8 +1,12 @@
 """Reads text files into strings and tables of lines."""
 
+import gzip
 import io
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, cast
 
 import polars as pl
 
@@ -10,27 +14,49 @@ from spanvote.corpus.text import BLANKS
 from spanvote.errors import InputError, excerpt
 from spanvote.notices import Place
 
+MOST_BYTES = 1 << 30
+"""What a compressed file may unpack to in memory."""
+
+
+def ending(path: Path) -> str:
+    """A file's suffix in lower case, which for a gzipped one is both."""
+    suffix = path.suffix.lower()
+    return path.with_suffix("").suffix.lower() + suffix if suffix == ".gz" else suffix
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield cast(IO[bytes], file)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from error
+
 
 def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
-    try:
-        return decode_text(path.read_bytes(), str(path), keep_line_ends)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
+    is_packed = path.suffix.lower() == ".gz"
+    with opened(path) as file:
+        content = file.read(MOST_BYTES + 1 if is_packed else -1)
+    if is_packed and len(content) > MOST_BYTES:
+        raise InputError(f"{path}: it unpacks to over {MOST_BYTES >> 20:,} MiB. Unpack it first.")
+    return decode_text(content, str(path), keep_line_ends)
 
 
-def decode_text(content: bytes, name: str, keep_line_ends: bool = False) -> str:
+def decode_text(
+    content: bytes, name: str, keep_line_ends: bool = False, first_line: int = 1
+) -> str:
     try:
         newline = "" if keep_line_ends else None
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=newline).read()
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + first_line
         raise InputError(f"{name}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def head_of(path: Path, size: int = 1 << 16) -> str:
     """The start of a file, to recognise its format by."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.read(size)
+    with opened(path) as file:
+        return io.TextIOWrapper(io.BytesIO(file.read(size)), "utf-8-sig", "replace").read()
 
 
 def first_line(path: Path) -> str:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from spanvote.errors import InputError, excerpt
-from spanvote.formats.files import head_of, read_text
+from spanvote.formats.files import MOST_BYTES, head_of, read_text
 
 T = TypeVar("T")
 Offset = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
@@ -51,8 +51,8 @@ def read_records(path: Path) -> list[Record]:
     return parse_records(read_text(path), str(path))
 
 
-def parse_records(text: str, name: str) -> list[Record]:
-    return list(_Scanner(text, name).records())
+def parse_records(text: str, name: str, first_line: int = 1) -> list[Record]:
+    return list(_Scanner(text, name, first_line).records())
 
 
 def first_records(path: Path) -> list[Any]:
@@ -60,7 +60,7 @@ def first_records(path: Path) -> list[Any]:
     text = head_of(path, _HEAD)
     if not text.startswith(("{", "["), _Scanner(text, "").skip(0)):
         return []
-    return _leading_values(text) or _leading_values(head_of(path, -1))
+    return _leading_values(text) or _leading_values(head_of(path, MOST_BYTES))
 
 
 def _leading_values(text: str) -> list[Any]:
@@ -72,9 +72,9 @@ def _leading_values(text: str) -> list[Any]:
 
 
 class _Scanner:
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, first_line: int = 1) -> None:
         self._text, self._name = text, name
-        self._counted, self._line = 0, 1
+        self._counted, self._line, self._first_line = 0, first_line, first_line
 
     def skip(self, place: int) -> int:
         found = _BETWEEN.match(self._text, place)
@@ -133,7 +133,7 @@ class _Scanner:
         return Record(f"{self._name}:{self._line}", value), end
 
     def _error(self, place: int, problem: str) -> InputError:
-        line = self._text.count("\n", 0, place) + 1
+        line = self._text.count("\n", 0, place) + self._first_line
         found = excerpt(self._text[place : place + 61]) if place < len(self._text) else "the end"
         return InputError(f"{self._name}:{line}: this is not valid JSON ({problem}), at {found}.")
 

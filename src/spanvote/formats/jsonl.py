@@ -12,12 +12,12 @@ from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.records import draft_from_records
-from spanvote.corpus.text import Texts
+from spanvote.corpus.text import BLANKS, Texts
 from spanvote.errors import InputError, excerpt
 from spanvote.formats import fitting
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
-from spanvote.formats.files import join_lines, read_rows
-from spanvote.formats.json_records import Offset, Record, first_item, has_keys, read_records
+from spanvote.formats.files import join_lines, read_text
+from spanvote.formats.json_records import Offset, Record, first_item, has_keys, parse_records
 from spanvote.notices import Notices
 
 
@@ -69,7 +69,7 @@ class _PlainLine(_Line):
     relations: list[_PlainRelation] | None = None  # type: ignore[assignment]
 
 
-_OWN_KEYS = frozenset(_Line.__struct_fields__)
+OWN_KEYS = frozenset(_Line.__struct_fields__)
 # Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
 _decode_line = msgspec.json.Decoder(_Line, strict=False).decode
 _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -102,7 +102,7 @@ def _record(row: str, where: str, notices: Notices) -> _Record:
         raise InputError(
             f"{where}: expected one whole JSON object on each line ({error}): {excerpt(row)}"
         ) from error
-    metadata = {key: value for key, value in keys.items() if key not in _OWN_KEYS}
+    metadata = {key: value for key, value in keys.items() if key not in OWN_KEYS}
     for key in metadata:
         meant = key.strip().lower()
         if meant in ("text", "entities", "relations") and meant not in keys:
@@ -111,15 +111,20 @@ def _record(row: str, where: str, notices: Notices) -> _Record:
 
 
 def read(path: Path, options: ReadOptions) -> Draft:
-    rows = read_rows([path])
-    if len(rows) and rows["row"][0].lstrip().startswith("["):
-        draft = parse(read_records(path), options)
+    text = read_text(path)
+    if re.match(r"\s*\[", text):
+        draft = parse(parse_records(text, str(path)), options)
     else:
-        # Joining files with `cat` leaves their byte-order marks at the start of lines.
-        lines = (row.lstrip("\ufeff") for row in rows["row"])
-        draft = _draft(lines, [f"{path}:{line}" for line in rows["line"]], options)
+        draft = parse_lines(text, str(path), 1, options)
     draft.files = (path,)
     return draft
+
+
+def parse_lines(text: str, name: str, first_line: int, options: ReadOptions) -> Draft:
+    # Joining files with `cat` leaves their byte-order marks at the start of lines.
+    numbered = enumerate((row.lstrip("\ufeff") for row in text.split("\n")), first_line)
+    rows = {line: row for line, row in numbered if row.strip(BLANKS)}
+    return _draft(rows.values(), [f"{name}:{line}" for line in rows], options)
 
 
 def parse(records: list[Record], options: ReadOptions) -> Draft:
@@ -148,7 +153,8 @@ def _json(value: pl.Expr) -> pl.Expr:
     return pl.when(value.is_not_null()).then(encoded.str.slice(len('{"v":')).str.strip_suffix("}"))
 
 
-def _members(properties: str) -> pl.Expr:
+def json_members(properties: str) -> pl.Expr:
+    """A column of properties as the inside of a JSON object."""
     field = pl.element().struct.field
     member = pl.concat_str(_json(field("name")), pl.lit(":"), field("value"))
     return pl.col(properties).list.eval(member).list.join(",")
@@ -166,7 +172,7 @@ def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = fitting.without_keys(corpus, _OWN_KEYS, target.notices)
+    corpus = fitting.without_keys(corpus, OWN_KEYS, target.notices)
     texts = Texts(corpus.documents["text"])
     doc = corpus.entities["doc"].to_numpy()
     mentions = Fragments.within(corpus.entities, texts).mentions(texts)
@@ -180,7 +186,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         label=label,
         text=_json(pl.col("mention")),
         **shared,
-        attributes="{" + _members("attributes") + "}",
+        attributes="{" + json_members("attributes") + "}",
     )
     first = pl.Series(doc.searchsorted(corpus.relations["doc"].to_numpy()))
     relation = _object(
@@ -195,7 +201,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         documents = documents.join(arrays, on="doc", how="left", maintain_order="left")
     agreement = _json(pl.col("agreement"))
     line = _object(
-        _members("metadata").replace("", None),
+        json_members("metadata").replace("", None),
         id=pl.when("id_is_number").then("id").otherwise(_json(pl.col("id"))),
         text=_json(pl.col("text")),
         source=_json(pl.col("source")),
@@ -212,4 +218,6 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     return Rendered({target.path: join_lines(lines)}, frozenset(get_args(Feature)))
 
 
-FORMAT = Format("jsonl", (".jsonl", ".ndjson"), lambda _: False, read, render, claims, parse)
+FORMAT = Format(
+    "jsonl", (".jsonl", ".ndjson", ".jsonl.gz"), lambda _: False, read, render, claims, parse
+)

@@ -1,13 +1,13 @@
 """Puts files on disk whole or not at all, and never over an input."""
 
-import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 from spanvote.errors import InputError
-from spanvote.formats.base import Rendered
+from spanvote.formats.base import Content, Rendered
+from spanvote.formats.scratch import scratch_folder
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -32,7 +32,7 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def save(
-    rendered: Rendered, inputs: Iterable[Path], also: Mapping[Path, str | bytes] | None = None
+    rendered: Rendered, inputs: Iterable[Path], also: Mapping[Path, Content] | None = None
 ) -> None:
     also = also or {}
     if clashes := {path.resolve() for path in also} & {
@@ -60,37 +60,39 @@ def save(
         raise InputError(f"{names}: cannot write: {error.strerror}.") from error
 
 
-def _encoded(content: str | bytes) -> bytes:
-    return content.encode() if isinstance(content, str) else content
+def _put(content: Content, staged: Path) -> None:
+    if isinstance(content, Path):
+        content.replace(staged)
+    else:
+        staged.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _staging(folder: Path, cleanup: ExitStack) -> Path:
     # On the same file system as the output, so that a rename puts it in place.
-    folder.mkdir(parents=True, exist_ok=True)
-    return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".spanvote-", dir=folder)))
+    return cleanup.enter_context(scratch_folder(folder))
 
 
 def _stage_folder(
-    files: Mapping[Path, str | bytes], target: Path, cleanup: ExitStack
+    files: Mapping[Path, Content], target: Path, cleanup: ExitStack
 ) -> tuple[Path, Path]:
     folder = _staging(target.parent, cleanup) / "new"
     folder.mkdir()
     for path, content in files.items():
         staged = folder / path.relative_to(target)
         staged.parent.mkdir(parents=True, exist_ok=True)
-        staged.write_bytes(_encoded(content))
+        _put(content, staged)
     return folder, target
 
 
 def _stage_files(
-    files: Mapping[Path, str | bytes], folder: Path | None, cleanup: ExitStack
+    files: Mapping[Path, Content], folder: Path | None, cleanup: ExitStack
 ) -> list[tuple[Path, Path]]:
     staging = cache(lambda parent: _staging(parent, cleanup))
     moves = []
     for number, (path, content) in enumerate(files.items()):
         inside = folder is not None and path.is_relative_to(folder)
         staged = staging(folder if inside else path.resolve().parent) / str(number)
-        staged.write_bytes(_encoded(content))
+        _put(content, staged)
         if path.exists():
             staged.chmod(path.stat().st_mode)
         moves.append((staged, path.resolve()))

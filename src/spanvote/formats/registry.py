@@ -1,12 +1,9 @@
 """The table of formats, and which of them a file or a list of records is in."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from spanvote.errors import InputError, check_choice
 from spanvote.formats import (
-    bioc,
     bioc_xml,
     brat,
     chemdner,
@@ -15,43 +12,25 @@ from spanvote.formats import (
     doccano,
     ehealthkd,
     jsonl,
-    label_studio,
-    langextract,
-    llm,
-    pipeline,
-    prodigy,
+    parquet,
     pubtator,
-    token_rows,
 )
 from spanvote.formats.base import Format
-from spanvote.formats.files import head_of
+from spanvote.formats.files import ending, head_of
+from spanvote.formats.json_formats import JSON_FORMATS, recognise_records
 from spanvote.formats.json_records import first_records, read_records
 from spanvote.formats.uima import project
 
-# Both lists are in the order in which they are asked, so the least particular come last.
-_JSON = [
-    module.FORMAT
-    for module in (
-        pipeline,
-        jsonl,
-        langextract,
-        bioc,
-        label_studio,
-        token_rows,
-        prodigy,
-        doccano,
-        llm,
-    )
-]
+# In the order in which they are asked, so the least particular come last.
 _OTHERS = [
     ehealthkd.FORMAT,
     *project.FORMATS,
-    *(module.FORMAT for module in (doccano, token_rows, docbin, bioc_xml, pubtator, chemdner)),
+    *(module.FORMAT for module in (doccano, parquet, docbin, bioc_xml, pubtator, chemdner)),
     doccano.APPROVED,
     conll.FORMAT,
     brat.FORMAT,
 ]
-FORMATS = dict(sorted({known.name: known for known in (*_JSON, *_OTHERS)}.items()))
+FORMATS = dict(sorted({known.name: known for known in (*JSON_FORMATS, *_OTHERS)}.items()))
 WRITTEN = {name: known.render for name, known in FORMATS.items() if known.render}
 EXTENSIONS = {extension: known for known in FORMATS.values() for extension in known.extensions}
 _ALIASES = {
@@ -60,7 +39,6 @@ _ALIASES = {
     "bioc": "bioc-xml",
     "gliner": "pipeline",
 }
-_RECORDS_ASKED = 200
 
 
 def named(name: str) -> Format:
@@ -70,7 +48,7 @@ def named(name: str) -> Format:
 
 
 def recognise(path: Path) -> Format:
-    by_suffix = None if path.is_dir() else EXTENSIONS.get(path.suffix.lower())
+    by_suffix = None if path.is_dir() else EXTENSIONS.get(ending(path))
     # Many formats share the endings .jsonl and .xml.
     if by_suffix and by_suffix not in (jsonl.FORMAT, bioc_xml.FORMAT):
         return by_suffix
@@ -95,16 +73,3 @@ def recognise(path: Path) -> Format:
         else "Name it with --from"
     )
     raise InputError(f"{path}: the format is none of {', '.join(FORMATS)}. {advice}.")
-
-
-def recognise_records(values: Sequence[Any]) -> Format:
-    """The first record that shows its format decides. If none does, the format is our own."""
-    for value in values:
-        for known in _JSON:
-            if known.claims and known.claims(value):
-                # GLiNER's entities look like ours, and only its relations do not.
-                is_gliner = known is jsonl.FORMAT and any(
-                    map(pipeline.claims, values[:_RECORDS_ASKED])
-                )
-                return pipeline.FORMAT if is_gliner else known
-    return jsonl.FORMAT

@@ -20,7 +20,6 @@ from spanvote.formats.json_records import (
     Record,
     as_lines,
     first_item,
-    parse_records,
     read_records,
 )
 
@@ -51,28 +50,20 @@ def _tag_key(row: Any) -> str:
 
 
 def read(path: Path, options: ReadOptions) -> Draft:
-    descriptions = []
-    if path.suffix.lower() == ".parquet":
-        try:
-            table, notes = pl.read_parquet(path, glob=False), pl.read_parquet_metadata(path)
-            rows = table.write_ndjson()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(f"{path}: cannot read it as Parquet: {error}.") from error
-        records = parse_records(rows, str(path))
-        descriptions = parse_records(notes.get("huggingface", ""), str(path))
-    else:
-        records = read_records(path)
-    names: Sequence[str] = ()
-    beside = [own for own in map(path.with_name, (_INFO, _LIST)) if own.is_file()]
-    if records and isinstance(records[0].value, dict) and _has_numbers(records):
-        key = _tag_key(records[0].value)
-        descriptions += [own for file in beside if file.name == _INFO for own in read_records(file)]
-        names = next(filter(None, (_names(own.value, key) for own in descriptions)), ())
-        if not names and path.with_name(_LIST) in beside:
-            names = read_text(path.with_name(_LIST)).split()
-    draft = parse(records, options, names)
-    draft.files = (path, *beside)
+    records = read_records(path)
+    draft = parse(records, options, tag_names(records, path, []))
+    draft.files = (path,)
     return draft
+
+
+def tag_names(records: list[Record], path: Path, descriptions: list[Record]) -> Sequence[str]:
+    """What numbers stand for, by the file's own `descriptions` or else by a file beside it."""
+    if not (records and isinstance(records[0].value, dict) and _has_numbers(records)):
+        return ()
+    key, info, listed = _tag_key(records[0].value), path.with_name(_INFO), path.with_name(_LIST)
+    descriptions = descriptions + (read_records(info) if info.is_file() else [])
+    names = next(filter(None, (_names(own.value, key) for own in descriptions)), [])
+    return read_text(listed).split() if not names and listed.is_file() else names
 
 
 def _has_numbers(records: list[Record]) -> bool:
@@ -157,6 +148,4 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     return Rendered({target.path: as_lines(rows)}, holds)
 
 
-FORMAT = Format(
-    "tokens", (), lambda path: path.suffix.lower() == ".parquet", read, render, claims, parse
-)
+FORMAT = Format("tokens", (), lambda _: False, read, render, claims, parse)

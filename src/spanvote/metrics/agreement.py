@@ -8,12 +8,11 @@ from spanvote.metrics.judge import Judge
 from spanvote.votes import Votes
 
 
-def document_agreement(votes: Votes, judge: Judge | None) -> Floats:
+def document_agreement(votes: Votes, sources: Bools) -> Floats:
     """The votes cast for a document's candidates, as a share of those that could have been cast.
 
-    A group votes through one member. The result is NaN where no candidate was put to two sources.
+    Only these sources count. The result is NaN where no candidate was put to two of them.
     """
-    sources = _representatives(votes, judge)
     support, present = votes.support(sources), votes.present(sources)
     counted = (support > 0) & (present > 1)
     cast, possible = (
@@ -30,7 +29,8 @@ def best_of_groups(votes: Votes, quality: Floats, among: Bools) -> Bools:
     return mask_of(ranked[run_starts(votes.groups[ranked])], len(among))
 
 
-def _representatives(votes: Votes, judge: Judge | None) -> Bools:
+def representatives(votes: Votes, judge: Judge | None) -> Bools:
+    """The sources that count in agreement: one of each group."""
     if not votes.has_groups:
         return votes.active
     quality = judge.source_f1() if judge else _agreement_with_other_groups(votes)

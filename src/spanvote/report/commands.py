@@ -11,7 +11,7 @@ from spanvote.deciding import Decision
 from spanvote.decode import Verdict
 from spanvote.job import Job
 from spanvote.methods import Consensus
-from spanvote.metrics.agreement import document_agreement
+from spanvote.metrics.agreement import document_agreement, representatives
 from spanvote.page import Report
 from spanvote.progress import Progress
 from spanvote.report.findings import Figure, Findings
@@ -27,23 +27,28 @@ _NO_GOLD = (
 
 
 def report_merge(
-    decision: Decision, output: Corpus, summary: Summary, progress: Progress
+    decision: Decision, output: Corpus | None, summary: Summary, progress: Progress
 ) -> Report:
-    job, evidence, quality = decision.job, decision.evidence, decision.quality
-    concord = measure_agreement(job, decision.agreement, summary.estimates)
+    """Without `output`, the decision is only that on the sample of a merge in shards."""
+    job, evidence, quality = decision.job, decision.fit.evidence, decision.fit.quality
+    concord = measure_agreement(job, decision.ruling.agreement, summary.estimates)
     kept = [counted(summary.entities.kept, "entity", "entities")]
     kept += [counted(summary.relations.kept, "relation")] if summary.relations.read else []
     with_gold = f", {summary.gold_documents:,} of them with their gold" * bool(
         summary.gold_documents
     )
     reason = f", because {summary.reason}" if summary.reason else ""
-    cut = f" Scores under {decision.min_score:g} were left out." * bool(decision.min_score)
+    cut = f" Scores under {decision.fit.min_score:g} were left out." * bool(decision.fit.min_score)
+    read = _what_was_read(summary) if output is None else _what_went_in(concord, job)
     sentences = [
-        f"{_what_went_in(concord, job)} Out came {' and '.join(kept)} in "
+        f"{read} Out came {' and '.join(kept)} in "
         f"{counted(summary.documents_kept, 'document')}{with_gold}.",
         f"The method was {summary.method}{reason}.{cut}",
         _measured(quality, job) if quality else _NO_GOLD.format("this merge"),
     ]
+    if output is None and len(concord.documents) < summary.documents_read:
+        sample = counted(len(concord.documents), "document")
+        sentences.append(f"Agreement, and all that follows, is for a sample of {sample}.")
     figures = (
         _quality_figures(quality, job) if quality else [Figure("?", "F1 of this merge", "no gold")]
     )
@@ -53,16 +58,16 @@ def report_merge(
         sentences,
         job,
         concord,
-        decision.agreement,
-        decision.verdict,
+        decision.ruling.agreement,
+        decision.ruling.verdict,
         decision.wanted,
         decision.files,
         concord.notices,
         attempts=(evidence.unseen or [evidence.direct]) if evidence else (),
         are_fair=evidence is None or bool(evidence.unseen),
-        min_score=decision.min_score,
+        min_score=decision.fit.min_score,
         output=output,
-        history=decision.method.history_ if isinstance(decision.method, Search) else (),
+        history=decision.fit.method.history_ if isinstance(decision.fit.method, Search) else (),
     )
     return _render(findings, progress)
 
@@ -76,7 +81,7 @@ def report_comparison(
     progress: Progress,
 ) -> Report:
     assert job.judge is not None
-    agreement = document_agreement(job.votes, job.judge)
+    agreement = document_agreement(job.votes, representatives(job.votes, job.judge))
     concord = measure_agreement(job, agreement, Consensus().fit(job.votes).estimates_)
     source, methods = comparison.rows[0], [row for row in comparison.rows if row.kind == "method"]
     best = max(methods, key=lambda row: row.f1, default=None)
@@ -164,6 +169,12 @@ def _what_went_in(concord: Agreement, job: Job) -> str:
     if empty := len(job.votes.sources) - len(concord.sources):
         sources += f" (and {empty:,} that had nothing)"
     return f"In went {sources}, with {held} in {counted(len(concord.documents), 'document')}."
+
+
+def _what_was_read(summary: Summary) -> str:
+    marks = counted(summary.entities.read + summary.relations.read, "annotation")
+    sources, documents = len(summary.sources), counted(summary.documents_read, "document")
+    return f"In went {counted(sources, 'source')}, with {marks} in {documents}."
 
 
 def _measured(quality: Quality, job: Job) -> str:

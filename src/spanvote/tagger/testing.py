@@ -8,7 +8,7 @@ from spanvote.arrays import Bools, Ints, run_starts
 from spanvote.corpus import Corpus
 from spanvote.corpus.text import LINE, Texts
 from spanvote.errors import InputError
-from spanvote.exclusion import find_versions
+from spanvote.exclusion import find_versions, identified
 from spanvote.inputs import load, make_judge
 from spanvote.metrics import Judge, Metric
 from spanvote.metrics.intervals import Estimate, estimate
@@ -24,7 +24,9 @@ def unseen_part(test: Corpus, training: list[Corpus], notices: Notices) -> Corpu
     """The test without the documents that are in the training data, whole or for the most part."""
     seen = _mostly_seen(test, pl.concat(corpus.documents["text"] for corpus in training))
     for corpus in training:
-        seen |= find_versions(test.documents, corpus.documents, corpus.origin.layout == "tokens")
+        seen |= find_versions(
+            identified(test.documents), corpus.documents, corpus.origin.layout == "tokens"
+        )
     if seen.all():
         raise InputError(
             f"{test.origin.name}: all {len(test):,} test documents are also in the training data, "

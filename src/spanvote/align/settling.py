@@ -1,0 +1,70 @@
+"""Decides, for a whole job, which copies are one document and which of them count."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from spanvote.align.coverage import (
+    EmptyGold,
+    check_gold,
+    check_shared,
+    covered_by_gold,
+    find_empty_sources,
+)
+from spanvote.align.documents import Fetch, match_documents, own_columns, with_several_texts
+from spanvote.arrays import Bools, new_positions
+from spanvote.corpus import Corpus, describe_document
+from spanvote.errors import InputError
+from spanvote.notices import Notices
+
+
+def settle(
+    copies: pl.DataFrame,
+    sources: Sequence[str],
+    files: Sequence[str],
+    gold: Corpus | None,
+    notices: Notices,
+    empty_gold: EmptyGold | None,
+    fetch: Fetch = own_columns,
+) -> tuple[pl.DataFrame, Bools]:
+    """The copies with `copy`, `row`, `doc`, `counts` and `is_gold`, and the empty sources.
+
+    They come with `source`, `file`, `tokenised`, `answered`, `annotated`, `id` and `key`. Gold's
+    `source` is the number after the last source's.
+    """
+    check_gold(gold, empty_gold)
+    names, source = [*sources, "gold"], copies["source"].to_numpy()
+    sizes = np.bincount(source, minlength=len(names))
+    sizes[-1] = 0  # gold never sets the order
+    by_size = new_positions(np.argsort(-sizes, kind="stable"), len(sizes))
+    copies = copies.with_columns(input=by_size[source], is_gold=source == len(sources))
+    copies = copies.with_row_index("copy").sort("input", maintain_order=True)
+    copies = match_documents(copies, fetch).sort("copy")
+
+    is_gold = copies["is_gold"]
+    empty = find_empty_sources(copies.filter(~is_gold), len(sources))
+    counts = pl.Series(~np.append(empty, False)).gather(copies["source"])
+    check_shared(copies.filter(counts), names, files, notices, fetch)
+    if gold is not None:
+        held = copies.filter(counts & ~is_gold)
+        covered = covered_by_gold(gold, copies.filter(is_gold), held, empty_gold)
+        counts = pl.concat([counts.filter(~is_gold), covered])
+        in_gold = copies["doc"].filter(is_gold & counts)
+        if not empty.all() and not held["doc"].is_in(in_gold.implode()).any():
+            raise InputError(f"{gold.origin.name}: no source holds any document that has gold.")
+    _count_kept_apart(copies.filter(counts), names, notices, fetch)
+    return copies.with_columns(counts=counts), empty
+
+
+def _count_kept_apart(
+    copies: pl.DataFrame, names: Sequence[str], notices: Notices, fetch: Fetch
+) -> None:
+    named = with_several_texts(copies).filter(pl.col("name") > 0)
+    usual = pl.col("key").sort_by("row").first().over("space", "name")
+    apart = (pl.len().over("input", "name") == 1) & (pl.col("key") != usual)
+    notices.count(
+        "document with a known id but another text, kept apart",
+        named.select(apart).to_series(),
+        lambda row: f"{names[named['source'][row]]}, {describe_document(fetch(named[[row]]), 0)}",
+    )

@@ -1,0 +1,145 @@
+"""From what a user asks for to a fitted method."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from spanvote.align import EmptyGold
+from spanvote.arrays import Bools
+from spanvote.auto import Auto
+from spanvote.config import resolve_method, without_propagation
+from spanvote.corpus import Corpus
+from spanvote.cutting import Cut, lowest_cut
+from spanvote.declarations import Groups, Scopes
+from spanvote.errors import UsageError
+from spanvote.formats import StrPath
+from spanvote.inputs import LabelMap
+from spanvote.job import (
+    Job,
+    remark_on_unlearnable_labels,
+)
+from spanvote.methods import Consensus, Method, Oracle, Stack
+from spanvote.metrics import Metric
+from spanvote.metrics.agreement import representatives
+from spanvote.model import Model, load_model
+from spanvote.panel import Input, Loader
+from spanvote.progress import Progress
+from spanvote.search import Search
+from spanvote.validation import Evidence, Quality
+from spanvote.votes import Votes
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `merge` that shape its annotations."""
+
+    gold: Input | None
+    method: str | Method
+    model: Model | StrPath | None
+    metric: Metric
+    propagate: bool
+    cut: Cut
+    exclude: Iterable[Input]
+    groups: Groups | None
+    scopes: Scopes | None
+    label_map: LabelMap | None
+    empty_gold: EmptyGold | None
+
+    def checked(self) -> "Request":
+        """With its files loaded. Whatever is wrong with it shows before any source is read."""
+        model = self.model
+        if model is not None and (self.gold is not None or self.method != "auto"):
+            raise UsageError("a model is fitted already, so give neither gold nor a method with it")
+        if self.cut.precision is not None and self.gold is None:
+            raise UsageError("--precision needs --gold. Without it, give --min-score.")
+        name, method = resolve_method(self.method)
+        if self.gold is None and _needs_gold(method):
+            raise UsageError(f"the method {name} needs --gold")
+        if self.cut.precision is not None and isinstance(method, Search | Oracle):
+            raise UsageError(f"--precision needs a method that is cross-validated, unlike {name}")
+        is_one = isinstance(self.exclude, Corpus | str | PathLike)
+        exclude: Any = [self.exclude] if is_one else self.exclude
+        return replace(
+            self,
+            model=model if model is None or isinstance(model, Model) else load_model(model),
+            exclude=[Loader().corpus(given) for given in exclude],
+        )
+
+    @property
+    def loaded_model(self) -> Model | None:
+        return self.model if isinstance(self.model, Model) else None
+
+    @property
+    def excluded(self) -> list[Corpus]:
+        return [Loader().corpus(given) for given in self.exclude]
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        files = [file for corpus in self.excluded for file in corpus.origin.files]
+        return (*files, *(self.loaded_model.files if self.loaded_model else ()))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """representatives: the sources that count in a document's agreement."""
+
+    name: str
+    reason: str | None
+    method: Method
+    evidence: Evidence | None
+    quality: Quality | None
+    min_score: float
+    representatives: Bools
+
+    @property
+    def winner(self) -> Method:
+        return (self.method.best_ if isinstance(self.method, Search) else None) or self.method
+
+
+def fit(job: Job, sample: Votes, request: Request, progress: Progress) -> Fit:
+    """`sample` is the part of the job's tally to learn from. It has all the gold."""
+    model, cut = request.loaded_model, request.cut
+    name, method = (model.name, model.method) if model else resolve_method(request.method)
+    method = method if request.propagate else without_propagation(method)
+    evidence, reason = None, None
+    if model is None:
+        evidence = _fit(method, job, sample, progress)
+        if isinstance(method, Auto):
+            name, reason, method = method.name_, method.reason_, method.best_
+    min_score = (model.min_score if model else 0.0) if cut.min_score is None else cut.min_score
+    if evidence and cut.precision is not None:
+        min_score = lowest_cut(cut.precision, evidence.unseen)
+    quality = evidence.quality(min_score) if evidence else None
+    return Fit(
+        name, reason, method, evidence, quality, min_score, representatives(sample, job.judge)
+    )
+
+
+def _needs_gold(method: Method) -> bool:
+    """Whether it can be seen, before any source is read, that the method cannot do without."""
+    if isinstance(method, Search):
+        return method.best_ is None
+    return method.lessons_ is None if isinstance(method, Stack) else isinstance(method, Oracle)
+
+
+def _fit(method: Method, job: Job, votes: Votes, progress: Progress) -> Evidence | None:
+    judge = job.judge
+    if isinstance(method, Search):
+        method.progress = progress
+    progress("Fitting", 0, 1)
+    if judge is not None:
+        method.fit(votes, judge)
+    elif isinstance(method, Auto | Consensus) and not isinstance(method, Stack):
+        method.fit(votes)
+    progress("Fitting", 1, 1)
+    if judge is None:
+        return None
+    chosen, held_out = (
+        (method.best_, method.held_out_) if isinstance(method, Auto) else (method, [])
+    )
+    if chosen.learns:
+        remark_on_unlearnable_labels(job)
+    # Only `compare` repeats a whole search in every fold.
+    return Evidence.of(chosen, votes, judge, not isinstance(chosen, Search | Oracle), held_out)

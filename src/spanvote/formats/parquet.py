@@ -1,0 +1,68 @@
+"""Parquet, with a row for each document as in JSON Lines. Other tables are read as frames are."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import get_args
+
+import polars as pl
+
+from spanvote.corpus import Corpus
+from spanvote.corpus.draft import Draft
+from spanvote.errors import InputError
+from spanvote.formats import fitting, frames, jsonl, token_rows
+from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.formats.json_records import parse_records
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{name}: cannot read it as Parquet: {error}.") from error
+
+
+def count_rows(path: Path) -> int | None:
+    """`None` for a table of entities, whose rows cannot be read apart."""
+    with _reading(str(path)):
+        table = pl.scan_parquet(path, glob=False)
+        return (
+            None if "start" in table.collect_schema() else table.select(pl.len()).collect().item()
+        )
+
+
+def read(path: Path, options: ReadOptions) -> Draft:
+    draft = read_rows(path, str(path), 0, None, options)
+    draft.files = (path,)
+    return draft
+
+
+def read_rows(path: Path, name: str, first: int, count: int | None, options: ReadOptions) -> Draft:
+    with _reading(name):
+        table = pl.scan_parquet(path, glob=False).slice(first, count).collect()
+        description = pl.read_parquet_metadata(path).get("huggingface", "")
+        if _is_plain(table):
+            lines = table.drop("id_is_number", "metadata").write_ndjson()
+            return jsonl.parse_lines(lines, name, first + 1, options)
+        records = frames.as_records(table.write_ndjson(), name, first, table.columns)
+    names = token_rows.tag_names(records, path, parse_records(description, name))
+    return frames.parse(records, options, names)
+
+
+def _is_plain(table: pl.DataFrame) -> bool:
+    """Whether it is ours, with nothing that needs unpacking. Then it is read much faster."""
+    if table.schema != frames.document_rows(Corpus()).schema:
+        return False
+    attributes = table["entities"].explode().struct.field("attributes")
+    return not (table["id_is_number"].any() or table["metadata"].count() or attributes.count())
+
+
+def render(corpus: Corpus, target: Target) -> Rendered:
+    corpus = fitting.without_keys(corpus, jsonl.OWN_KEYS, target.notices)
+    frames.document_rows(corpus).write_parquet(content := io.BytesIO())
+    return Rendered({target.path: content.getvalue()}, frozenset(get_args(Feature)))
+
+
+FORMAT = Format("parquet", (".parquet",), lambda _: False, read, render)

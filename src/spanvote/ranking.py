@@ -1,0 +1,26 @@
+"""The order of `--top`."""
+
+import polars as pl
+
+from spanvote.arrays import Ints
+from spanvote.corpus.text import text_key
+from spanvote.errors import UsageError
+
+
+def check_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise UsageError(f"top must be a whole number from 1 up; got {top!r}")
+
+
+def best_first(documents: pl.LazyFrame, top: int) -> Ints:
+    """The places of the `top` documents of highest agreement."""
+    # Ties go by text and id, not by place, so that the order of the input cannot matter.
+    order = documents.with_row_index().sort(
+        "agreement",
+        text_key(pl.col("text")),
+        "id",
+        "index",
+        descending=[True, False, False, False],
+        nulls_last=True,
+    )
+    return order.head(top).select("index").collect(engine="streaming")["index"].to_numpy()

@@ -1,0 +1,157 @@
+"""From the inputs' paths to shards on disk, with what each must know of the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import fspath
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from spanvote.align import Labels
+from spanvote.align.labels import number_labels, spell_labels
+from spanvote.arrays import Bools, mask_of
+from spanvote.corpus import Corpus
+from spanvote.declarations import number_groups, scope_table
+from spanvote.errors import InputError
+from spanvote.fitting import Request
+from spanvote.formats.base import ReadOptions
+from spanvote.gold import as_gold
+from spanvote.inputs import remark_on_unused_renames
+from spanvote.job import check_empty
+from spanvote.model import FittedSource
+from spanvote.notices import Notices
+from spanvote.panel import Loader, Panel, Sources, split_pick, with_given_names
+from spanvote.progress import Progress
+from spanvote.reuse import match_sources, stored_scopes
+from spanvote.sharding.roster import Entry, make_roster
+from spanvote.sharding.runners import Runner
+from spanvote.sharding.shards import Census, Shard, list_shards, partition
+from spanvote.sharding.spooling import Place, Spooled, spool, spool_inputs
+from spanvote.sharding.store import TABLES, Store
+
+
+@dataclass(frozen=True)
+class Layout:
+    """names: the sources in the order given. known: what a model knows of each."""
+
+    census: Census
+    shards: list[Shard]
+    sample: Shard
+    is_sampled: bool
+    names: tuple[str, ...]
+    known: dict[str, FittedSource]
+    files: tuple[Path, ...]
+
+
+def input_places(sources: Sources) -> list[Place]:
+    return [split_pick(fspath(given)) for _, given in with_given_names(sources)]  # type: ignore[arg-type]
+
+
+def lay_out(
+    sources: Sources,
+    without: Sequence[str],
+    options: ReadOptions,
+    request: Request,
+    store: Store,
+    run: Runner,
+    notices: Notices,
+    progress: Progress,
+) -> Layout:
+    model, places = request.loaded_model, input_places(sources)
+    renames = {**(model.label_map if model else {}), **(request.label_map or {})}
+    gold = None if request.gold is None else as_gold(Loader().corpus(request.gold))
+    spooled = spool_inputs(places, options, renames, bool(without), store, run)
+    progress("Aligning", 0, 1)
+    panel, known = spooled.panel(sources, without), dict[str, FittedSource]()
+    if model:
+        panel, known = match_sources(model, panel, notices)
+    names = tuple(sorted(panel.names))
+    entries = _entries(panel, places, spooled, names)
+    origins = [corpus.origin for corpus in panel.corpora]
+    if gold is not None:
+        own = spool(gold, "gold", 0, renames, store)
+        entries.append(Entry(gold.origin.name, [own], dict.fromkeys(own.sources, len(names))))
+        origins.append(own.origin)
+    spools = [own for entry in entries for own in entry.spools]
+    voting = (own for entry in entries if entry.numbers for own in entry.spools)
+    remark_on_unused_renames(
+        renames, (label for own in voting for label in own.given_labels), notices
+    )
+    notices.extend(notice for origin in origins for notice in origin.notices)
+
+    roster = make_roster(entries, names, gold, request.empty_gold, request.excluded, store, notices)
+    check_empty(names, roster.empty, notices)
+    uses = pl.concat(_uses(entry) for entry in entries)
+    labels = _labels(uses, len(names), notices)
+    scopes = request.scopes or stored_scopes(known, labels)
+    in_scope = scope_table(names, labels.names, scopes, notices)
+    census = Census(
+        store,
+        roster.shards,
+        names,
+        labels,
+        number_groups(names, request.groups),
+        roster.empty,
+        roster.working,
+        in_scope,
+        _speaks(uses.filter(pl.col("source") < len(names)), labels, in_scope),
+        None if gold is None else gold.origin,
+    )
+    progress("Aligning", 1, 1)
+    stored = [own.name for own in spools]
+    *shards, sample = list_shards(census, stored, run("Partitioning", partition, census, stored))
+    store.remove(f"{name}.{table}" for name in stored for table in (*TABLES, "roster", "plan"))
+    files = tuple(file for origin in origins for file in origin.files)
+    return Layout(census, shards, sample, roster.is_sampled, panel.names, known, files)
+
+
+def _entries(
+    panel: Panel, places: list[Place], spooled: Spooled, names: Sequence[str]
+) -> list[Entry]:
+    number = {name: place for place, name in enumerate(names)}
+
+    def numbers(stand_in: Corpus) -> dict[str | None, int]:
+        return {
+            given: number[name] for given, name in stand_in.documents["id", "source"].iter_rows()
+        }
+
+    pairs = (
+        (place, corpus, spooled.spools[place])
+        for place, corpus in zip(places, panel.corpora, strict=True)
+    )
+    return [
+        Entry(place[0], spools, numbers(corpus))
+        for place, corpus, spools in pairs
+        if not isinstance(spools, InputError)
+    ]
+
+
+def _uses(entry: Entry) -> pl.DataFrame:
+    table = pl.concat(own.uses for own in entry.spools)
+    numbers = pl.Series([entry.numbers.get(name) for name in table["source"]], dtype=pl.Int32)
+    return table.with_columns(source=numbers).drop_nulls("source")
+
+
+def _labels(uses: pl.DataFrame, gold: int, notices: Notices) -> Labels:
+    def spelled(own: pl.DataFrame) -> tuple[str, ...]:
+        counts = own.group_by("label").agg(pl.col("uses").cast(pl.Int64).sum())
+        return spell_labels(counts, own.filter(source=gold)["label"].to_list(), notices)
+
+    is_entity = pl.col("head").is_null()
+    return Labels(spelled(uses.filter(is_entity)), spelled(uses.filter(~is_entity)))
+
+
+def _speaks(uses: pl.DataFrame, labels: Labels, in_scope: Bools) -> Bools:
+    """A source abstains on relations unless it has one within its scope, in any shard."""
+    links = uses.drop_nulls("head")
+    source, counts = links["source"].to_numpy(), np.ones(len(links), bool)
+    for column, names in (
+        ("head", labels.entities),
+        ("tail", labels.entities),
+        ("label", labels.relations),
+    ):
+        given = links[column].cast(pl.Categorical).alias("label")
+        label = number_labels([given], False, Notices(), names)[1]
+        counts &= in_scope[source, label + len(labels.entities) * (column == "label")]
+    return in_scope & (mask_of(source[counts], len(in_scope))[:, None] | ~labels.is_relation)

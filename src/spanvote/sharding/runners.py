@@ -1,0 +1,154 @@
+"""Runs the tasks of a step: one after another, or on Dask, which also runs lost ones again."""
+
+import logging
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from joblib import cpu_count
+
+from spanvote import __version__
+from spanvote.errors import InputError, SpanvoteError, UsageError, import_extra
+from spanvote.progress import Progress
+
+S = TypeVar("S")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Runner(Protocol):
+    def __call__(
+        self, step: str, task: Callable[[S, T], R], shared: S, items: Sequence[T]
+    ) -> list[R]:
+        """The result of `task(shared, item)` for each item, in order."""
+
+
+def check_runner(workers: int | None, cluster: str | None) -> None:
+    if workers is not None and cluster is not None:
+        raise UsageError("give --workers or --cluster, not both")
+    if workers is not None and workers < 1:
+        raise UsageError(f"workers must be a whole number from 1 up; got {workers!r}")
+    if cluster is not None or (workers or 1) > 1:
+        import_extra("distributed", "dask")
+
+
+@contextmanager
+def start_runner(
+    workers: int | None, cluster: str | None, scratch: Path, progress: Progress
+) -> Iterator[Runner]:
+    def in_turn(step: str, task: Callable[[S, T], R], shared: S, items: Sequence[T]) -> list[R]:
+        results: list[R] = []
+        for item in items:
+            progress(step, len(results), len(items))
+            results.append(task(shared, item))
+        progress(step, len(items), len(items))
+        return results
+
+    if cluster is None and (workers or 1) == 1:
+        yield in_turn
+        return
+    distributed = import_extra("distributed", "dask")
+    with ExitStack() as cleanup:
+        client = _connect(distributed, workers or 1, cluster, scratch, cleanup)
+
+        def on_dask(step: str, task: Callable[[S, T], R], shared: S, items: Sequence[T]) -> list[R]:
+            # Scattered data would be lost with its worker, while a task's result can be made again.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                common = client.submit(_Sealed(shared).open, pure=False)
+                futures = [
+                    client.submit(_run, task, common, _Sealed(item), pure=False) for item in items
+                ]
+            results = {}
+            try:
+                progress(step, 0, len(items))
+                for future in distributed.as_completed(futures, loop=client.loop):
+                    results[future.key] = future.result()
+                    progress(step, len(results), len(items))
+                    if isinstance(results[future.key], _Failure):
+                        raise results[future.key].error
+            except (distributed.KilledWorker, distributed.CancelledError) as error:
+                raise InputError(
+                    "The workers died again and again, or the scheduler is gone. Each worker "
+                    f"needs about 1 GB of memory. Dask says: {error}"
+                ) from error
+            finally:
+                client.cancel(futures)
+            return [results[future.key] for future in futures]
+
+        _check_workers(on_dask, scratch)
+        yield on_dask
+
+
+def _connect(
+    distributed: Any, workers: int, cluster: str | None, scratch: Path, cleanup: ExitStack
+) -> Any:
+    if cluster is not None:
+        try:
+            return cleanup.enter_context(
+                distributed.Client(cluster, set_as_default=False, timeout=10)
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {cluster}: {error}") from error
+    threads = os.environ.get("POLARS_MAX_THREADS", str(max(cpu_count() // workers, 1)))
+    local = distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False, "local_directory": str(scratch)},
+        worker_dashboard_address="127.0.0.1:0",
+        memory_limit=0,
+        local_directory=str(scratch),
+        silence_logs=logging.CRITICAL,
+        env={"POLARS_MAX_THREADS": threads},
+    )
+    cleanup.enter_context(local)
+    return cleanup.enter_context(distributed.Client(local, set_as_default=False))
+
+
+class _Sealed:
+    """Keeps Dask from looking inside a value for tasks and keys."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def open(self) -> Any:
+        return self._value
+
+
+class _Failure:
+    """An error that the user can mend is a result, so that workers do not log it as a crash."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+def _run(task: Callable[[Any, Any], Any], shared: Any, item: _Sealed) -> Any:
+    try:
+        return task(shared, item.open())
+    except (SpanvoteError, OSError) as error:
+        return _Failure(error)
+
+
+def _check_workers(run: Runner, scratch: Path) -> None:
+    try:
+        (problem,) = run("Connecting", _worker_problem, __version__, [scratch])
+    except ImportError as error:
+        raise InputError(f"The workers need spanvote {__version__}: {error}.") from error
+    if problem:
+        raise InputError(problem)
+
+
+def _worker_problem(version: str, scratch: Path) -> str | None:
+    if version != __version__:
+        return f"The workers have spanvote {__version__}, and need {version}."
+    if not os.access(scratch, os.W_OK):
+        return (
+            f"The workers cannot write to {scratch.parent}. They need the same files at the same "
+            "paths, and must run as the same user."
+        )
+    return None

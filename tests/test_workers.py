@@ -1,0 +1,122 @@
+"""Real processes: local workers, a Dask scheduler, and runs that are killed."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from simulation import FAIR, GOOD, POOR, panel
+from test_sharding import sharded
+
+from spanvote import InputError, merge_files, write
+from spanvote.formats.scratch import scratch_folder
+
+NAMES = ["a.jsonl", "b.jsonl", "c.jsonl"]
+
+
+@pytest.fixture
+def expected(files):
+    for name, corpus in panel(300, a=GOOD, b=FAIR, c=POOR)[1].items():
+        write(corpus, f"{name}.jsonl")
+    merge_files(NAMES, "alone/out.jsonl")
+    return Path("alone/out.jsonl").read_bytes()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def killing(process, step):
+    """A progress function that kills a worker once the step is under way."""
+
+    def progress(name, done, total):
+        if (name, done) == (step, 1):
+            assert total > 10
+            process().kill()
+            progress.has_killed = True
+
+    return progress
+
+
+def test_local_workers_listen_on_loopback_and_survive_a_kill(expected):
+    pytest.importorskip("distributed", reason="needs the dask extra")
+    import psutil
+
+    earlier = set(psutil.Process().children())
+
+    def a_worker():
+        own = [psutil.Process(), *(set(psutil.Process().children()) - earlier)]
+        listening = [
+            (p, c.laddr.ip) for p in own for c in p.net_connections() if c.status == "LISTEN"
+        ]
+        assert {address for _, address in listening} == {"127.0.0.1"}
+        return listening[-1][0]
+
+    progress = killing(a_worker, "Merging shards")
+    with sharded(weight=1200):
+        merge_files(NAMES, "out/out.jsonl", workers=2, progress=progress)
+    assert progress.has_killed
+    assert [path.read_bytes() for path in Path("out").iterdir()] == [expected]
+
+
+def test_a_dask_scheduler_gives_the_same_when_a_worker_dies(expected, files, tmp_path):
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    files({"elsewhere/.keep": "", "bad.jsonl": '{"text": 5}'})
+    address = tmp_path / "elsewhere" / "scheduler.json"
+    with ExitStack() as cleanup:
+
+        def start(*arguments):
+            local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+            command = [
+                sys.executable,
+                "-m",
+                "dask",
+                *arguments,
+                *local,
+                "--scheduler-file",
+                address,
+            ]
+            process = subprocess.Popen(command, cwd=address.parent, stderr=subprocess.DEVNULL)
+            cleanup.callback(process.wait)
+            cleanup.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        options = "--nthreads", "1", "--no-nanny", "--local-directory", address.parent
+        workers = [start("worker", *options) for _ in range(2)]
+        wait_for(lambda: address.exists() and address.read_text().strip().endswith("}"))
+        cluster = json.loads(address.read_text())["address"]
+        with distributed.Client(cluster) as client:
+            client.wait_for_workers(2, timeout=60)
+        progress = killing(lambda: workers[0], "Merging shards")
+        with sharded(weight=1200):
+            merge_files(NAMES, "out/out.jsonl", cluster=cluster, progress=progress)
+        assert workers[0].wait(10) == -signal.SIGKILL
+        assert [path.read_bytes() for path in Path("out").iterdir()] == [expected]
+        with pytest.raises(InputError, match=r"^bad\.jsonl:1: Expected `str"):
+            merge_files(["bad.jsonl"], "out/out.jsonl", cluster=cluster)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_killed_run_leaves_no_output_and_its_files_do_not_pile_up(expected, how):
+    script = (
+        "from spanvote import cli, merging_files; from spanvote.sharding import roster;"
+        "merging_files.IN_MEMORY_BYTES, roster.SHARD_WEIGHT = 0, 100; cli.main()"
+    )
+    command = [sys.executable, "-c", script, "merge", *NAMES, "-o", "out/out.jsonl"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        wait_for(lambda: any(Path("out").glob(".*/input*")))
+        process.send_signal(how)
+        assert b"Traceback" not in process.communicate()[1]
+    left = [path.name for path in Path("out").iterdir()]
+    assert [name.startswith(".spanvote-") for name in left] == [True] * (how == signal.SIGKILL)
+    with scratch_folder(Path("out")) as in_use:
+        merge_files(NAMES, "out/out.jsonl", method="majority")
+        assert {path.name for path in Path("out").iterdir()} == {"out.jsonl", in_use.name}
