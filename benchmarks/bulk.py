@@ -1,8 +1,8 @@
 """Generates large sources with known error rates, as JSON Lines. They are the same each time.
 
-A document has 20 made-up words, in four groups of five. Half of the groups start with an entity of
-one or two words. A source misses 15% of those, gives 5% another label, makes 8% a word longer, and
-marks a false one in 5% of the groups. Neighbouring entities are linked.
+A document is groups of five made-up words; four groups by default. Half of the groups start with an
+entity of one or two words. A source misses 15% of those, gives 5% another label, makes 8% a word
+longer, and marks a false one in 5% of the groups. Neighbouring entities are linked.
 """
 
 import numpy as np
@@ -13,21 +13,21 @@ LABELS = pl.Series(["A", "B", "C"])
 BLOCK = 50_000
 
 
-def make_block(number):
+def make_block(number, groups=GROUPS):
     """Documents, and for each group its entity's label (or -1) and length."""
     random = np.random.default_rng([0, number])
     label = np.where(
-        random.random((BLOCK, GROUPS)) < 0.5, random.integers(3, size=(BLOCK, GROUPS)), -1
+        random.random((BLOCK, groups)) < 0.5, random.integers(3, size=(BLOCK, groups)), -1
     )
-    length = random.integers(1, 3, (BLOCK, GROUPS))
-    digits = (9999 ** random.random((BLOCK, GROUPS, GROUP))).astype(int)
-    letters = np.full((BLOCK, GROUPS, GROUP, WORD), ord(" "), np.uint8)
+    length = random.integers(1, 3, (BLOCK, groups))
+    digits = (9999 ** random.random((BLOCK, groups, GROUP))).astype(int)
+    letters = np.full((BLOCK, groups, GROUP, WORD), ord(" "), np.uint8)
     is_telling = (np.arange(GROUP) < length[..., None]) & (label[..., None] >= 0)
-    is_telling &= random.random((BLOCK, GROUPS, 1)) < 0.7
+    is_telling &= random.random((BLOCK, groups, 1)) < 0.7
     letters[..., 0] = np.where(is_telling, ord("a") + label[..., None], ord("w"))
     for place in range(4):
         letters[..., 4 - place] = ord("0") + digits // 10**place % 10
-    texts = pl.Series(letters.reshape(BLOCK, -1).view(f"S{GROUPS * GROUP * WORD}").ravel())
+    texts = pl.Series(letters.reshape(BLOCK, -1).view(f"S{groups * GROUP * WORD}").ravel())
     ids = pl.Series(np.arange(BLOCK) + number * BLOCK).cast(pl.String)
     return pl.DataFrame({"id": "d" + ids, "text": texts.cast(pl.String)}), label, length
 
@@ -61,14 +61,17 @@ def annotated(documents, label, length, random=None):
     return table.drop("doc").with_columns(pl.col("entities", "relations").fill_null([]))
 
 
-def write_systems(folder, size, count=5):
+def write_systems(folder, size, count=5, groups=GROUPS):
     """Each source is one file. Every other one has its documents in another order."""
+    folder.mkdir()
     paths = [folder / f"system{number}.jsonl" for number in range(count)]
     blocks = range(size // BLOCK)
     for number, path in enumerate(paths):
         with path.open("wb") as file:
             for block in blocks[:: -1 if number % 2 else 1]:
-                table = annotated(*make_block(block), np.random.default_rng([1 + number, block]))
+                table = annotated(
+                    *make_block(block, groups), np.random.default_rng([1 + number, block])
+                )
                 table.sample(fraction=1, shuffle=number % 2 == 1, seed=number).write_ndjson(file)
     return paths
 

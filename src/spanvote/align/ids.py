@@ -30,7 +30,11 @@ def _renumbered(met: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
     """The inputs that use an id for another text than its leader does, while one of the two texts
     turns up under a different id. That happens where each file numbers its own documents.
     """
-    held = named.select("name", "key", holder="input").unique()
+    met = met.filter(pl.col("key") != pl.col("lead_key"))
+    disputed = pl.concat([met["key"], met["lead_key"]]).implode()
+    held = (
+        named.filter(pl.col("key").is_in(disputed)).select("name", "key", holder="input").unique()
+    )
     differing = met.join(
         held, left_on=["lead_input", "name", "key"], right_on=["holder", "name", "key"], how="anti"
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import msgspec
 import polars as pl
@@ -69,11 +69,18 @@ class _PlainLine(_Line):
     relations: list[_PlainRelation] | None = None  # type: ignore[assignment]
 
 
+class _BareLine(_PlainLine, forbid_unknown_fields=True):
+    """Has no key but ours, like most lines. So it need not be decoded twice."""
+
+    metadata: ClassVar[None] = None
+
+
 OWN_KEYS = frozenset(_Line.__struct_fields__)
 # Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
 _decode_line = msgspec.json.Decoder(_Line, strict=False).decode
 _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_plain = msgspec.json.Decoder(_PlainLine, strict=False).decode
+_decode_bare = msgspec.json.Decoder(_BareLine, strict=False).decode
 
 
 def claims(value: Any) -> bool:
@@ -90,7 +97,11 @@ def _line(row: str, where: str, notices: Notices) -> _Line:
         return line
 
 
-def _record(row: str, where: str, notices: Notices) -> _Record:
+def _record(row: str, where: str, notices: Notices) -> _Record | _BareLine:
+    try:
+        return _decode_bare(row)
+    except (msgspec.DecodeError, RecursionError):
+        pass
     try:
         line = _line(row, where, notices)
         keys = _decode_keys(row)

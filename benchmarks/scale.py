@@ -1,0 +1,121 @@
+"""Memory, growth and speed-up of large merges. Needs the dask extra and 5 GB of disk."""
+
+import filecmp
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from unittest import mock
+
+import bulk
+from floor import command_cost
+from targets import check, finish
+
+import spanvote
+
+MOST_MEGABYTES = 2000
+ABSTRACTS, ABSTRACT_GROUPS = 36_000_000, 50
+
+
+def generate(write, *arguments, **options):
+    """In a process of its own, because a child's peak memory would include what this one holds."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(write, arguments, options)
+
+
+def merge(name, sources, output, *options):
+    start = time.monotonic()
+    cpu, megabytes = command_cost("merge", *sources, "-o", output, *options)
+    wall = time.monotonic() - start
+    memory = "" if options else f", {cpu:.0f} CPU s, {megabytes:.0f} MB"
+    print(f"{name}: {wall:.0f} s{memory}", flush=True)
+    check(megabytes <= MOST_MEGABYTES, f"the memory of {name}")
+    return cpu, wall
+
+
+def same(name, output, expected):
+    is_same = filecmp.cmp(output, expected, shallow=False)
+    print(f"{name}: {'the same bytes' if is_same else 'ANOTHER OUTPUT'}", flush=True)
+    check(is_same, f"the output of {name}")
+    output.unlink()
+
+
+def merge_on_failing_cluster(sources, output):
+    """One of two workers is killed when a third of the shards are merged."""
+    address = output.with_name("scheduler.json")
+    with ExitStack() as cleanup:
+
+        def start(*arguments):
+            local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+            command = [sys.executable, "-m", "dask", *arguments, *local]
+            process = subprocess.Popen(
+                [*command, "--scheduler-file", address], stderr=subprocess.DEVNULL
+            )
+            cleanup.callback(process.wait)
+            cleanup.callback(process.kill)
+            return process
+
+        def progress(step, done, total):
+            if step == "Merging shards" and 3 * done >= total:
+                workers[0].kill()
+
+        start("scheduler", "--port", "0")
+        options = "--nthreads", "1", "--no-nanny", "--local-directory", output.parent
+        workers = [start("worker", *options) for _ in range(2)]
+        time.sleep(10)
+        cluster = json.loads(address.read_text())["address"]
+        spanvote.merge_files(sources, output, cluster=cluster, progress=progress)
+        check(workers[0].poll() is not None, "killing a worker")
+
+
+def print_quality(folder, source, merged):
+    truth = folder / "truth.jsonl"
+    bulk.write_truth(truth, bulk.BLOCK)
+    one, all_five = (spanvote.score(own, truth)[0].f1 for own in (source, merged))
+    print(f"F1 against the truth: {one:.3f} for one source, {all_five:.3f} merged")
+    check(all_five > one, "a merge that beats its sources")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        few, many = (generate(bulk.write_systems, folder / str(n), n) for n in (10**5, 10**6))
+        small, large, other = (folder / f"{own}.jsonl" for own in ("small", "large", "other"))
+        before, _ = merge("100,000 documents × 5 sources", few, small)
+        cpu, _ = merge("1,000,000 documents × 5 sources", many, large)
+        after, _ = merge("100,000 again", few, small)
+        growth = 2 * cpu / (before + after)
+        print(f"CPU time grows {growth:.1f} × (at most 11)")
+        check(growth <= 11, "the growth of CPU time")
+
+        with mock.patch.dict(os.environ, POLARS_MAX_THREADS="1", OMP_NUM_THREADS="1"):
+            _, alone = merge("1,000,000 in one thread", many, other, "--workers", "1")
+            same("One thread", other, large)
+            _, shared = merge("1,000,000 on two workers", many, other, "--workers", "2")
+            same("Two workers", other, large)
+        print(f"Two workers are {alone / shared:.2f} × as fast (at least 1.5)")
+        check(alone / shared >= 1.5, "the speed of two workers")
+        for path in (*many, large):
+            path.unlink()
+
+        crowd = generate(bulk.write_crowd, folder, 10**5, 5000)
+        merge("5,000 workers × 100,000 documents", [crowd], other)
+        long = generate(bulk.write_systems, folder / "long", bulk.BLOCK, groups=ABSTRACT_GROUPS)
+        cpu, _ = merge(f"{bulk.BLOCK:,} abstracts × 5 sources", long, other)
+        hours = cpu * ABSTRACTS / bulk.BLOCK / 3600
+        gigabytes = sum(path.stat().st_size for path in long) * ABSTRACTS / bulk.BLOCK / 1e9
+        print(f"Estimate for {ABSTRACTS:,}: {hours:.0f} CPU hours, {gigabytes:.0f} GB of input")
+
+        merge_on_failing_cluster(few, other)
+        same("100,000 on a scheduler that loses a worker", other, small)
+        print_quality(folder, few[0], small)
+    finish()
+
+
+if __name__ == "__main__":
+    main()
