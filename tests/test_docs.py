@@ -40,7 +40,7 @@ def test_the_first_command_prints_what_the_readme_shows(checkout, cli):
     assert (run.out, run.err) == (blocks("text", README)[0], "")
 
 
-@pytest.mark.parametrize("name", ["tagging", "trust", "review"])
+@pytest.mark.parametrize("name", ["tagging", "trust", "review", "large"])
 def test_a_pages_commands_run(checkout, cli, name):
     page = (REPOSITORY / "docs" / f"{name}.md").read_text(encoding="utf-8")
     commands = "".join(blocks("sh", page)).splitlines()
