@@ -18,6 +18,12 @@ S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
 
+_LOCAL_SETTINGS = {
+    # Dask's low default makes each large array fetch its pages from the system again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+}
+
 
 class Runner(Protocol):
     def __call__(
@@ -94,6 +100,7 @@ def _connect(
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {cluster}: {error}") from error
     threads = os.environ.get("POLARS_MAX_THREADS", str(max(cpu_count() // workers, 1)))
+    cleanup.enter_context(import_extra("dask", "dask").config.set(_LOCAL_SETTINGS))
     local = distributed.LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
