@@ -3,8 +3,7 @@ import zipfile
 import pytest
 from helpers import jsonl, links, mentions, noticed, said, zipped
 
-from spanvote import InputError, read, stats
-from spanvote.formats import archive
+from spanvote import InputError, limits, read, stats
 
 BO = {"start": 0, "end": 2, "label": "PER"}
 ANSWER = {"text": "Bo met Al", "_input_hash": 5, "answer": "accept", "spans": [BO]}
@@ -66,10 +65,10 @@ class TestArchives:
 
     def test_the_unpacked_size_is_limited(self, files, monkeypatch):
         files({"a.zip": zipped({f"{name}.jsonl": self.ROW * 100 for name in "abc"})})
-        monkeypatch.setattr(archive, "MOST_BYTES", 300 * len(self.ROW))
+        monkeypatch.setattr(limits, "UNPACKED_BYTES", 300 * len(self.ROW))
         assert len(read("a.zip")) == 300
-        monkeypatch.setattr(archive, "MOST_BYTES", 299 * len(self.ROW))
-        with pytest.raises(InputError, match=r"a\.zip/c\.jsonl: the archive unpacks to over"):
+        monkeypatch.setattr(limits, "UNPACKED_BYTES", 299 * len(self.ROW))
+        with pytest.raises(InputError, match=r"a\.zip: it unpacks to over"):
             read("a.zip")
 
     def test_nothing_is_unpacked_to_disk(self, files, tmp_path):

@@ -124,16 +124,17 @@ def measure_agreement(
     )
     documents = documents.filter(job.inputs.alignment.documents["held"])
     known = documents["agreement"].drop_nulls().to_numpy()
+    marked = np.bincount(votes.label, np.diff(votes.matrix.indptr)).astype(np.int64)
     return Agreement(
         alpha=token_alpha(votes),
         mean_agreement=float(known.mean()) if len(known) else None,
         overall=tuple(
-            _pooled(job, pooled, np.unique(votes.label[rows]), None)
+            _pooled(job, marked, pooled, np.unique(votes.label[rows]), None)
             for rows in kinds.values()
             if len(rows)
         ),
         labels=tuple(
-            _pooled(job, pooled, np.array([own]), votes.labels.names[own])
+            _pooled(job, marked, pooled, np.array([own]), votes.labels.names[own])
             for own in votes.used_labels
         ),
         sources=_sources(job, first, second, all_hits, all_chances, estimates),
@@ -159,11 +160,12 @@ def _kind(job: Job, label: int) -> str:
 
 
 def _pooled(
-    job: Job, pooled: dict[str, tuple[Floats, Floats]], labels: Ints, name: str | None
+    job: Job, marked: Ints, pooled: dict[str, tuple[Floats, Floats]], labels: Ints, name: str | None
 ) -> PooledF1:
-    annotations = np.diff(job.votes.matrix.indptr)[np.isin(job.votes.label, labels)].sum()
-    totals = np.array([[part[labels].sum() for part in pooled[view]] for view in VIEWS])
-    return PooledF1(_kind(job, labels[0]), name, int(annotations), *_shares(*totals.T))
+    """`marked` and `pooled` have their counts by label."""
+    totals = ([float(part[labels].sum()) for part in pooled[view]] for view in VIEWS)
+    shares = (hits / chances if chances else None for hits, chances in totals)
+    return PooledF1(_kind(job, labels[0]), name, int(marked[labels].sum()), *shares)
 
 
 def _sources(

@@ -83,7 +83,7 @@ def read_config(path: StrPath) -> Method:
     text = read_text(Path(path))
     try:
         given = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from error
     settings = {
         key.lower().replace("-", "_"): value.lower() if isinstance(value, str) else value

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from spanvote import limits
 from spanvote.align import Alignment
 from spanvote.arrays import Bools, Ints
 from spanvote.errors import UsageError, some_of
@@ -53,6 +54,13 @@ def scope_table(
     sources: Sequence[str], labels: Sequence[str], scopes: Scopes | None, notices: Notices
 ) -> Bools:
     """Sources × labels: what each was asked to mark."""
+    limits.check(
+        len(sources) * len(labels),
+        limits.SOURCES_TIMES_LABELS,
+        "pairs of a source and a label",
+        f"{len(sources):,} sources and {len(labels):,} labels",
+        "Drop sources with --without, or join labels with --map",
+    )
     known = np.array([label.lower() for label in labels], object)
     allowed = np.ones((len(sources), len(labels)), bool)
     by_source = scopes_by_source(sources, scopes)

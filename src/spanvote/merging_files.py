@@ -17,7 +17,7 @@ from spanvote.errors import InputError, UsageError
 from spanvote.fitting import Request
 from spanvote.formats import StrPath, check_output, render, write_with
 from spanvote.formats.base import Content, ReadOptions, Rendered, Target
-from spanvote.formats.output import refuse_overwriting, save
+from spanvote.formats.output import check_folder, refuse_overwriting, save
 from spanvote.formats.scratch import scratch_folder
 from spanvote.inputs import LabelMap
 from spanvote.job import judged
@@ -131,6 +131,8 @@ def merge_files(
         Path(save_model) if save_model else None,
         Path(report) if report else None,
     )
+    for path in filter(None, (outputs.model, outputs.report)):
+        check_folder(path)
     options = ReadOptions(source_format, lines, text)
     sources = sources if isinstance(sources, str | PathLike | Mapping) else list(sources)
     paths = [Path(path) for path, _ in input_places(sources)]

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from spanvote import limits
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import InputError, UsageError, some_of
 from spanvote.formats import StrPath, read_with
@@ -104,6 +105,8 @@ class Loader:
         dropped = {name for pattern in without for name in matching(pattern, names, "--without")}
         if len(dropped) == len(names):
             raise UsageError("--without leaves no source")
+        kept, advice = len(names) - len(dropped), "Drop some with --without"
+        limits.check(kept, limits.SOURCES, "sources", corpora[-1].origin.name, advice)
         return Panel(tuple(corpora), tuple(names)).without(dropped)
 
 

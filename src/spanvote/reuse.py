@@ -78,7 +78,7 @@ def match_sources(
     known = {
         panel.names[place]: model.sources[name] for name, place in zip(needed, places, strict=True)
     }
-    unused = [name for name, source in model.sources.items() if not source.votes]
+    unused = {name for name, source in model.sources.items() if not source.votes}
     unknown = set()
     for name in panel.names:
         if name in known:
@@ -97,8 +97,9 @@ def check_sources(known: dict[str, FittedSource], job: Job) -> None:
     alignment = job.inputs.alignment
     has_relations = _has_relations(job.votes)
     relied_on = [name for name, then in known.items() if then.votes and then.coverage > 0]
+    places = {name: place for place, name in enumerate(alignment.sources)}
     for name in relied_on:
-        place = alignment.sources.index(name)
+        place = places[name]
         if alignment.empty[place]:
             raise InputError(f"The model needs the source {name!r}, which has no annotations.")
         if known[name].has_relations and not has_relations[place]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from spanvote.align.annotations import number_annotations
 from spanvote.align.coverage import (
     EmptyGold,
 )
+from spanvote.align.crowding import check_overlaps, check_sources_of_documents
 from spanvote.align.documents import text_keys
 from spanvote.align.marks import Labels, Marks, Spans
 from spanvote.align.settling import settle
@@ -80,6 +82,8 @@ def place(
     known: Labels | None = None,
 ) -> Alignment:
     """Align corpora whose `copies` are settled. A shard is given the whole job's `known` labels."""
+    for corpus in corpora:
+        corpus.check_lengths()
     copies, documents = _choose_documents(copies)
     _count_versions(copies, documents, [*sources, "gold"], notices)
     spans, labels, marks, attributes = number_annotations(
@@ -90,6 +94,8 @@ def place(
         (np.ones(len(answered), bool), (answered["doc"].to_numpy(), answered["source"].to_numpy())),
         shape=(len(documents), len(sources)),
     )
+    check_sources_of_documents(np.diff(seen.indptr), partial(describe_document, documents))
+    check_overlaps(spans, marks, partial(describe_document, documents))
     has_gold = mask_of(copies.filter("is_gold", "counts")["doc"].to_numpy(), len(documents))
     from_gold = marks.source == len(sources)
     return Alignment(

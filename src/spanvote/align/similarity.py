@@ -10,6 +10,7 @@ from spanvote.arrays import Ints
 from spanvote.corpus.text import WORD
 
 _MAX_DIFFERENCE = 0.2
+_MOST_EDITS = 10_000  # the time grows with the length times this
 # Starting from a small distance keeps long, nearly equal texts close to linear time.
 _LIKELY_DISTANCE = 32
 
@@ -27,7 +28,7 @@ def are_versions(first: str, second: str) -> bool:
         unicodedata.normalize("NFC", "".join(words(text))).lower() for text in (first, second)
     )
     length = max(len(first), len(second))
-    allowed = max(int(length * _MAX_DIFFERENCE), length > 2)
+    allowed = min(max(int(length * _MAX_DIFFERENCE), length > 2), _MOST_EDITS)
     distance = Levenshtein.distance(
         first, second, score_cutoff=allowed, score_hint=_LIKELY_DISTANCE
     )

@@ -4,7 +4,7 @@ import io
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -57,7 +57,26 @@ def main(arguments: list[str] | None = None) -> None:
     # Ending by an exception lets a merge that is told to stop remove its temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="spanvote")
+        try:
+            app(arguments, prog_name="spanvote")
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except SpanvoteError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        _fail(
+            "out of memory. Only merge works on more than fits, and only on JSON Lines or Parquet."
+        )
+    except OSError as error:
+        # Python would try the rest of the output again at exit, and print a second error.
+        sys.stdout = io.StringIO()
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        _fail(f"{error.filename or 'cannot write'}: {error.strerror or error}.")
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -56,9 +56,10 @@ def train(
 ) -> None:
     """Train a tagger of entities and relations."""
     import spanvote
-    from spanvote.formats.output import check_files
+    from spanvote.formats.output import check_files, check_folder
     from spanvote.panel import split_name
 
+    check_folder(output)
     with terminal.progress_bars() as progress:
         progress("Reading", 0, 1)
         loader = opt.loader(source_format, lines, text, progress)

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools, Ints, matches, new_positions
+from spanvote.corpus import bounds
 from spanvote.corpus.draft import Draft, Layout
 from spanvote.corpus.objects import Document
 from spanvote.corpus.records import build_documents, draft_from_records
 from spanvote.corpus.repair import repair
-from spanvote.corpus.schema import edit_labels
+from spanvote.corpus.schema import describe_document, edit_labels
 from spanvote.corpus.text import RecentTexts
-from spanvote.errors import InputError, excerpt
+from spanvote.errors import InputError
 from spanvote.notices import Notice, Notices
 
 
@@ -49,12 +50,12 @@ class Corpus:
             draft = draft_from_records(list(documents), "document {}".format)
             if draft.documents["text"].has_nulls():
                 raise TypeError("text is None")
-        except (AttributeError, TypeError, ValueError, OverflowError) as error:
+        except (AttributeError, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise InputError(
                 "A corpus is made of Document, Entity and Relation objects with fields of the "
                 f"documented types: {str(error).splitlines()[0]}"
             ) from error
-        self.documents, self.entities, self.relations = repair(draft, RecentTexts())
+        self.documents, self.entities, self.relations = repair(draft, Origin.name, RecentTexts())
         self.origin = Origin(notices=tuple(draft.notices))
 
     @classmethod
@@ -73,7 +74,7 @@ class Corpus:
 
     @classmethod
     def from_draft(cls, draft: Draft, name: str, format: str | None, recent: RecentTexts) -> Self:
-        tables = repair(draft, recent)
+        tables = repair(draft, name, recent)
         notices = tuple(draft.notices)
         origin = Origin(name, format, draft.layout, draft.files, notices, False, draft.predictions)
         return cls.from_tables(*tables, origin)
@@ -127,6 +128,11 @@ class Corpus:
         """Name a document in a message."""
         return describe_document(self.documents, doc)
 
+    def check_lengths(self) -> None:
+        """Reading spares texts that nobody annotated, since they may be lists of documents."""
+        lengths = self.documents["text"].str.len_chars().to_numpy()
+        bounds.check_lengths(lengths, lambda row: f"{self.origin.name}, {self.describe(row)}")
+
     def with_documents(self, documents: pl.DataFrame) -> "Corpus":
         return Corpus.from_tables(documents, self.entities, self.relations, self.origin)
 
@@ -174,9 +180,3 @@ class Corpus:
             relations.unique(["head", "tail", "label"], keep="first", maintain_order=True),
             replace(self.origin, notices=tuple(notices)),
         )
-
-
-def describe_document(documents: pl.DataFrame, row: int) -> str:
-    identifier = documents["id"][int(row)]
-    name = excerpt(documents["text"][int(row)], 40) if identifier is None else identifier
-    return f"document {name}"

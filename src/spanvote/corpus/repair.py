@@ -4,19 +4,34 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows, run_starts
+from spanvote.corpus import bounds
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.fragments import Fragments, shape_numbers
 from spanvote.corpus.lines import clip_to_lines, find_lines, line_documents
 from spanvote.corpus.mentions import fit_offsets
-from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform, edit_labels
+from spanvote.corpus.schema import (
+    DOCUMENTS,
+    ENTITIES,
+    RELATIONS,
+    conform,
+    describe_document,
+    edit_labels,
+)
 from spanvote.corpus.text import WORD, RecentTexts, Texts
 from spanvote.errors import InputError
 from spanvote.notices import Place
 
 
-def repair(draft: Draft, recent: RecentTexts) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+def repair(
+    draft: Draft, name: str, recent: RecentTexts
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The documents, entities and relations. Repairs are added to the draft's notices."""
     documents = conform(draft.documents, DOCUMENTS)
+
+    def place(row: int) -> str:
+        return f"{name}, {describe_document(documents, row)}"
+
+    bounds.check_draft(draft, documents, place)
     texts = recent.index(documents["text"])
     given = _positions(draft, fit_offsets(draft, texts), texts)
     spans = given.canonical(texts)
@@ -32,7 +47,9 @@ def repair(draft: Draft, recent: RecentTexts) -> tuple[pl.DataFrame, pl.DataFram
             spans = clipped.canonical(texts)
             _note(draft, "span that leaves its line, cut at the line's end", cut)
     entities, rows = _entities(draft, spans, starts)
-    return documents, entities, _relations(draft, entities, rows)
+    relations = _relations(draft, entities, rows)
+    bounds.check_annotations(entities, relations, place)
+    return documents, entities, relations
 
 
 def _with_agreement(lines: pl.DataFrame, agreement: pl.Series, draft: Draft) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Ints
+from spanvote.errors import excerpt
 
 PROPERTIES = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
 """Free-form keys. Each value is JSON text, so that any value fits in one column."""
@@ -80,3 +81,9 @@ def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
     )
     every_row = pl.DataFrame({"row": np.arange(size)})
     return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]
+
+
+def describe_document(documents: pl.DataFrame, row: int) -> str:
+    identifier = documents["id"][int(row)]
+    name = excerpt(documents["text"][int(row)], 40) if identifier is None else identifier
+    return f"document {name}"

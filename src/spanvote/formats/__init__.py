@@ -12,7 +12,7 @@ from spanvote.errors import InputError, UsageError, check_choice, import_extra, 
 from spanvote.formats.base import Content, ReadOptions, Rendered, Target
 from spanvote.formats.files import ending
 from spanvote.formats.losses import count_losses
-from spanvote.formats.output import refuse_overwriting, save
+from spanvote.formats.output import check_folder, refuse_overwriting, save
 from spanvote.formats.parts import join_parts, part_files
 from spanvote.formats.registry import EXTENSIONS, WRITTEN, named, recognise
 from spanvote.formats.tags import SCHEMES
@@ -72,6 +72,7 @@ def check_output(
             raise UsageError(f"a tag scheme applies only to conll and tokens, not to {chosen.name}")
         check_choice("scheme", scheme.lower(), SCHEMES)
     refuse_overwriting([Path(path)], inputs)
+    check_folder(Path(path))
     return chosen.name
 
 

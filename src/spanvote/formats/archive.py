@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from spanvote.errors import InputError
 from spanvote.formats.filenames import natural_order
-from spanvote.formats.files import MOST_BYTES, decode_text
+from spanvote.formats.files import check_unpacked, decode_text
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
@@ -35,7 +35,7 @@ class Unpacker:
     """Counts all that it unpacks, also from archives within archives, against one limit."""
 
     def __init__(self) -> None:
-        self._left = MOST_BYTES
+        self._spent = 0
 
     def members(self, path: Path) -> list[Member]:
         """The files of a folder or an archive, or a plain file by itself."""
@@ -45,7 +45,7 @@ class Unpacker:
         own = _on_disk(path, Path(path.name))
         if not is_archive(path):
             return [own]
-        Unpacker()._spend(path.stat().st_size, own.where)
+        check_unpacked(path.stat().st_size, own.where)
         return self.unzip(own)
 
     def unzip(self, archive: Member) -> list[Member]:
@@ -54,6 +54,7 @@ class Unpacker:
             opened = zipfile.ZipFile(io.BytesIO(content))
         except _DAMAGE as error:
             raise InputError(f"{archive.where}: the zip archive is damaged: {error}.") from error
+        self._spend(sum(entry.file_size for entry in opened.infolist()), archive.where)
         places = ((entry, f"{archive.where}/{entry.filename}") for entry in opened.infolist())
         return _in_order(
             Member(
@@ -73,7 +74,6 @@ class Unpacker:
             content = stream.unconsumed_tail
 
     def _unpack(self, opened: zipfile.ZipFile, entry: zipfile.ZipInfo, where: str) -> bytes:
-        self._spend(entry.file_size, where)
         # Only with these does `zipfile` stop at the size that the archive declares.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError(f"{where}: the archive has an unusual compression. Zip it again.")
@@ -84,11 +84,8 @@ class Unpacker:
             raise InputError(f"{where}: cannot unpack it: {error}.") from error
 
     def _spend(self, size: int, where: str) -> None:
-        self._left -= size
-        if self._left < 0:
-            raise InputError(
-                f"{where}: the archive unpacks to over {MOST_BYTES >> 20:,} MiB. Unpack it first."
-            )
+        self._spent += size
+        check_unpacked(self._spent, where)
 
 
 def is_archive(path: Path) -> bool:

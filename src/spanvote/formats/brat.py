@@ -311,10 +311,10 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         return _render_lines(corpus, target)
     documents = corpus.documents
     ids = file_ids(documents)
-    if len(corpus.sources) > 1:
-        ids = documents["source"].fill_null("_").str.replace_all("/", "_") + "/" + ids
-    names = safe_paths(ids.to_list())
-    kind = "id that is no safe and unique file name, changed"
+    folders = documents["source"].fill_null("_") if len(corpus.sources) > 1 else None
+    names = safe_paths(ids, folders)
+    ids = ids if folders is None else folders + "/" + ids
+    kind = "id or source that is no safe and unique file name, changed"
     target.notices.count(kind, np.array(names, object) != ids.to_numpy(), corpus.describe)
     annotations = _annotation_files(corpus, False, target.notices)
     with_agreement = _has_agreement(corpus)

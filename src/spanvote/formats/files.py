@@ -10,12 +10,10 @@ from typing import IO, cast
 
 import polars as pl
 
+from spanvote import limits
 from spanvote.corpus.text import BLANKS
 from spanvote.errors import InputError, excerpt
 from spanvote.notices import Place
-
-MOST_BYTES = 1 << 30
-"""What a compressed file may unpack to in memory."""
 
 
 def ending(path: Path) -> str:
@@ -24,21 +22,31 @@ def ending(path: Path) -> str:
     return path.with_suffix("").suffix.lower() + suffix if suffix == ".gz" else suffix
 
 
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def check_unpacked(size: int, where: str) -> None:
+    if size > limits.UNPACKED_BYTES:
+        most = limits.UNPACKED_BYTES >> 20
+        raise InputError(f"{where}: it unpacks to over {most:,} MiB, the limit. Unpack it first.")
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
             yield cast(IO[bytes], file)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
 def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
-    is_packed = path.suffix.lower() == ".gz"
     with opened(path) as file:
-        content = file.read(MOST_BYTES + 1 if is_packed else -1)
-    if is_packed and len(content) > MOST_BYTES:
-        raise InputError(f"{path}: it unpacks to over {MOST_BYTES >> 20:,} MiB. Unpack it first.")
+        if is_gzipped(path):  # seeking unpacks too, but keeps nothing
+            check_unpacked(file.seek(limits.UNPACKED_BYTES + 1), str(path))
+            file.seek(0)
+        content = file.read()
     return decode_text(content, str(path), keep_line_ends)
 
 

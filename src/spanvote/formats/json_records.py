@@ -10,8 +10,10 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from spanvote import limits
+from spanvote.corpus.bounds import TOO_DEEP, is_too_deep
 from spanvote.errors import InputError, excerpt
-from spanvote.formats.files import MOST_BYTES, head_of, read_text
+from spanvote.formats.files import head_of, is_gzipped, read_text
 
 T = TypeVar("T")
 Offset = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
@@ -60,7 +62,8 @@ def first_records(path: Path) -> list[Any]:
     text = head_of(path, _HEAD)
     if not text.startswith(("{", "["), _Scanner(text, "").skip(0)):
         return []
-    return _leading_values(text) or _leading_values(head_of(path, MOST_BYTES))
+    most = limits.LINE_BYTES if is_gzipped(path) else limits.UNPACKED_BYTES
+    return _leading_values(text) or _leading_values(head_of(path, most))
 
 
 def _leading_values(text: str) -> list[Any]:
@@ -119,7 +122,7 @@ class _Scanner:
 
     def _value(self, start: int) -> tuple[Record, int]:
         self._line += self._text.count("\n", self._counted, start)
-        self._counted = start
+        self._counted, where = start, f"{self._name}:{self._line}"
         try:
             value, end = _DECODER.raw_decode(self._text, start)
             if _SURROGATE.search(self._text, start, end):
@@ -128,9 +131,13 @@ class _Scanner:
             raise self._error(error.pos, error.msg) from error
         except UnicodeError as error:
             raise self._error(start, "a string has half of a UTF-16 pair") from error
-        except (ValueError, RecursionError) as error:
-            raise self._error(start, "it nests too deeply, or has an overlong number") from error
-        return Record(f"{self._name}:{self._line}", value), end
+        except ValueError as error:
+            raise self._error(start, "a number is too long") from error
+        except RecursionError as error:
+            raise InputError(f"{where}: {TOO_DEEP}.") from error
+        if is_too_deep(value):
+            raise InputError(f"{where}: {TOO_DEEP}.")
+        return Record(where, value), end
 
     def _error(self, place: int, problem: str) -> InputError:
         line = self._text.count("\n", 0, place) + self._first_line

@@ -9,6 +9,7 @@ import msgspec
 import polars as pl
 
 from spanvote.corpus import Corpus
+from spanvote.corpus.bounds import TOO_DEEP
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.records import draft_from_records
@@ -107,7 +108,9 @@ def _record(row: str, where: str, notices: Notices) -> _Record | _BareLine:
         keys = _decode_keys(row)
     except msgspec.ValidationError as error:
         raise InputError(f"{where}: {error}, in {excerpt(row)}") from error
-    except (msgspec.DecodeError, RecursionError) as error:
+    except RecursionError as error:
+        raise InputError(f"{where}: {TOO_DEEP}.") from error
+    except msgspec.DecodeError as error:
         if re.search(r"[:,\[]\s*-?(NaN|Infinity)\s*[,}\]]", row):
             raise InputError(f"{where}: JSON has no NaN or Infinity. Write null.") from error
         raise InputError(

@@ -1,5 +1,6 @@
 """Puts files on disk whole or not at all, and never over an input."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache
@@ -11,18 +12,29 @@ from spanvote.formats.scratch import scratch_folder
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    existing = [path for path in outputs if path.exists()]
+    existing = [path for path in outputs if os.path.exists(path)]
     protected = {_identity(path) for path in inputs if path.exists()} if existing else set()
     for path in existing:
         if _identity(path) in protected:
             raise InputError(f"{path} is also an input. Write the output somewhere else.")
 
 
+def check_folder(output: Path) -> None:
+    """Refuse, before a long job, a place that cannot be written to. Missing folders are made."""
+    whole = Path(os.path.realpath(output))
+    folder = next(own for own in whole.parents or [whole] if os.path.exists(own))
+    folder = whole if os.path.isdir(whole) else folder
+    if not folder.is_dir():
+        raise InputError(f"{output}: cannot write: {folder} is no folder.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"{output}: cannot write: the folder {folder} is read-only.")
+
+
 def check_files(outputs: Collection[Path], inputs: Iterable[Path]) -> None:
     """Refuse what is in the way of writing these files."""
     refuse_overwriting(outputs, inputs)
     for path in outputs:
-        if path.exists() and not path.is_file():
+        if os.path.exists(path) and not path.is_file():
             raise InputError(f"{path} exists and is not a plain file. Choose another name.")
 
 

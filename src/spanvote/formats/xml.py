@@ -5,6 +5,7 @@ from typing import Any
 
 from lxml import etree
 
+from spanvote import limits
 from spanvote.errors import InputError
 
 Element = etree._Element
@@ -22,7 +23,10 @@ def parse_xml(content: bytes, name: str) -> Element:
     try:
         root = etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{name}:{error.lineno}: this is not valid XML: {error.msg}.") from error
+        is_deep = "Excessive depth" in error.msg
+        too_deep = f"it nests more than {limits.XML_DEPTH} levels deep"
+        problem = too_deep if is_deep else f"this is not valid XML: {error.msg}"
+        raise InputError(f"{name}:{error.lineno}: {problem}.") from error
     declared: Any = root.getroottree().docinfo.internalDTD
     if (declared is not None and declared.entities()) or next(
         root.iter(etree.Entity), None

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, row_numbers
+from spanvote.arrays import Floats, Ints, row_numbers, values_at
 from spanvote.votes import Votes
 
 VIEWS = ("exact", "overlap", "exact_any_label", "overlap_any_label")
@@ -35,12 +35,9 @@ class Matches:
         same_span, same_label = (
             column[first] == column[second] for column in (own.span, own.label)
         )
-        head, tail = (
-            _table(np.arange(len(end)), end, len(end), len(rows)) for end in (own.head, own.tail)
-        )
         for view, counts in zip(VIEWS[1:], (same_label, same_span, first >= 0), strict=True):
             entities = _table(first[counts], second[counts], len(rows), len(rows))
-            one, other = (head @ entities @ head.T).multiply(tail @ entities @ tail.T).nonzero()
+            one, other = _with_matching_ends(entities, own.head, own.tail)
             if view == "overlap":
                 alike = own.relation_label[one] == own.relation_label[other]
                 one, other = one[alike], other[alike]
@@ -75,6 +72,25 @@ class Matches:
             for others in (np.diff(matched.indptr), asked)
         )
         return hits, chances
+
+
+def _with_matching_ends(entities: sparse.csr_array, head: Ints, tail: Ints) -> tuple[Ints, Ints]:
+    """The pairs of relations whose heads match, and whose tails do."""
+    size, rows = entities.shape[0], np.arange(len(head))
+    # One entity may have thousands of relations, so each starts from its less busy end.
+    busy_head, busy_tail = (
+        (entities @ np.bincount(end, minlength=size))[end] for end in (head, tail)
+    )
+    pairs = []
+    for near, far, starts in (
+        (head, tail, busy_head <= busy_tail),
+        (tail, head, busy_head > busy_tail),
+    ):
+        ends = _table(rows[starts], near[starts], len(rows), size)
+        one, other = (ends @ entities @ _table(near, rows, size, len(rows))).nonzero()
+        pairs.append(np.array([one, other])[:, values_at(entities, far[one], far[other]) > 0])
+    one, other = np.hstack(pairs)
+    return one, other
 
 
 def _table(rows: Ints, columns: Ints, height: int, width: int) -> sparse.csr_array:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from spanvote import limits
 from spanvote.corpus import Corpus
+from spanvote.errors import InputError
 from spanvote.formats import finish, jsonl, parquet, read_with
 from spanvote.formats.base import ReadOptions
 from spanvote.formats.files import decode_text, ending, first_line, opened
@@ -120,6 +122,11 @@ def _blocks(chunk: Chunk) -> Iterator[bytes]:
             file.readline()
         while True:
             block = file.read(CHUNK_BYTES if chunk.end is None else max(chunk.end - file.tell(), 0))
-            yield block + file.readline() if block and not block.endswith(b"\n") else block
+            is_cut = block and not block.endswith(b"\n")
+            rest = file.readline(limits.LINE_BYTES) if is_cut else b""
+            if len(rest) == limits.LINE_BYTES:
+                most = limits.LINE_BYTES >> 20
+                raise InputError(f"{chunk.name}: a line has over {most} MiB. {limits.SPLIT}.")
+            yield block + rest
             if chunk.end is not None or len(block) < CHUNK_BYTES:
                 return

@@ -41,6 +41,7 @@ def tag(
     if not isinstance(text, Corpus | str | PathLike):
         text = [Document(item, None) if isinstance(item, str) else item for item in text]
     corpus = Loader().corpus(text)
+    corpus.check_lengths()
     notices = Notices(corpus.notices)
     pipeline = _pipeline(tagger, spacy, notices)
     if keep_entities:

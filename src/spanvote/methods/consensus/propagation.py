@@ -16,6 +16,7 @@ _LIKELY = 0.5
 # Below this share of its occurrences, a string is a common word that is an entity now and then.
 _USUAL = 0.25
 _ENTRY = ("string", "label", "length")
+_STRING = ("string", "length")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def collect_lexicon(
         }
     )
     entries = mentions.group_by(_ENTRY).agg(pl.col("belief").sum())
-    entries = entries.join(_find(votes, entries, cased).group_by(_ENTRY).len(), on=_ENTRY)
+    found = _find(votes, entries.select(_STRING).unique(), cased)
+    entries = entries.join(found.group_by(_STRING).len(), on=_STRING)
     entries = entries.filter(pl.col("belief").round(6) >= usual * pl.col("len")).sort(_ENTRY)
     string, label, length = (entries[name].to_numpy() for name in _ENTRY)
     return Lexicon(string, label, length, cased)

@@ -1,0 +1,31 @@
+"""Refuses a document with too many sources or overlaps, whose pairs make the work."""
+
+import numpy as np
+
+from spanvote import limits
+from spanvote.align.marks import Marks, Spans
+from spanvote.arrays import Ints, number_rows
+from spanvote.corpus.bounds import check_each
+from spanvote.corpus.fragments import Fragments
+from spanvote.notices import Place
+
+
+def check_sources_of_documents(counts: Ints, place: Place) -> None:
+    if counts.max(initial=0) > limits.SOURCES_OF_DOCUMENT:
+        doc, advice = int(counts.argmax()), "Drop some with --without"
+        limits.check(int(counts[doc]), limits.SOURCES_OF_DOCUMENT, "sources", place(doc), advice)
+
+
+def check_overlaps(spans: Spans, marks: Marks, place: Place) -> None:
+    """Equal entities of several sources count once, and each fragment counts."""
+    parts = spans.table["fragments"].list.len().fill_null(1).to_numpy()
+    doc = spans.doc[marks.span]
+    rows = np.flatnonzero((np.bincount(doc, parts[marks.span]) ** 2 > 2 * limits.OVERLAPS)[doc])
+    if not len(rows):
+        return
+    distinct = marks.span[rows][number_rows(marks.span[rows], marks.label[rows])[1]]
+    ranges = Fragments.apart(spans.table[distinct])
+    ranges = ranges.where(np.argsort(ranges.start, kind="stable"))
+    later = ranges.start.searchsorted(ranges.end) - np.arange(len(ranges.start)) - 1
+    pairs = np.bincount(spans.doc[distinct][ranges.owner], later).astype(np.int64)
+    check_each(pairs, limits.OVERLAPS, "pairs of entities that overlap", place)
