@@ -9,8 +9,8 @@ from data import EHEALTH, PAPER_RUNS, REFERENCE, RUNS
 from floor import command_cost, report
 from targets import finish
 
-from spanvote.inputs import load
-from spanvote.job import prepare
+from spanvote.jobs.inputs import load
+from spanvote.jobs.job import prepare
 from spanvote.metrics import Metric
 from spanvote.progress import quiet
 from spanvote.search.distributions import Distributions, Draw

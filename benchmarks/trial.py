@@ -10,8 +10,8 @@ import numpy as np
 import spanvote
 from spanvote.arrays import mask_of
 from spanvote.auto import Auto
-from spanvote.inputs import load, make_judge
-from spanvote.job import prepare
+from spanvote.jobs.inputs import load, make_judge
+from spanvote.jobs.job import prepare
 from spanvote.metrics import Metric
 from spanvote.metrics.intervals import estimate
 from spanvote.panel import Loader

@@ -9,8 +9,8 @@ from scipy import sparse
 from simulation import FAIR, GOOD, POOR, RANDOM, panel
 
 from spanvote import Document, Entity
-from spanvote.inputs import load
-from spanvote.job import prepare
+from spanvote.jobs.inputs import load
+from spanvote.jobs.job import prepare
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.contest import entity_contest
 from spanvote.methods.consensus.dependence import Weights, declared_likeness, measure_likeness

@@ -107,7 +107,8 @@ def test_a_dask_scheduler_gives_the_same_when_a_worker_dies(expected, files, tmp
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_killed_run_leaves_no_output_and_its_files_do_not_pile_up(expected, how):
     script = (
-        "from spanvote import cli, merging_files; from spanvote.sharding import roster;"
+        "from spanvote import cli; from spanvote.sharding import roster;"
+        "from spanvote.verbs import merging_files;"
         "merging_files.IN_MEMORY_BYTES, roster.SHARD_WEIGHT = 0, 100; cli.main()"
     )
     command = [sys.executable, "-c", script, "merge", *NAMES, "-o", "out/out.jsonl"]

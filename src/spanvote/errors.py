@@ -22,6 +22,11 @@ def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
         raise UsageError(f"{name} must be one of {', '.join(allowed)}; got {value!r}")
 
 
+def check_count(name: str, value: int | None) -> None:
+    if value is not None and value < 1:
+        raise UsageError(f"{name} must be a whole number from 1 up; got {value!r}")
+
+
 def import_extra(module: str, extra: str) -> Any:
     try:
         return import_module(module)

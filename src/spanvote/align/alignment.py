@@ -13,7 +13,7 @@ from spanvote.align.coverage import (
     EmptyGold,
 )
 from spanvote.align.crowding import check_overlaps, check_sources_of_documents
-from spanvote.align.documents import text_keys
+from spanvote.align.keys import text_keys
 from spanvote.align.marks import Labels, Marks, Spans
 from spanvote.align.settling import settle
 from spanvote.arrays import Bools, mask_of, new_positions

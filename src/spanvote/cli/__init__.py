@@ -8,10 +8,10 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from spanvote import __version__
 from spanvote.cli import agree, compare, convert, merge, review, score, stats, tag, train
 from spanvote.cli.terminal import printable
 from spanvote.errors import SpanvoteError, UsageError
+from spanvote.version import __version__
 
 app = typer.Typer(
     add_completion=False,

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 from spanvote.cli.options import flag
 from spanvote.errors import some_of
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
-    from spanvote.concord import Agreement, SourceAgreement
+    from spanvote.results.concord import Agreement, SourceAgreement
 
 _VIEWS = ["Exact", "Overlap", "Exact, any label", "Overlap, any label"]
 _ALL_PAIRS_UP_TO, _ALL_SOURCES_UP_TO, _MOST_LINES = 15, 60, 30
@@ -37,13 +37,15 @@ def agree(
     """Measure how far the sources agree, with no gold."""
     import spanvote
 
-    opt.check_report(report)
+    values.check_report(report)
     with terminal.progress_bars() as progress:
         result = spanvote.agree(
-            groups=opt.groups(group, group_by_folder),
-            scopes=opt.scopes(scope),
-            label_map=opt.label_map(rename),
-            sources=opt.loader(source_format, lines, text, progress).panel(sources, without or ()),
+            groups=values.groups(group, group_by_folder),
+            scopes=values.scopes(scope),
+            label_map=values.label_map(rename),
+            sources=values.loader(source_format, lines, text, progress).panel(
+                sources, without or ()
+            ),
             per_label=per_label,
             report=report is not None,
             progress=progress,

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
-    from spanvote.comparison import Comparison, Row
+    from spanvote.results.comparison import Comparison, Row
 
 
 def compare(
@@ -51,26 +51,26 @@ def compare(
 ) -> None:
     """Put methods and the best sources side by side, scored out of sample."""
     import spanvote
-    from spanvote.comparing import METHODS, name_methods
     from spanvote.validation import FOLDS
+    from spanvote.verbs.comparing import METHODS, name_methods
 
-    opt.check_report(report)
-    opt.at_most_one(json=as_json, markdown=markdown)
-    opt.at_most_one(test=test, folds=folds)
+    values.check_report(report)
+    values.at_most_one(json=as_json, markdown=markdown)
+    values.at_most_one(test=test, folds=folds)
     methods = name_methods({name: name for name in map(str.lower, method or METHODS)})
     budget = {"generations": generations, "seconds": seconds, "seed": seed}
-    if search := opt.with_search_options(methods.get("search"), **budget):
+    if search := values.with_search_options(methods.get("search"), **budget):
         methods["search"] = search
     methods |= {str(path): spanvote.read_config(path) for path in config or ()}
     with terminal.progress_bars() as progress:
-        loader = opt.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, progress)
         any_format = loader.any_format()
         comparison = spanvote.compare(
-            gold=opt.gold(loader, gold, empty_gold),
+            gold=values.gold(loader, gold, empty_gold),
             test=None if test is None else any_format.corpus(test),
-            groups=opt.groups(group, group_by_folder),
-            scopes=opt.scopes(scope),
-            label_map=opt.label_map(rename),
+            groups=values.groups(group, group_by_folder),
+            scopes=values.scopes(scope),
+            label_map=values.label_map(rename),
             sources=loader.panel(sources, without or ()),
             methods=methods,
             folds=FOLDS

@@ -1,7 +1,7 @@
 """`spanvote convert`."""
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 
 
 def convert(
@@ -21,7 +21,7 @@ def convert(
 
     format = check_output(output, output_format, scheme)
     with terminal.progress_bars() as progress:
-        corpus = opt.read_one(source, source_format, lines, text, rename, progress)
+        corpus = values.read_one(source, source_format, lines, text, rename, progress)
         progress("Writing", 0, 1)
         losses = spanvote.write(corpus, output, format=format, lines=lines, scheme=scheme)
     terminal.print_read_notices(corpus.notices)

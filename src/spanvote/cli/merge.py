@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 from spanvote.cli.options import option
 from spanvote.cli.summary import describe, print_winner
 from spanvote.errors import UsageError
@@ -81,29 +81,29 @@ def merge(
     import spanvote
     from spanvote.formats import check_output
 
-    opt.at_most_one(method=method, config=config, model=model)
-    opt.at_most_one(gold=gold, model=model)
+    values.at_most_one(method=method, config=config, model=model)
+    values.at_most_one(gold=gold, model=model)
     settings = [path for path in (config, model) if path]
     format = check_output(output, output_format, scheme, settings)
     budget = {"among": among, "generations": generations, "seconds": seconds, "seed": seed}
     chosen = _choose_method(method, config, budget)
     if save_model:
         _check_model_path(save_model, output, settings)
-    opt.check_report(report)
+    values.check_report(report)
     if report and save_model and report.resolve() == save_model.resolve():
         raise UsageError("--report and --save-model must be different files")
     fitted = spanvote.load_model(model) if model else None
     with terminal.progress_bars() as progress:
-        loader = opt.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, progress)
         any_format = loader.any_format()
         merged = spanvote.merge_files(
             sources,
             output,
-            gold=opt.gold(loader, gold, empty_gold) if gold else None,
+            gold=values.gold(loader, gold, empty_gold) if gold else None,
             exclude=[any_format.corpus(corpus) for corpus in exclude or ()],
-            groups=opt.groups(group, group_by_folder),
-            scopes=opt.scopes(scope),
-            label_map=opt.label_map(rename),
+            groups=values.groups(group, group_by_folder),
+            scopes=values.scopes(scope),
+            label_map=values.label_map(rename),
             without=without or (),
             source_format=source_format,
             lines=lines,
@@ -159,7 +159,7 @@ def _choose_method(name: str | None, config: Path | None, budget: dict[str, Any]
     from spanvote.config import read_config, resolve_method
 
     name = (name or "auto").lower()
-    method = opt.with_search_options(
+    method = values.with_search_options(
         read_config(config) if config else resolve_method(name)[1], **budget
     )
     return method if config or name == "search" else name

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, cast
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
 from spanvote.errors import UsageError
 from spanvote.wording import counted
@@ -40,19 +40,19 @@ def review(
     import spanvote
     from spanvote.formats import check_output
 
-    opt.at_most_one(gold=gold, model=model)
+    values.at_most_one(gold=gold, model=model)
     if seed is not None and not random:
         raise UsageError("--seed applies only to --random")
     format = check_output(output, output_format, scheme, [model] if model else [])
     with terminal.progress_bars() as progress:
-        loader = opt.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, progress)
         chosen = spanvote.review(
             model=spanvote.load_model(model) if model else None,
-            gold=opt.gold(loader, gold, empty_gold) if gold else None,
+            gold=values.gold(loader, gold, empty_gold) if gold else None,
             exclude=[loader.any_format().corpus(corpus) for corpus in exclude or ()],
-            groups=opt.groups(group, group_by_folder),
-            scopes=opt.scopes(scope),
-            label_map=opt.label_map(rename),
+            groups=values.groups(group, group_by_folder),
+            scopes=values.scopes(scope),
+            label_map=values.label_map(rename),
             sources=loader.panel(sources, without or ()),
             n=number,
             random=random,

@@ -4,13 +4,13 @@ from dataclasses import astuple
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 from spanvote.cli.options import flag
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
     from spanvote.metrics.results import Score
-    from spanvote.scoring import SourceScore
+    from spanvote.verbs.scoring import SourceScore
 
 _SOURCES_BY_LABEL = 5
 
@@ -40,11 +40,11 @@ def score(
     import spanvote
 
     with terminal.progress_bars() as progress:
-        loader = opt.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, progress)
         scores = spanvote.score(
-            gold=opt.gold(loader, gold, empty_gold),
-            scopes=opt.scopes(scope),
-            label_map=opt.label_map(rename),
+            gold=values.gold(loader, gold, empty_gold),
+            scopes=values.scopes(scope),
+            label_map=values.label_map(rename),
             sources=loader.panel(sources, without or ()),
             metric=metric,
             macro=macro,

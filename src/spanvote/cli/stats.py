@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 
 if TYPE_CHECKING:
-    from spanvote.describing import Stats
+    from spanvote.verbs.describing import Stats
 
 
 def stats(
@@ -23,7 +23,7 @@ def stats(
     import spanvote
 
     with terminal.progress_bars() as progress:
-        corpus = opt.read_one(source, source_format, lines, text, rename, progress)
+        corpus = values.read_one(source, source_format, lines, text, rename, progress)
         counts = spanvote.stats(corpus)
     terminal.print_read_notices(corpus.notices)
     if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
 
 
@@ -38,7 +38,7 @@ def tag(
     format = check_output(output, output_format, scheme, [model])
     with terminal.progress_bars() as progress:
         tagger = spanvote.load_tagger(model)
-        corpus = opt.read_one(source, source_format, lines, text, rename, progress)
+        corpus = values.read_one(source, source_format, lines, text, rename, progress)
         check_output(output, output_format, scheme, corpus.origin.files)
         tagged = spanvote.tag(
             tagger, corpus, keep_entities=keep_entities, spacy=spacy, progress=progress

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal
+from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
 from spanvote.cli.summary import with_interval
 from spanvote.wording import counted
@@ -62,7 +62,7 @@ def train(
     check_folder(output)
     with terminal.progress_bars() as progress:
         progress("Reading", 0, 1)
-        loader = opt.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, progress)
         read = [loader.corpus(split_name(corpus)[1]) for corpus in corpora]
         gold = [] if test is None else [loader.any_format().corpus(test)]
         progress("Reading", 1, 1)
@@ -77,7 +77,7 @@ def train(
             spacy=spacy,
             metric=metric,
             macro=macro,
-            label_map=opt.label_map(rename),
+            label_map=values.label_map(rename),
             empty_gold=cast(Any, empty_gold),
             workers=workers,
             progress=progress,

@@ -152,6 +152,15 @@ class Corpus:
             self.origin,
         )
 
+    def with_entities(self, kept: Bools) -> tuple["Corpus", Bools]:
+        """The corpus with only these entities, and which relations lose an end and so go too."""
+        new_row = new_positions(np.flatnonzero(kept), len(kept))
+        head, tail = (new_row[self.relations[end].to_numpy()] for end in ("head", "tail"))
+        lost = (head < 0) | (tail < 0)
+        relations = self.relations.with_columns(head=head, tail=tail).filter(~lost)
+        entities = self.entities.filter(kept)
+        return Corpus.from_tables(self.documents, entities, relations, self.origin), lost
+
     def relabel(self, mapping: Mapping[str, str | None]) -> "Corpus":
         """Rename labels, whatever their letter case. An empty or `None` new name drops one."""
         if not mapping:
@@ -163,20 +172,16 @@ class Corpus:
             )
             for table in (self.entities, self.relations)
         )
-        kept = entities["label"].is_not_null().to_numpy()
-        new_row = new_positions(np.flatnonzero(kept), len(kept))
-        head, tail = (new_row[relations[end].to_numpy()] for end in ("head", "tail"))
-        labelled, whole = relations["label"].is_not_null().to_numpy(), (head >= 0) & (tail >= 0)
+        relations = relations.drop_nulls("label")
+        renamed = Corpus.from_tables(self.documents, entities, relations, self.origin)
+        result, lost = renamed.with_entities(entities["label"].is_not_null().to_numpy())
         notices = Notices(self.notices)
         notices.count(
             "relation of an entity whose label was dropped, skipped",
-            labelled & ~whole,
+            lost,
             lambda row: f"{self.origin.name}, {self.describe(relations['doc'][row])}",
         )
-        relations = relations.with_columns(head=head, tail=tail).filter(labelled & whole)
-        return Corpus.from_tables(
-            self.documents,
-            entities.filter(kept),
-            relations.unique(["head", "tail", "label"], keep="first", maintain_order=True),
-            replace(self.origin, notices=tuple(notices)),
-        )
+        link = ["head", "tail", "label"]
+        result.relations = result.relations.unique(link, keep="first", maintain_order=True)
+        result.origin = replace(self.origin, notices=tuple(notices))
+        return result

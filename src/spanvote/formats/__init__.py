@@ -10,7 +10,7 @@ from spanvote.corpus import Corpus, Document
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, UsageError, check_choice, import_extra, some_of
 from spanvote.formats.base import Content, ReadOptions, Rendered, Target
-from spanvote.formats.files import ending
+from spanvote.formats.files import ending, is_gzipped
 from spanvote.formats.losses import count_losses
 from spanvote.formats.output import check_folder, refuse_overwriting, save
 from spanvote.formats.parts import join_parts, part_files
@@ -114,7 +114,7 @@ def render(corpus: Corpus, target: Target, format: str) -> Rendered:
         )
     count_losses(corpus, rendered.holds, target.notices)
     content = rendered.files.get(target.path)
-    if target.path.suffix.lower() == ".gz" and isinstance(content, str):
+    if is_gzipped(target.path) and isinstance(content, str):
         packed = gzip.compress(content.encode(), compresslevel=6, mtime=0)
         return replace(rendered, files={target.path: packed})
     return rendered

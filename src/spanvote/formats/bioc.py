@@ -10,7 +10,7 @@ import msgspec
 
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
-from spanvote.formats import concepts, fitting, units
+from spanvote.formats import concepts, narrowing, units
 from spanvote.formats.base import (
     NO_LABEL,
     NO_RELATION_LABEL,
@@ -231,7 +231,7 @@ def written_documents(
     corpus: Corpus, documents: Iterator[Document], notices: Notices
 ) -> Iterator[dict[str, Any]]:
     """Each document in BioC's JSON form, as one passage."""
-    fitting.count_unanswered(corpus, notices)
+    narrowing.count_unanswered(corpus, notices)
     for number, document in enumerate(documents):
 
         def infons(values: Mapping[str, Any], *taken: str, row: int = number) -> dict[str, str]:

@@ -8,7 +8,7 @@ from lxml import etree
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
-from spanvote.formats import bioc, fitting
+from spanvote.formats import bioc, narrowing
 from spanvote.formats.base import Format, ReadOptions, Rendered, Target
 from spanvote.formats.files import head_of
 from spanvote.formats.json_records import Record
@@ -64,7 +64,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     root = etree.Element("collection")
     for tag in ("source", "date", "key"):
         etree.SubElement(root, tag)
-    documents = fitting.xml_documents(corpus, target.notices)
+    documents = narrowing.xml_documents(corpus, target.notices)
     for document in bioc.written_documents(corpus, documents, target.notices):
         _add(root, "document", document)
     doctype = '<!DOCTYPE collection SYSTEM "BioC.dtd">'

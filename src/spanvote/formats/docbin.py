@@ -11,7 +11,7 @@ import msgspec
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, import_extra
-from spanvote.formats import fitting
+from spanvote.formats import narrowing
 from spanvote.formats.archive import Unpacker
 from spanvote.formats.base import NO_LABEL, Feature, Format, ReadOptions, Rendered, Target
 from spanvote.formats.collector import Collector
@@ -113,8 +113,8 @@ def to_docs(corpus: Corpus, nlp: Any, notices: Notices) -> Iterator[Any]:
     def tokenise(text: str) -> Iterator[tuple[int, int]]:
         return ((token.idx, token.idx + len(token)) for token in nlp.tokenizer(text))
 
-    for document in fitting.without_gaps(corpus, notices):
-        text, edges = document.text, fitting.cut_tokens(document, tokenise)
+    for document in narrowing.without_gaps(corpus, notices):
+        text, edges = document.text, narrowing.cut_tokens(document, tokenise)
         following = [start for start, _ in edges[1:]] + [len(text)]
         spaces = [after > end for (_, end), after in zip(edges, following, strict=False)]
         doc = spacy.tokens.Doc(nlp.vocab, [text[start:end] for start, end in edges], spaces)
@@ -123,7 +123,7 @@ def to_docs(corpus: Corpus, nlp: Any, notices: Notices) -> Iterator[Any]:
             doc.spans[_GROUP] = [doc.char_span(*key) for key in keys]
             doc.set_ents(spacy.util.filter_spans(doc.spans[_GROUP]), default="outside")
         links = [(keys[link.head], keys[link.tail], link.label) for link in document.relations]
-        doc.user_data[_OWN_DATA] = fitting.given(
+        doc.user_data[_OWN_DATA] = narrowing.given(
             id=document.id,
             source=document.source,
             metadata=dict(document.metadata) or None,

@@ -12,7 +12,7 @@ import msgspec
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
-from spanvote.formats import fitting, units
+from spanvote.formats import narrowing, units
 from spanvote.formats.archive import Member, Unpacker, is_archive
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.formats.collector import Collector
@@ -228,8 +228,8 @@ def _relations(links: list[_Link], spans: list[_Span], where: str) -> Iterator[R
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = fitting.without_gaps(corpus, target.notices)
-    corpus = fitting.without_keys(corpus, _OWN_KEYS, target.notices)
+    corpus = narrowing.without_gaps(corpus, target.notices)
+    corpus = narrowing.without_keys(corpus, _OWN_KEYS, target.notices)
     lines = (_line(document, len(corpus.relations) > 0) for document in corpus)
     holds: frozenset[Feature] = frozenset({"relations", "id", "metadata"})
     return Rendered({target.path: as_lines(lines)}, holds)

@@ -15,7 +15,7 @@ from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.records import draft_from_records
 from spanvote.corpus.text import BLANKS, Texts
 from spanvote.errors import InputError, excerpt
-from spanvote.formats import fitting
+from spanvote.formats import narrowing
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.formats.files import join_lines, read_text
 from spanvote.formats.json_records import Offset, Record, first_item, has_keys, parse_records
@@ -186,7 +186,7 @@ def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = fitting.without_keys(corpus, OWN_KEYS, target.notices)
+    corpus = narrowing.without_keys(corpus, OWN_KEYS, target.notices)
     texts = Texts(corpus.documents["text"])
     doc = corpus.entities["doc"].to_numpy()
     mentions = Fragments.within(corpus.entities, texts).mentions(texts)

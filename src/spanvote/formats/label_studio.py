@@ -10,7 +10,7 @@ import msgspec
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
-from spanvote.formats import fitting
+from spanvote.formats import narrowing
 from spanvote.formats.base import (
     NO_LABEL,
     NO_RELATION_LABEL,
@@ -238,8 +238,8 @@ def _annotations(
 def render(corpus: Corpus, target: Target) -> Rendered:
     # An annotation must name a user that the server knows, while a prediction may have any name.
     as_predictions = len(corpus.sources) > 1 or corpus.is_silver.any() or corpus.origin.merged
-    corpus = fitting.without_gaps(corpus, target.notices)
-    corpus = fitting.without_keys(corpus, ("text", "id"), target.notices)
+    corpus = narrowing.without_gaps(corpus, target.notices)
+    corpus = narrowing.without_keys(corpus, ("text", "id"), target.notices)
     tasks: dict[tuple[object, ...], dict[str, Any]] = {}
     turns: Counter[tuple[object, ...]] = Counter()
     for document in corpus:

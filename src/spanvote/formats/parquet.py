@@ -11,7 +11,7 @@ import polars as pl
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
-from spanvote.formats import fitting, frames, jsonl, token_rows
+from spanvote.formats import frames, jsonl, narrowing, token_rows
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.formats.json_records import parse_records
 
@@ -60,7 +60,7 @@ def _is_plain(table: pl.DataFrame) -> bool:
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = fitting.without_keys(corpus, jsonl.OWN_KEYS, target.notices)
+    corpus = narrowing.without_keys(corpus, jsonl.OWN_KEYS, target.notices)
     frames.document_rows(corpus).write_parquet(content := io.BytesIO())
     return Rendered({target.path: content.getvalue()}, frozenset(get_args(Feature)))
 

@@ -11,7 +11,7 @@ from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.text import BLANKS
 from spanvote.errors import InputError
-from spanvote.formats import fitting
+from spanvote.formats import narrowing
 from spanvote.formats.base import (
     NO_LABEL,
     NO_RELATION_LABEL,
@@ -61,14 +61,13 @@ class _Line(msgspec.Struct, rename={"annotator": "_annotator_id", "session": "_s
     answer: str | None = None
     annotator: str | int | None = None
     session: str | None = None
-    view_id: str | None = None
     sessions: list[str] | None = None
     versions: list[dict[str, Any]] | None = None
 
 
 _OWN_KEYS = (
     *_Line.__struct_encode_fields__,
-    *("_input_hash", "_task_hash", "_view_id", "_timestamp", "_is_binary", "default"),
+    *("_input_hash", "_task_hash", "view_id", "_view_id", "_timestamp", "_is_binary", "default"),
 )
 
 
@@ -182,15 +181,15 @@ def _annotations(
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = fitting.without_gaps(corpus, target.notices)
-    corpus = fitting.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
+    corpus = narrowing.without_gaps(corpus, target.notices)
+    corpus = narrowing.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
     holds: frozenset[Feature] = frozenset({"relations", "score", "id", "source", "metadata"})
     return Rendered({target.path: as_lines(map(_line, corpus))}, holds)
 
 
 def _line(document: Document) -> dict[str, Any]:
     text = document.text
-    edges = fitting.cut_tokens(document, lambda own: (m.span() for m in _TOKEN.finditer(own)))
+    edges = narrowing.cut_tokens(document, lambda own: (m.span() for m in _TOKEN.finditer(own)))
     tokens = [
         {
             "text": text[start:end],
@@ -219,15 +218,15 @@ def _line(document: Document) -> dict[str, Any]:
             "head_span": spans[link.head],
             "child_span": spans[link.tail],
             "label": link.label,
-            **fitting.given(score=link.score),
+            **narrowing.given(score=link.score),
         }
         for link in document.relations
     ]
     scored = zip(spans, document.entities or (), strict=True)
-    answer = {"spans": [{**span, **fitting.given(score=own.score)} for span, own in scored]}
-    answer |= fitting.given(relations=relations or None, answer="accept")
+    answer = {"spans": [{**span, **narrowing.given(score=own.score)} for span, own in scored]}
+    answer |= narrowing.given(relations=relations or None, answer="accept")
     return {
-        **fitting.given(id=document.id, text=text, _annotator_id=document.source, tokens=tokens),
+        **narrowing.given(id=document.id, text=text, _annotator_id=document.source, tokens=tokens),
         **({} if document.entities is None else answer),
         **document.metadata,
     }

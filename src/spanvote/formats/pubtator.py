@@ -8,7 +8,7 @@ from pathlib import Path
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, excerpt
-from spanvote.formats import concepts, fitting
+from spanvote.formats import concepts, narrowing
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.formats.collector import Collector
 from spanvote.formats.files import first_line, read_rows
@@ -80,8 +80,8 @@ def _relations(article: _Article, notices: Notices) -> Iterator[Relation]:
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = fitting.without_gaps(corpus, target.notices)
-    fitting.count_unanswered(corpus, target.notices)
+    corpus = narrowing.without_gaps(corpus, target.notices)
+    narrowing.count_unanswered(corpus, target.notices)
     blocks = (
         "".join(f"{row}\n" for row in _rows(document, number, corpus, target.notices))
         for number, document in enumerate(corpus)

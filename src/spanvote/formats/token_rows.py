@@ -12,7 +12,7 @@ from spanvote.corpus import Corpus, Document
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.text import BLANKS
 from spanvote.errors import InputError, excerpt
-from spanvote.formats import fitting, tags
+from spanvote.formats import narrowing, tags
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.formats.collector import Collector
 from spanvote.formats.files import read_text
@@ -133,14 +133,14 @@ def _tag(given: str | int, names: Sequence[str], where: str) -> str:
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = fitting.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
+    corpus = narrowing.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
     tokens = tags.tag_tokens(corpus, target.scheme or "iob2", target.notices)
     grouped = tokens.group_by("doc").agg("token", "tag")
     by_doc = {doc: own for doc, *own in grouped.iter_rows()}
     rows = []
     for doc, document in enumerate(corpus):
         words, marks = by_doc.get(doc, ([], []))
-        row = fitting.given(id=document.id, source=document.source, tokens=words)
+        row = narrowing.given(id=document.id, source=document.source, tokens=words)
         rows.append(
             {**row, "ner_tags": None if document.entities is None else marks, **document.metadata}
         )

@@ -4,19 +4,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from spanvote.arrays import Floats
-from spanvote.comparison import Comparison
-from spanvote.concord import Agreement, measure_agreement
 from spanvote.corpus import Corpus
-from spanvote.deciding import Decision
 from spanvote.decode import Verdict
-from spanvote.job import Job
+from spanvote.jobs.deciding import Decision
+from spanvote.jobs.job import Job
 from spanvote.methods import Consensus
 from spanvote.metrics.agreement import document_agreement, representatives
-from spanvote.page import Report
 from spanvote.progress import Progress
 from spanvote.report.findings import Figure, Findings
+from spanvote.results.comparison import Comparison
+from spanvote.results.concord import Agreement, measure_agreement
+from spanvote.results.page import Report
+from spanvote.results.summary import Summary
 from spanvote.search import Search
-from spanvote.summary import Summary
 from spanvote.validation import Attempt, Quality
 from spanvote.wording import against_best_source, counted
 

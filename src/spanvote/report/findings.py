@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from spanvote.arrays import Bools, Floats
-from spanvote.comparison import Row
-from spanvote.concord import Agreement
 from spanvote.corpus import Corpus
 from spanvote.decode import Verdict
-from spanvote.job import Job
+from spanvote.jobs.job import Job
 from spanvote.metrics import Counts
 from spanvote.notices import Notice
+from spanvote.results.comparison import Row
+from spanvote.results.concord import Agreement
 from spanvote.validation import Attempt, joined_outcomes
 
 

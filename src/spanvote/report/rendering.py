@@ -6,11 +6,11 @@ from importlib.resources import files
 
 import jinja2
 
-from spanvote import __version__
 from spanvote.report import viewer
 from spanvote.report.findings import Findings
 from spanvote.report.plots import draw_plots
 from spanvote.report.tables import heat_map, label_table, short, source_table
+from spanvote.version import __version__
 
 _LONGEST_LINE = 600
 

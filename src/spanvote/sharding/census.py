@@ -14,16 +14,16 @@ from spanvote.arrays import Bools, mask_of
 from spanvote.corpus import Corpus
 from spanvote.declarations import number_groups, scope_table
 from spanvote.errors import InputError
-from spanvote.fitting import Request
 from spanvote.formats.base import ReadOptions
-from spanvote.gold import as_gold
-from spanvote.inputs import remark_on_unused_renames
-from spanvote.job import check_empty
+from spanvote.jobs.fitting import Request
+from spanvote.jobs.gold import as_gold
+from spanvote.jobs.inputs import remark_on_unused_renames
+from spanvote.jobs.job import check_empty
+from spanvote.jobs.reuse import match_sources, stored_scopes
 from spanvote.model import FittedSource
 from spanvote.notices import Notices
 from spanvote.panel import Loader, Panel, Sources, split_pick, with_given_names
 from spanvote.progress import Progress
-from spanvote.reuse import match_sources, stored_scopes
 from spanvote.sharding.roster import Entry, make_roster
 from spanvote.sharding.runners import Runner
 from spanvote.sharding.shards import Census, Shard, list_shards, partition

@@ -12,18 +12,18 @@ import polars as pl
 from spanvote.arrays import Bools, offsets
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.joining import concatenate
-from spanvote.deciding import apply, remark_on_unanswered
 from spanvote.formats import render
 from spanvote.formats.base import Target
-from spanvote.job import Job
+from spanvote.jobs.deciding import apply, remark_on_unanswered
+from spanvote.jobs.job import Job
+from spanvote.jobs.ranking import best_first
+from spanvote.jobs.reuse import remark_on_lacking_sources
 from spanvote.methods import Method
 from spanvote.model import FittedSource
 from spanvote.notices import Notice, Notices
-from spanvote.ranking import best_first
-from spanvote.reuse import remark_on_lacking_sources
+from spanvote.results.summary import count_input, count_output
 from spanvote.sharding.shards import Census, Shard, load_shard
 from spanvote.sharding.store import Store
-from spanvote.summary import count_input, count_output
 
 STREAMED = ("jsonl", "parquet")
 MERGED = Origin("the merged corpus", merged=True)

@@ -10,10 +10,10 @@ from spanvote.align import EmptyGold
 from spanvote.align.settling import settle
 from spanvote.arrays import Bools, Ints, mask_of, new_positions, offsets, run_starts
 from spanvote.corpus import Corpus
-from spanvote.exclusion import find_among
 from spanvote.formats.parts import check_parts
+from spanvote.jobs.exclusion import find_among
+from spanvote.jobs.sampling import choose_sample, weigh
 from spanvote.notices import Notices
-from spanvote.sampling import choose_sample, weigh
 from spanvote.sharding.spooling import Spool
 from spanvote.sharding.store import Store
 

@@ -10,9 +10,9 @@ from typing import Any, Protocol, TypeVar
 
 from joblib import cpu_count
 
-from spanvote import __version__
-from spanvote.errors import InputError, SpanvoteError, UsageError, import_extra
+from spanvote.errors import InputError, SpanvoteError, UsageError, check_count, import_extra
 from spanvote.progress import Progress
+from spanvote.version import __version__
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -35,8 +35,7 @@ class Runner(Protocol):
 def check_runner(workers: int | None, cluster: str | None) -> None:
     if workers is not None and cluster is not None:
         raise UsageError("give --workers or --cluster, not both")
-    if workers is not None and workers < 1:
-        raise UsageError(f"workers must be a whole number from 1 up; got {workers!r}")
+    check_count("workers", workers)
     if cluster is not None or (workers or 1) > 1:
         import_extra("distributed", "dask")
 

@@ -13,7 +13,7 @@ from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, conform
 from spanvote.corpus.text import text_key
 from spanvote.declarations import within_scopes
-from spanvote.inputs import Inputs
+from spanvote.jobs.inputs import Inputs
 from spanvote.notices import Notices
 from spanvote.panel import Panel
 from spanvote.sharding.store import TABLES, Store

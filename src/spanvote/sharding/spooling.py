@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from spanvote.align.documents import fingerprints, text_prints
+from spanvote.align.keys import fingerprints, text_prints
 from spanvote.corpus import Corpus, Document, Origin
 from spanvote.errors import InputError
 from spanvote.formats.base import ReadOptions
-from spanvote.inputs import LabelMap
+from spanvote.jobs.inputs import LabelMap
 from spanvote.notices import Notices
 from spanvote.panel import Loader
 from spanvote.sharding.chunks import Chunk, count_lines, plan_chunks, read_chunk

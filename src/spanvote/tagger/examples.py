@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from spanvote.align import EmptyGold
-from spanvote.align.documents import text_keys
+from spanvote.align.keys import text_keys
 from spanvote.align.labels import number_labels
 from spanvote.arrays import Bools, Ints
 from spanvote.corpus import Corpus
 from spanvote.corpus.joining import concatenate
 from spanvote.errors import InputError, some_of
-from spanvote.gold import is_annotated
+from spanvote.jobs.gold import is_annotated
 from spanvote.notices import Notices
 
 

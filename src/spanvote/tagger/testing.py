@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from spanvote.align.documents import text_keys
+from spanvote.align.keys import text_keys
 from spanvote.arrays import Bools, Ints, run_starts
 from spanvote.corpus import Corpus
 from spanvote.corpus.text import LINE, Texts
 from spanvote.errors import InputError
-from spanvote.exclusion import find_versions, identified
-from spanvote.inputs import load, make_judge
+from spanvote.jobs.exclusion import find_versions, identified
+from spanvote.jobs.inputs import load, make_judge
 from spanvote.metrics import Judge, Metric
 from spanvote.metrics.intervals import Estimate, estimate
 from spanvote.notices import Notices

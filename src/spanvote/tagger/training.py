@@ -9,10 +9,10 @@ import numpy as np
 
 from spanvote.align import EmptyGold
 from spanvote.corpus import Corpus, Document
-from spanvote.errors import UsageError, check_choice
+from spanvote.errors import UsageError, check_choice, check_count
 from spanvote.formats import StrPath
-from spanvote.gold import as_gold
-from spanvote.inputs import LabelMap, rename_labels
+from spanvote.jobs.gold import as_gold
+from spanvote.jobs.inputs import LabelMap, rename_labels
 from spanvote.metrics import Metric
 from spanvote.notices import Notices
 from spanvote.panel import Input, Loader
@@ -116,8 +116,7 @@ def _check_settings(
         check_o_weight(o_weight)
     if empty_gold is not None:
         check_choice("empty_gold", empty_gold, get_args(EmptyGold))
-    if workers is not None and workers < 1:
-        raise UsageError(f"workers must be a whole number from 1 up; got {workers!r}")
+    check_count("workers", workers)
 
 
 def _listed(corpora: Input | Iterable[Input]) -> list[Input]:

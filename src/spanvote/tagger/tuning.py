@@ -11,7 +11,6 @@ from spanvote.arrays import Bools, Floats, Ints, new_positions
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, RELATIONS, conform
 from spanvote.metrics import Metric
-from spanvote.scoring import score
 from spanvote.tagger.blending import SPREADS, blend
 from spanvote.tagger.calibration import Calibration
 from spanvote.tagger.entities import EntityModel
@@ -19,6 +18,7 @@ from spanvote.tagger.examples import Examples
 from spanvote.tagger.pairs import Ends
 from spanvote.tagger.relations import Cut, RelationModel, discounted
 from spanvote.tagger.tokens import Tokens
+from spanvote.verbs.scoring import score
 
 _FOLDS = 5
 _FEWEST_ENTITIES, _ENOUGH_ENTITIES = 50, 1000

@@ -5,7 +5,7 @@ from typing import Any
 
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import UsageError, import_extra
-from spanvote.formats import fitting
+from spanvote.formats import narrowing
 from spanvote.formats.base import Feature, Rendered, Target
 from spanvote.formats.filenames import file_ids, safe_paths
 from spanvote.formats.uima.cas import METADATA, NAMED_ENTITY
@@ -20,13 +20,13 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         raise UsageError("XMI is one file for each document. Give a folder, with --to xmi.")
     cassis = import_extra("cassis", "uima")
     types = _type_system(cassis)
-    corpus = fitting.without_gaps(corpus, target.notices)
-    fitting.count_unanswered(corpus, target.notices)
+    corpus = narrowing.without_gaps(corpus, target.notices)
+    narrowing.count_unanswered(corpus, target.notices)
     ids = file_ids(corpus.documents)
     # INCEpTION imports files, not folders.
     names = safe_paths(name.replace("/", "_") for name in ids)
     files: dict[Path, str | bytes] = {target.path / "TypeSystem.xml": types.to_xml()}
-    documents = fitting.xml_documents(corpus, target.notices)
+    documents = narrowing.xml_documents(corpus, target.notices)
     for title, name, document in zip(ids, names, documents, strict=True):
         files[target.path / f"{name}.xmi"] = _xmi(cassis, types, document, title)
     holds: frozenset[Feature] = frozenset({"relations", "id"})

@@ -6,10 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from spanvote.arrays import new_positions
 from spanvote.corpus import Corpus, Document
 from spanvote.formats.xml import xml_safe
 from spanvote.notices import Notices
@@ -20,13 +18,10 @@ def without_gaps(corpus: Corpus, notices: Notices) -> Corpus:
     gapped = entities["fragments"].is_not_null().to_numpy()
     kind = "entity with gaps, not written"
     notices.count(kind, gapped, lambda row: corpus.describe(entities["doc"][row]))
-    new_row = new_positions(np.flatnonzero(~gapped), len(gapped))
-    head, tail = (new_row[relations[end].to_numpy()] for end in ("head", "tail"))
-    whole = (head >= 0) & (tail >= 0)
+    result, lost = corpus.with_entities(~gapped)
     kind = "relation of an entity with gaps, not written"
-    notices.count(kind, ~whole, lambda row: corpus.describe(relations["doc"][row]))
-    relations = relations.with_columns(head=head, tail=tail).filter(whole)
-    return Corpus.from_tables(corpus.documents, entities.filter(~gapped), relations, corpus.origin)
+    notices.count(kind, lost, lambda row: corpus.describe(relations["doc"][row]))
+    return result
 
 
 def without_keys(corpus: Corpus, reserved: Collection[str], notices: Notices) -> Corpus:

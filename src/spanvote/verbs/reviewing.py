@@ -7,14 +7,14 @@ import numpy as np
 from spanvote.align import EmptyGold
 from spanvote.arrays import Floats, Ints
 from spanvote.corpus import Corpus
-from spanvote.cutting import Cut
-from spanvote.deciding import decide
 from spanvote.declarations import Groups, Scopes
 from spanvote.decode import expected_errors
 from spanvote.errors import InputError, UsageError
-from spanvote.fitting import Request
 from spanvote.formats import StrPath
-from spanvote.inputs import LabelMap
+from spanvote.jobs.cutting import Cut
+from spanvote.jobs.deciding import decide
+from spanvote.jobs.fitting import Request
+from spanvote.jobs.inputs import LabelMap
 from spanvote.metrics import Metric
 from spanvote.model import Model
 from spanvote.panel import Input, Sources

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from spanvote.notices import Notice
-from spanvote.page import Report
+from spanvote.results.page import Report
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 """The tally and the judge that `merge` and `compare` work with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from spanvote.arrays import Bools, mask_of
-from spanvote.declarations import Groups, Scopes, number_groups, scope_table, within_scopes
+from spanvote.declarations import Groups, Scopes, number_groups
 from spanvote.decode import Verdict
 from spanvote.errors import InputError, some_of
-from spanvote.inputs import Inputs, make_judge
+from spanvote.jobs.inputs import Inputs, make_judge, scoped
 from spanvote.methods import Consensus, Method
 from spanvote.metrics import Judge, Metric
 from spanvote.notices import Notices
@@ -30,10 +30,8 @@ class Job:
 def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scopes | None) -> Job:
     notices, names = inputs.notices, inputs.alignment.sources
     check_empty(names, inputs.alignment.empty, notices)
-    in_scope = scope_table(inputs.alignment.sources, inputs.alignment.labels.names, scopes, notices)
-    alignment = within_scopes(inputs.alignment, in_scope, notices)
-    inputs = replace(inputs, alignment=alignment)
-    votes = tally(alignment, number_groups(names, groups), in_scope)
+    inputs, in_scope = scoped(inputs, scopes)
+    votes = tally(inputs.alignment, number_groups(names, groups), in_scope)
     return judged(inputs, votes, metric)
 
 

@@ -7,12 +7,12 @@ import polars as pl
 from scipy import sparse
 
 from spanvote.arrays import Bools, Floats, Ints, components, values_at
-from spanvote.job import Job
+from spanvote.jobs.job import Job
 from spanvote.methods.consensus import SourceEstimate
 from spanvote.metrics.alpha import token_alpha
 from spanvote.metrics.pairwise import VIEWS, Matches
 from spanvote.notices import Notice
-from spanvote.page import Report
+from spanvote.results.page import Report
 
 NEAR_COPY = 0.95
 _ENOUGH_TO_TELL = 50

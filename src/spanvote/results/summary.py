@@ -7,9 +7,9 @@ from itertools import compress
 from spanvote.arrays import Bools
 from spanvote.config import format_config
 from spanvote.corpus import Corpus
-from spanvote.deciding import Decision
 from spanvote.decode import SCORE_DECIMALS
-from spanvote.job import Job
+from spanvote.jobs.deciding import Decision
+from spanvote.jobs.job import Job
 from spanvote.methods import Consensus
 from spanvote.methods.consensus import SourceEstimate
 from spanvote.search import Search

@@ -8,8 +8,8 @@ from spanvote.align import Labels
 from spanvote.arrays import Bools
 from spanvote.declarations import Groups, Scopes, scopes_by_source
 from spanvote.errors import InputError
-from spanvote.inputs import LabelMap, load
-from spanvote.job import Job, prepare
+from spanvote.jobs.inputs import LabelMap, load
+from spanvote.jobs.job import Job, prepare
 from spanvote.methods.base import end_alike, find_sources
 from spanvote.model import FittedSource, Model
 from spanvote.notices import Notices

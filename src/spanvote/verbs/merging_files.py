@@ -10,35 +10,34 @@ from spanvote.align import EmptyGold
 from spanvote.align.synonyms import remark_on_synonyms
 from spanvote.config import resolve_method
 from spanvote.corpus import Corpus
-from spanvote.cutting import Cut
-from spanvote.deciding import Decision, conclude, remark_on_unanswered
 from spanvote.declarations import Groups, Scopes
-from spanvote.errors import InputError, UsageError
-from spanvote.fitting import Request
+from spanvote.errors import InputError, UsageError, check_count
 from spanvote.formats import StrPath, check_output, render, write_with
 from spanvote.formats.base import Content, ReadOptions, Rendered, Target
 from spanvote.formats.output import check_folder, refuse_overwriting, save
 from spanvote.formats.scratch import scratch_folder
-from spanvote.inputs import LabelMap
-from spanvote.job import judged
-from spanvote.merging import merge_in_memory
+from spanvote.jobs.cutting import Cut
+from spanvote.jobs.deciding import Decision, conclude, remark_on_unanswered
+from spanvote.jobs.fitting import Request
+from spanvote.jobs.inputs import LabelMap
+from spanvote.jobs.job import judged
+from spanvote.jobs.reuse import check_sources
 from spanvote.methods import Method, Oracle
 from spanvote.metrics import Metric
 from spanvote.model import Model
 from spanvote.notices import Notice, Notices
-from spanvote.page import Report
 from spanvote.panel import Input, Loader
 from spanvote.progress import Progress, quiet
-from spanvote.ranking import check_top
 from spanvote.report import report_merge
-from spanvote.reuse import check_sources
+from spanvote.results.page import Report
+from spanvote.results.summary import Summary, count_output, summarise
 from spanvote.sharding import results
 from spanvote.sharding.census import Layout, input_places, lay_out
 from spanvote.sharding.chunks import splittable_bytes
 from spanvote.sharding.runners import Runner, check_runner, start_runner
 from spanvote.sharding.shards import load_shard
 from spanvote.sharding.store import Store
-from spanvote.summary import Summary, count_output, summarise
+from spanvote.verbs.merging import merge_in_memory
 
 IN_MEMORY_BYTES = 50 << 20
 
@@ -108,7 +107,7 @@ def merge_files(
 
     See `merge` for the other options.
     """
-    check_top(top)
+    check_count("top", top)
     check_runner(workers, cluster)
     measured, cut = Metric(metric, macro, only), Cut(min_score, precision)
     request = Request(

@@ -7,26 +7,26 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools, Floats, Ints
-from spanvote.assemble import assemble
 from spanvote.corpus import Corpus, Origin
 from spanvote.decode import Verdict, decode
-from spanvote.exclusion import find_excluded
-from spanvote.fitting import Fit, Request, fit
-from spanvote.inputs import load
-from spanvote.job import (
+from spanvote.jobs.assemble import assemble
+from spanvote.jobs.exclusion import find_excluded
+from spanvote.jobs.fitting import Fit, Request, fit
+from spanvote.jobs.inputs import load
+from spanvote.jobs.job import (
     Job,
     prepare,
     remark_on_two_sources,
     remark_on_vanished_labels,
 )
+from spanvote.jobs.reuse import describe_sources, prepare_for_model
+from spanvote.jobs.sampling import fitting_sample
 from spanvote.methods import Consensus, Method
 from spanvote.metrics.agreement import document_agreement
 from spanvote.model import Model
 from spanvote.notices import Notices
 from spanvote.panel import Sources
 from spanvote.progress import Progress
-from spanvote.reuse import describe_sources, prepare_for_model
-from spanvote.sampling import fitting_sample
 from spanvote.votes import Votes
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from spanvote.align import Alignment
-from spanvote.align.documents import Fetch, fingerprints, match_documents, own_columns, text_prints
+from spanvote.align.documents import Fetch, match_documents, own_columns
+from spanvote.align.keys import fingerprints, text_prints
 from spanvote.arrays import Bools, mask_of
 from spanvote.corpus import Corpus
 from spanvote.corpus.text import LINE

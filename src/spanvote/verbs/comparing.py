@@ -8,14 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from spanvote.align import EmptyGold
-from spanvote.comparison import Comparison, Row
 from spanvote.config import resolve_method, without_propagation
 from spanvote.corpus import Corpus, Document
 from spanvote.declarations import Groups, Scopes
 from spanvote.errors import InputError, UsageError
-from spanvote.exclusion import find_excluded
-from spanvote.inputs import LabelMap, load
-from spanvote.job import Job, prepare
+from spanvote.jobs.exclusion import find_excluded
+from spanvote.jobs.inputs import LabelMap, load
+from spanvote.jobs.job import Job, prepare
 from spanvote.methods import Method, Oracle
 from spanvote.metrics import Counts, Judge, Metric
 from spanvote.metrics.intervals import estimate
@@ -23,6 +22,7 @@ from spanvote.notices import Notices
 from spanvote.panel import Input, Loader, Sources
 from spanvote.progress import Progress, quiet
 from spanvote.report import report_comparison
+from spanvote.results.comparison import Comparison, Row
 from spanvote.search import Search
 from spanvote.validation import FOLDS, Attempt, attempt, joined_outcomes, make_folds
 

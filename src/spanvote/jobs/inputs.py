@@ -1,7 +1,7 @@
 """The steps that every job starts with: load, rename labels, align."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +10,8 @@ from spanvote.align import Alignment, EmptyGold, align
 from spanvote.align.synonyms import remark_on_synonyms
 from spanvote.arrays import Bools
 from spanvote.corpus import Corpus
-from spanvote.gold import as_gold
+from spanvote.declarations import Scopes, scope_table, within_scopes
+from spanvote.jobs.gold import as_gold
 from spanvote.metrics import Judge, Metric
 from spanvote.notices import Notices
 from spanvote.panel import Input, Loader, Panel, Sources
@@ -74,6 +75,13 @@ def remark_on_unused_renames(label_map: LabelMap, labels: Iterable[str], notices
     for old in label_map:
         if old.lower() not in used:
             notices.remark("label in --map that no input has", old)
+
+
+def scoped(inputs: Inputs, scopes: Scopes | None) -> tuple[Inputs, Bools]:
+    """The inputs without what lies outside the scopes, and those as a table of sources × labels."""
+    alignment, notices = inputs.alignment, inputs.notices
+    in_scope = scope_table(alignment.sources, alignment.labels.names, scopes, notices)
+    return replace(inputs, alignment=within_scopes(alignment, in_scope, notices)), in_scope
 
 
 def make_judge(inputs: Inputs, metric: Metric, documents: Bools) -> Judge:

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from spanvote.concord import Agreement, measure_agreement
 from spanvote.declarations import Groups, Scopes
 from spanvote.errors import InputError
-from spanvote.inputs import LabelMap, load
-from spanvote.job import prepare
+from spanvote.jobs.inputs import LabelMap, load
+from spanvote.jobs.job import prepare
+from spanvote.jobs.sampling import fitting_sample
 from spanvote.methods import Consensus
 from spanvote.metrics import Metric
 from spanvote.metrics.agreement import document_agreement, representatives
 from spanvote.panel import Sources
 from spanvote.progress import Progress, quiet
 from spanvote.report import report_agreement
-from spanvote.sampling import fitting_sample
+from spanvote.results.concord import Agreement, measure_agreement
 
 
 def agree(

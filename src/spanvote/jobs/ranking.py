@@ -4,12 +4,6 @@ import polars as pl
 
 from spanvote.arrays import Ints
 from spanvote.corpus.text import text_key
-from spanvote.errors import UsageError
-
-
-def check_top(top: int | None) -> None:
-    if top is not None and top < 1:
-        raise UsageError(f"top must be a whole number from 1 up; got {top!r}")
 
 
 def best_first(documents: pl.LazyFrame, top: int) -> Ints:

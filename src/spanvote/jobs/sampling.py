@@ -6,9 +6,9 @@ A text's fingerprint decides, so the sample is random, and the same for any orde
 import numpy as np
 import polars as pl
 
-from spanvote.align.documents import text_prints
+from spanvote.align.keys import text_prints
 from spanvote.arrays import Bools
-from spanvote.job import Job
+from spanvote.jobs.job import Job
 from spanvote.votes import Votes
 
 SAMPLE_WEIGHT = 3_000_000

@@ -1,12 +1,12 @@
 """`score`: each source against gold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from spanvote.align import EmptyGold
-from spanvote.declarations import Scopes, scope_table, within_scopes
-from spanvote.inputs import LabelMap, load, make_judge
+from spanvote.declarations import Scopes
+from spanvote.jobs.inputs import LabelMap, load, make_judge, scoped
 from spanvote.metrics import Metric
 from spanvote.metrics.results import Result, Score
 from spanvote.notices import Notice
@@ -68,12 +68,8 @@ def score(
     See `merge` for the other options.
     """
     measured = Metric(metric, macro, only)
-    inputs = load(sources, gold, label_map, empty_gold, progress)
-    in_scope = scope_table(
-        inputs.alignment.sources, inputs.alignment.labels.names, scopes, inputs.notices
-    )
-    alignment = within_scopes(inputs.alignment, in_scope, inputs.notices)
-    inputs = replace(inputs, alignment=alignment)
+    inputs, in_scope = scoped(load(sources, gold, label_map, empty_gold, progress), scopes)
+    alignment = inputs.alignment
     inputs.notices.count(
         "source with no annotations", alignment.empty, alignment.sources.__getitem__, is_flaw=False
     )

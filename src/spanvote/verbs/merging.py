@@ -7,21 +7,22 @@ import numpy as np
 from spanvote.align import EmptyGold
 from spanvote.arrays import Ints
 from spanvote.corpus import Corpus
-from spanvote.cutting import Cut
-from spanvote.deciding import decide
 from spanvote.declarations import Groups, Scopes
-from spanvote.fitting import Request
+from spanvote.errors import check_count
 from spanvote.formats import StrPath
-from spanvote.inputs import LabelMap
+from spanvote.jobs.cutting import Cut
+from spanvote.jobs.deciding import decide
+from spanvote.jobs.fitting import Request
+from spanvote.jobs.inputs import LabelMap
+from spanvote.jobs.ranking import best_first
 from spanvote.methods import Method
 from spanvote.metrics import Metric
 from spanvote.model import Model
-from spanvote.page import Report
 from spanvote.panel import Input, Sources
 from spanvote.progress import Progress, quiet
-from spanvote.ranking import best_first, check_top
 from spanvote.report import report_merge
-from spanvote.summary import Summary, count_input, count_output, summarise
+from spanvote.results.page import Report
+from spanvote.results.summary import Summary, count_input, count_output, summarise
 
 
 class Merged(Corpus):
@@ -71,7 +72,7 @@ def merge(
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
     report: also make a `report`, a web page with `save(path)`.
     """
-    check_top(top)
+    check_count("top", top)
     measured, cut = Metric(metric, macro, only), Cut(min_score, precision)
     request = Request(
         gold,

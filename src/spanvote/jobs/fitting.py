@@ -11,12 +11,12 @@ from spanvote.arrays import Bools
 from spanvote.auto import Auto
 from spanvote.config import resolve_method, without_propagation
 from spanvote.corpus import Corpus
-from spanvote.cutting import Cut, lowest_cut
 from spanvote.declarations import Groups, Scopes
 from spanvote.errors import UsageError
 from spanvote.formats import StrPath
-from spanvote.inputs import LabelMap
-from spanvote.job import (
+from spanvote.jobs.cutting import Cut, lowest_cut
+from spanvote.jobs.inputs import LabelMap
+from spanvote.jobs.job import (
     Job,
     remark_on_unlearnable_labels,
 )

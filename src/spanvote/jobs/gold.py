@@ -8,7 +8,7 @@ import polars as pl
 
 from spanvote.align import EmptyGold
 from spanvote.align.coverage import check_gold
-from spanvote.align.documents import text_keys
+from spanvote.align.keys import text_keys
 from spanvote.arrays import Bools
 from spanvote.corpus import Corpus
 from spanvote.corpus.joining import concatenate

@@ -1,0 +1,105 @@
+"""Turns the options' values into what the library takes."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spanvote.errors import UsageError
+from spanvote.progress import Progress
+
+if TYPE_CHECKING:
+    from spanvote.corpus import Corpus
+    from spanvote.declarations import Groups
+    from spanvote.panel import Loader
+
+
+def pairs(name: str, form: str, given: Iterable[str] | None) -> dict[str, list[str]]:
+    """The right sides of repeated `LEFT=RIGHT` options, by their left sides."""
+    result: dict[str, list[str]] = {}
+    for value in given or ():
+        left, equals, right = value.partition("=")
+        if not (left.strip() and equals):
+            raise UsageError(f"{name} must look like {form}; got {value!r}")
+        result.setdefault(left.strip(), []).append(right.strip())
+    return result
+
+
+def at_most_one(**given: object) -> None:
+    names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
+    if len(names) > 1:
+        raise UsageError(f"give {names[0]} or {names[1]}, not both")
+
+
+def groups(given: list[str] | None, by_folder: bool) -> "Groups":
+    at_most_one(group=given, group_by_folder=by_folder)
+    return "folder" if by_folder else pairs("--group", "NAME=GLOB", given)
+
+
+def with_search_options(method: Any, **settings: Any) -> Any:
+    """The method with those of the search's settings that were given."""
+    from spanvote.search import Search
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    if given and not isinstance(method, Search):
+        raise UsageError(f"--{next(iter(given))} applies only to --method search")
+    return replace(method, **given) if given else method
+
+
+def label_map(given: list[str] | None) -> dict[str, str]:
+    renames = pairs("--map", "OLD=NEW", given)
+    for old, new in renames.items():
+        if len(set(new)) > 1:
+            raise UsageError(f"--map gives {old} several new names: {', '.join(new)}")
+    return {old: new[0] for old, new in renames.items()}
+
+
+def scopes(given: list[str] | None) -> dict[str, list[str]]:
+    if any(value.rstrip(" ,").endswith("=") for value in given or ()):
+        raise UsageError("--scope must look like SOURCE=LABEL,LABEL, with at least one label")
+    return {
+        source: [label.strip() for label in ",".join(lists).split(",") if label.strip()]
+        for source, lists in pairs("--scope", "SOURCE=LABEL,LABEL", given).items()
+    }
+
+
+def loader(format: str | None, lines: bool, text: str | None, progress: Progress) -> "Loader":
+    from spanvote.formats.base import ReadOptions
+    from spanvote.panel import Loader
+
+    supplied = None if text is None else Loader().corpus(text)
+    return Loader(ReadOptions(format, lines, supplied), progress)
+
+
+def gold(loader: "Loader", paths: list[str], empty_gold: Any) -> "Corpus":
+    from spanvote.jobs.gold import join_gold
+
+    return join_gold([loader.any_format().corpus(path) for path in paths], empty_gold)
+
+
+def check_report(path: Path | None) -> None:
+    # A forgotten name would otherwise take the next argument, and overwrite that source.
+    if path and (path.suffix.lower() not in (".html", ".htm") or path.is_dir()):
+        raise UsageError(f"--report must name a file that ends in .html; got {path}")
+
+
+def read_one(
+    source: str,
+    format: str | None,
+    lines: bool,
+    text: str | None,
+    rename: list[str] | None,
+    progress: Progress,
+) -> "Corpus":
+    from spanvote.jobs.inputs import rename_labels
+    from spanvote.notices import Notices
+    from spanvote.panel import split_name
+
+    progress("Reading", 0, 1)
+    renames = label_map(rename)
+    corpus = loader(format, lines, text, progress).corpus(split_name(source)[1])
+    unused = Notices()
+    (corpus,) = rename_labels([corpus], renames, unused)
+    corpus.origin = replace(corpus.origin, notices=(*corpus.notices, *unused))
+    progress("Reading", 1, 1)
+    return corpus
