@@ -1,9 +1,13 @@
-from pathlib import Path
+import unicodedata
+from pathlib import Path, PurePosixPath
 
 import pytest
-from helpers import doc, links, mentions, noticed, spans
+from helpers import doc, links, mentions, noticed, said, spans
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spanvote import Document, InputError, merge, read, write
+from spanvote.formats.filenames import safe_paths
 
 TEXT = "Ada joined Acme.\n"
 ANN = (
@@ -154,3 +158,24 @@ def test_ids_cannot_leave_the_folder_or_collide(files):
     written = read("out")
     assert len({str(document.id).lower() for document in written}) == len(ids)
     assert noticed(losses, "file name") == len(ids) - 1
+
+
+def test_sources_with_like_names_keep_folders_of_their_own(files):
+    names = ["Kim", "kim", "a/b", "a_b", "..", "\u00e9", "e\u0301"]
+    documents = [doc("all", id="d", source=name) for name in names]
+    documents += [doc(f"own {n}", id=n, source=name) for n, name in enumerate(names)]
+    losses = write(documents, "out", format="brat")
+    folders = [unicodedata.normalize("NFC", own.name).lower() for own in Path("out").iterdir()]
+    assert len(set(folders)) == len(names)
+    assert {len(own) for own in said(read("out")).values()} == {2}
+    assert noticed(losses, "file name") == 2 * 5
+
+
+@given(st.lists(st.text("aA./\\ -2txé\u0301\0", max_size=7), max_size=12))
+def test_any_ids_give_distinct_paths_inside_the_folder(ids):
+    paths = [PurePosixPath(f"{own}.txt") for own in safe_paths(ids)]
+    assert len(set(paths)) == len(ids)
+    entries = {own for path in paths for own in (path, *path.parents[:-1])}
+    assert len({unicodedata.normalize("NFD", str(own)).lower() for own in entries}) == len(entries)
+    assert not set(paths) & {own for path in paths for own in path.parents}
+    assert not any(own.is_absolute() or own.name.startswith(".") for own in entries)

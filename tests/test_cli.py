@@ -182,6 +182,10 @@ def test_terminal_codes_in_labels_are_printed_as_text(cli, files):
         assert "\\x1b[2J[bold]" in run.out
 
 
+def test_help_cuts_no_summary_short(cli):
+    assert not any(row.endswith("...") for row in cli("--help").out.splitlines()[1:])
+
+
 def test_help_loads_no_heavy_library():
     run = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "spanvote", "merge", "--help"],

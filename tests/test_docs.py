@@ -10,9 +10,11 @@ import pytest
 from helpers import REPOSITORY
 
 import spanvote
+from spanvote import limits
 
 README = (REPOSITORY / "README.md").read_text(encoding="utf-8")
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+TUTORIALS = sorted((REPOSITORY / "docs" / "tutorials").glob("*.md"))
 
 
 def blocks(language, text):
@@ -49,6 +51,32 @@ def test_a_pages_commands_run(checkout, cli, name):
         assert cli(*expanded(command)[1:]).status == 0
 
 
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
+def test_a_tutorial_runs_from_top_to_bottom(checkout, cli, capsys, monkeypatch, page):
+    monkeypatch.chdir("examples/clinic")
+    steps = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"))
+    assert len(steps) > 3
+    for language, block in steps:
+        if language == "python":
+            exec(block, {})
+            assert capsys.readouterr().out
+        else:
+            assert {cli(*expanded(own)[1:]).status for own in block.splitlines()} == {0}
+
+
+def test_gold_that_nobody_corrected_is_pointed_out(checkout, cli):
+    export = "examples/clinic/export.json"
+    cli("review", export, "-n", 8, "-o", "disputed", "--to", "brat")
+    assert "equals gold" in cli("merge", export, "--gold", "disputed", "-o", "a.jsonl").out
+
+
+def test_the_limits_are_those_of_the_code():
+    page = (REPOSITORY / "docs" / "limits.md").read_text(encoding="utf-8")
+    for name, value in vars(limits).items():
+        if type(value) is int and not name.endswith("BYTES"):
+            assert re.search(rf" {value:,} ", page), name
+
+
 def test_the_llm_answers_are_read(files):
     page = (REPOSITORY / "docs" / "model-output.md").read_text(encoding="utf-8")
     files({"answers.jsonl": blocks("json", page)[0]})
@@ -75,7 +103,9 @@ def test_config_examples(checkout, block):
     assert len(spanvote.merge(sources, gold="examples/clinic/gold.jsonl", method=method)) == 36
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *TUTORIALS, REPOSITORY / "CHANGELOG.md"], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")

@@ -121,7 +121,7 @@ def test_any_layout_of_the_json(files, save):
         ('{"data": {"text": "x"}', "not valid JSON"),
         ('{"data": {"text": "x"}} {}]', "expected a comma"),
         ('{"data": {"text": "\\ud83c"}}]', "half of a UTF-16 pair"),
-        ("[" * 100_000, "nests too deeply"),
+        ("[" * 100_000, "more than 100 levels"),
         (json.dumps(task("x", answer(1, region(0, 9, "X")))) + "]", "past the end"),
         (json.dumps(task("x", answer(1, region("/p[1]", 1, "X")))) + "]", r"\$\.start"),
     ],

@@ -22,12 +22,12 @@ from spanvote import (
     Vote,
     merge,
     merge_files,
-    merging_files,
     read,
-    sampling,
     write,
 )
+from spanvote.jobs import sampling
 from spanvote.sharding import chunks, roster, shards
+from spanvote.verbs import merging_files
 
 TRUTH, SOURCES = panel(120, a=GOOD, b=FAIR, c=FAIR, d=POOR)
 CLINIC, GOLD = sorted((EXAMPLE / "sources").iterdir()), EXAMPLE / "gold.jsonl"

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from spanvote.corpus.bounds import TOO_DEEP, is_too_deep
 from spanvote.errors import InputError, SpanvoteError
 from spanvote.formats.base import Rendered
 from spanvote.formats.files import read_text
 
 T = TypeVar("T")
+
+_DAMAGE = ValueError, LookupError, TypeError, OverflowError, MemoryError, SpanvoteError
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Kind:
             content = json.loads(read_text(path))
         except (ValueError, RecursionError) as error:
             raise InputError(f"{damaged}, or is no spanvote {noun}: {error}.") from error
+        if is_too_deep(content):
+            raise InputError(f"{damaged}: {TOO_DEEP}.")
         format = content.get("format") if isinstance(content, dict) else None
         if format != self.format:
             other = [kind.reader for kind in (MERGE, TAGGER) if kind.format == format]
@@ -58,7 +63,7 @@ class Kind:
             )
         try:
             return build(content["model"])
-        except (ValueError, KeyError, TypeError, OverflowError, SpanvoteError) as error:
+        except _DAMAGE as error:
             raise InputError(f"{damaged}: {error}.") from error
 
 

@@ -49,7 +49,7 @@ def compare(
     as_json: opt.Json = False,
     markdown: Annotated[bool, flag("--markdown", "Print the table as Markdown.")] = False,
 ) -> None:
-    """Put methods and the best sources side by side, scored out of sample."""
+    """Score methods and the best sources side by side, out of sample."""
     import spanvote
     from spanvote.validation import FOLDS
     from spanvote.verbs.comparing import METHODS, name_methods

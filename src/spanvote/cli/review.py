@@ -36,7 +36,7 @@ def review(
     text: opt.Text = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Write the documents that a person should check first, with the merged annotations."""
+    """Write the merged documents that a person should check first."""
     import spanvote
     from spanvote.formats import check_output
 

@@ -117,6 +117,11 @@ def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, st
         yield "", _NOT_VALIDATED.get(method, "There is too little gold to cross-validate that.")
     else:
         yield "", against_best_source(quality.gain.f1, quality.gain.low, quality.gain.high)
+    if quality.merged and quality.merged.f1 == 1 > quality.best.f1:
+        yield (
+            "",
+            "It equals gold everywhere. If that came from review, check that it was corrected.",
+        )
 
 
 def with_interval(estimate: "Estimate") -> str:

@@ -81,6 +81,10 @@ def check_report(path: Path | None) -> None:
     # A forgotten name would otherwise take the next argument, and overwrite that source.
     if path and (path.suffix.lower() not in (".html", ".htm") or path.is_dir()):
         raise UsageError(f"--report must name a file that ends in .html; got {path}")
+    if path:
+        from spanvote.formats.output import check_folder
+
+        check_folder(path)
 
 
 def read_one(

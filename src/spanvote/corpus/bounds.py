@@ -8,10 +8,10 @@ from spanvote import limits
 from spanvote.arrays import Ints
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.text import LINE
-from spanvote.errors import InputError
+from spanvote.errors import InputError, excerpt
 from spanvote.notices import Place
 
-TOO_DEEP = f"it nests more than {limits.JSON_DEPTH} levels deep"
+TOO_DEEP = f"its JSON nests more than {limits.JSON_DEPTH} levels deep"
 _CONTAINERS = (dict, list)
 _MARKS_PER_CHARACTER = limits.MARKED_CHARACTERS // limits.CHARACTERS
 
@@ -47,9 +47,9 @@ def check_draft(draft: Draft, documents: pl.DataFrame, place: Place) -> None:
     marked *= marked > _MARKS_PER_CHARACTER * lengths
     check_each(marked, limits.MARKED_CHARACTERS, "characters in all its entities together", place)
 
-    _check_depth(documents["metadata"], place)
+    _check_values(documents["metadata"], place)
     if "attributes" in draft.entities:
-        _check_depth(draft.entities["attributes"], draft.entity_place)
+        _check_values(draft.entities["attributes"], draft.entity_place)
 
 
 def check_annotations(entities: pl.DataFrame, relations: pl.DataFrame, place: Place) -> None:
@@ -68,15 +68,18 @@ def is_too_deep(value: object, depth: int = 0) -> bool:
     return bool(level)
 
 
-def _check_depth(properties: pl.Series, place: Place) -> None:
+def _check_values(properties: pl.Series, place: Place) -> None:
+    """Values pass through as JSON text, so those that might not decode later are tried now."""
     if not properties.count():
         return
     table = properties.to_frame("own").with_row_index().drop_nulls().explode("own").unnest("own")
-    bracketed = table.filter(pl.col("value").str.count_matches(r"[\[{]") >= limits.JSON_DEPTH)
-    for row, value in bracketed.select("index", "value").iter_rows():
+    doubtful = pl.col("value").str.count_matches(r"[\[{]") >= limits.JSON_DEPTH
+    doubtful |= pl.col("value").str.contains(r"[0-9]{200}|[0-9][eE]\+?[0-9]{3}")
+    for row, value in table.filter(doubtful).select("index", "value").iter_rows():
         try:
-            is_refused = is_too_deep(msgspec.json.decode(value), depth=1)
+            if is_too_deep(msgspec.json.decode(value), depth=1):
+                raise RecursionError
         except RecursionError:
-            is_refused = True
-        if is_refused:
-            raise InputError(f"{place(row)}: {TOO_DEEP}.")
+            raise InputError(f"{place(row)}: {TOO_DEEP}.") from None
+        except msgspec.DecodeError as error:
+            raise InputError(f"{place(row)}: a number is too large: {excerpt(value)}") from error

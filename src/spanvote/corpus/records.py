@@ -66,6 +66,11 @@ def _column(records: Sequence[Any], name: str, dtype: pl.DataType) -> pl.Series:
     return pl.Series(name, list(map(attrgetter(name), records)), dtype)
 
 
+def _finite(records: Sequence[Any], name: str) -> pl.Series:
+    column = _column(records, name, pl.Float64())
+    return pl.select(pl.when(column.is_finite()).then(column)).to_series()
+
+
 def _required(records: Sequence[Any], name: str, dtype: pl.DataType) -> pl.Series:
     column = _column(records, name, dtype)
     if column.has_nulls():
@@ -103,7 +108,7 @@ def _annotations(records: Sequence[Any]) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "label": _required(records, "label", pl.String()),
-            "score": _column(records, "score", pl.Float64()).fill_nan(None),
+            "score": _finite(records, "score"),
             "sources": _spread(rows, groups, names, len(records)),
         }
     )
@@ -135,7 +140,7 @@ def _documents(documents: Sequence[Any]) -> pl.DataFrame:
             "text": _column(documents, "text", pl.String()),
             "source": names("source"),
             "answered": [document.entities is not None for document in documents],
-            "agreement": _column(documents, "agreement", pl.Float64()).fill_nan(None),
+            "agreement": _finite(documents, "agreement"),
             "gold": _column(documents, "gold", pl.Boolean()).fill_null(False),
             "metadata": _properties(documents, "metadata"),
         }

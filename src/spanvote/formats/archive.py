@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from spanvote.errors import InputError
 from spanvote.formats.filenames import natural_order
-from spanvote.formats.files import check_unpacked, decode_text
+from spanvote.formats.files import check_unpacked, decode_text, read_bytes
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
@@ -93,7 +93,7 @@ def is_archive(path: Path) -> bool:
 
 
 def _on_disk(path: Path, name: Path) -> Member:
-    return Member(PurePosixPath(name.as_posix()), str(path), path.read_bytes)
+    return Member(PurePosixPath(name.as_posix()), str(path), partial(read_bytes, path))
 
 
 def _in_order(members: Iterator[Member]) -> list[Member]:

@@ -139,7 +139,7 @@ def _agreement(path: Path) -> list[float | None]:
     values: list[float | None] = []
     for line, row in read_rows([path]).select("line", "row").iter_rows():
         try:
-            values.append(None if math.isnan(value := float(row)) else value)
+            values.append(value if math.isfinite(value := float(row)) else None)
         except ValueError:
             raise InputError(f"{path}:{line}: expected an agreement: {excerpt(row)}") from None
     return values

@@ -94,7 +94,7 @@ def claims(value: Any) -> bool:
         return False
     if "entities" in value:
         return _is_span(first_item(value["entities"])) or (
-            not value["entities"] and "Comments" in value
+            value["entities"] == [] and "Comments" in value
         )
     lists = [value.get(key) for key in ("label", "labels", "annotations")]
     return any(own == [] or _is_span(first_item(own)) for own in lists)

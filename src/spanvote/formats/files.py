@@ -41,13 +41,16 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
+def read_bytes(path: Path) -> bytes:
     with opened(path) as file:
         if is_gzipped(path):  # seeking unpacks too, but keeps nothing
             check_unpacked(file.seek(limits.UNPACKED_BYTES + 1), str(path))
             file.seek(0)
-        content = file.read()
-    return decode_text(content, str(path), keep_line_ends)
+        return file.read()
+
+
+def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
+    return decode_text(read_bytes(path), str(path), keep_line_ends)
 
 
 def decode_text(

@@ -6,9 +6,12 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
+from spanvote import limits
+
 T = TypeVar("T")
 
 _TYPES = ("<f2", "<f4", "<f8", "<i4", "<i8", "<u8")
+_LARGEST = 1e15
 
 
 class _Array(msgspec.Struct):
@@ -43,11 +46,19 @@ def _encode(value: Any) -> _Array | _Sparse:
 def _decode(kind: Any, packed: Any) -> Any:
     if kind is sparse.csr_array:
         table = msgspec.convert(packed, _Sparse)
+        if max(table.shape) > limits.SOURCES_TIMES_LABELS:
+            raise ValueError("a table is too large")
+        _check_sizes(np.array(table.values))
         return sparse.csr_array((table.values, (table.rows, table.columns)), shape=table.shape)
     array = msgspec.convert(packed, _Array)
     if array.type not in _TYPES:
         raise ValueError(f"an array has the type {array.type!r}")
     result = np.frombuffer(array.data, array.type).reshape(array.shape)
-    if not np.isfinite(result).all():
-        raise ValueError("an array has a value that is no number")
+    if result.dtype.kind == "f":
+        _check_sizes(result)
     return result
+
+
+def _check_sizes(values: Any) -> None:
+    if not (np.isfinite(values).all() and float(np.abs(values).max(initial=0)) < _LARGEST):
+        raise ValueError("an array has a value that no fit gives")

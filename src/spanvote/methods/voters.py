@@ -84,7 +84,9 @@ class Voters:
     def restore(self, state: dict[str, Any]) -> None:
         parsed = msgspec.convert(state, _State)
         self.sources_, self.labels_, self.weights_ = msgspec.structs.astuple(parsed)
-        self._weight_table()
+        weights = self._weight_table()
+        if len(set(self.sources_)) < len(self.sources_) or ((weights < 0) | (weights > 1)).any():
+            raise ValueError("a source is repeated, or a weight is out of range")
 
     def _named(self, votes: Votes) -> Bools:
         named = np.ones(len(votes.sources), bool)

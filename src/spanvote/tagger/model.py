@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from spanvote.corpus.schema import RELATIONS
+from spanvote.corpus.text import BLANKS
 from spanvote.formats import StrPath
 from spanvote.formats.output import save
 from spanvote.methods.packing import pack, unpack
@@ -59,6 +60,9 @@ def load_tagger(path: StrPath) -> Tagger:
         learned.entities.check()
         if learned.relations:
             learned.relations.check()
+        labels = learned.entities.labels + (learned.relations.labels if learned.relations else ())
+        if not all(label.strip(BLANKS) for label in labels):
+            raise ValueError("a label is empty")
         return Tagger(learned, files=(Path(path).absolute(),))
 
     return TAGGER.load(Path(path), build)

@@ -42,6 +42,11 @@ class Habits:
             self.text and self.text.take(labels),
         )
 
+    def is_in_range(self) -> bool:
+        is_weighed = (self.likeness.data >= 0).all() and (self.likeness.diagonal() >= 1).all()
+        is_shared = 0 < self.anchor <= 1 and (self.silence >= 0).all()
+        return bool(is_weighed and is_shared and (self.rates is None or self.rates.is_in_range()))
+
     def opinion(self, contest: Contest) -> Opinion:
         weights = Weights(contest, self.likeness)
         if self.rates is None:
@@ -102,6 +107,8 @@ class Learned:
             self.lexicon.check(len(self.labels))
         if any(table.shape != shape for table, shape in shapes):
             raise ValueError("its tables do not fit together")
+        if not (self.entities.is_in_range() and self.relations.is_in_range()):
+            raise ValueError("a rate is out of range")
 
     def places(self, votes: Votes) -> tuple[Ints, Ints]:
         """Where the tally's sources and labels are in the tables."""

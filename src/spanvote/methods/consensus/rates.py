@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from spanvote import limits
 from spanvote.arrays import Floats, Ints, ratio, values_at
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.dependence import Weights
@@ -18,6 +19,7 @@ _LABEL_PART_OF_SILENCE = 0.25
 _FALSE_MARKS = 0.25
 _LEAST_FOUND = 0.1
 _STEPS_TO_SETTLE = 30
+_LEAST_RATE = 1e-60
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Rates:
     prior: Floats
     length: float
     distance: float
+
+    def is_in_range(self) -> bool:
+        divisors = self.answer, self.false, self.confusion_total, self.prior
+        are_positive = all((table > _LEAST_RATE).all() for table in divisors)
+        are_means = all(1 < mean <= limits.CHARACTERS for mean in (self.length, self.distance))
+        return bool(are_positive and are_means and (self.confusion.data >= 0).all())
 
     def take(self, sources: Ints, labels: Ints) -> "Rates":
         cells = np.ix_(sources, labels)
