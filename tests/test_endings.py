@@ -37,7 +37,8 @@ def earlier(files):
 @pytest.mark.parametrize("step", ["spanvote.jobs.deciding.apply", "pathlib.Path.replace"])
 def test_ctrl_c(earlier, step):
     interrupt = "lambda *_: signal.raise_signal(signal.SIGINT)"
-    before = f"import signal; from unittest import mock; mock.patch({step!r}, {interrupt}).start()"
+    before = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+    before += f"from unittest import mock; mock.patch({step!r}, {interrupt}).start()"
     done = run(*MERGE, "-o", "out.jsonl", before=before)
     assert (done.returncode, done.stdout, done.stderr.strip()) == (128 + signal.SIGINT, "", "")
 

@@ -1,6 +1,7 @@
 """Real processes: local workers, a Dask scheduler, and runs that are killed."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -104,17 +105,24 @@ def test_a_dask_scheduler_gives_the_same_when_a_worker_dies(expected, files, tmp
             merge_files(["bad.jsonl"], "out/out.jsonl", cluster=cluster)
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
-def test_a_killed_run_leaves_no_output_and_its_files_do_not_pile_up(expected, how):
+@pytest.mark.parametrize(
+    ("how", "workers"),
+    [(signal.SIGKILL, "1"), (signal.SIGTERM, "1"), (signal.SIGINT, "1"), (signal.SIGINT, "2")],
+)
+def test_a_killed_run_leaves_no_output_and_its_files_do_not_pile_up(expected, how, workers):
+    if workers != "1":
+        pytest.importorskip("distributed", reason="needs the dask extra")
     script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "from spanvote import cli; from spanvote.sharding import roster;"
         "from spanvote.verbs import merging_files;"
         "merging_files.IN_MEMORY_BYTES, roster.SHARD_WEIGHT = 0, 100; cli.main()"
     )
     command = [sys.executable, "-c", script, "merge", *NAMES, "-o", "out/out.jsonl"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+    command += ["--workers", workers]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
         wait_for(lambda: any(Path("out").glob(".*/input*")))
-        process.send_signal(how)
+        os.killpg(process.pid, how)
         assert b"Traceback" not in process.communicate()[1]
     left = [path.name for path in Path("out").iterdir()]
     assert [name.startswith(".spanvote-") for name in left] == [True] * (how == signal.SIGKILL)

@@ -2,9 +2,12 @@
 
 import logging
 import os
+import signal
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -100,20 +103,35 @@ def _connect(
             raise InputError(f"cannot reach a Dask scheduler at {cluster}: {error}") from error
     threads = os.environ.get("POLARS_MAX_THREADS", str(max(cpu_count() // workers, 1)))
     cleanup.enter_context(import_extra("dask", "dask").config.set(_LOCAL_SETTINGS))
-    local = distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False, "local_directory": str(scratch)},
-        worker_dashboard_address="127.0.0.1:0",
-        memory_limit=0,
-        local_directory=str(scratch),
-        silence_logs=logging.CRITICAL,
-        env={"POLARS_MAX_THREADS": threads},
-    )
-    cleanup.enter_context(local)
+    with _interrupts_held():
+        local = distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False, "local_directory": str(scratch)},
+            worker_dashboard_address="127.0.0.1:0",
+            memory_limit=0,
+            local_directory=str(scratch),
+            silence_logs=logging.CRITICAL,
+            env={"POLARS_MAX_THREADS": threads},
+        )
+        cleanup.enter_context(local)
     return cleanup.enter_context(distributed.Client(local, set_as_default=False))
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Workers started in here inherit this. Otherwise, Ctrl-C would make each print a traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would let the signal through again
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 class _Sealed:
