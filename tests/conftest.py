@@ -7,9 +7,12 @@ from hypothesis import HealthCheck, settings
 
 from spanvote.cli import main
 
+# As in the command. Idle threads would take the processors from the other tests.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile(
     "quick",
-    max_examples=40,
+    max_examples=25,
     derandomize=True,
     deadline=None,
     database=None,

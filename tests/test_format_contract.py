@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from helpers import annotations, doc, links, mentions, noticed
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from strategies import corpora
 
 from spanvote import Corpus, Document, Entity, InputError, Relation, UsageError, merge, read, write
@@ -97,7 +97,6 @@ def test_each_feature_is_kept_or_its_loss_is_counted(format, feature):
         assert {notice.kind for notice in losses} - {notice.kind for notice in usual}
 
 
-@settings(max_examples=25)
 @given(corpora())
 def test_annotations_are_kept_or_counted_and_never_invented(format, corpus):
     assume(not noticed(corpus.notices, "repeated entity"))

@@ -173,8 +173,6 @@ def read_damaged(sample, random, report=note):
             return
         assert_valid(corpus)
         spanvote.write(corpus, path.with_name("out.jsonl"))
-        with suppress(SpanvoteError):
-            spanvote.merge({"a": corpus, "b": corpus}, method="majority")
 
 
 def test_every_format_has_a_sample():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import EXAMPLE, annotations, doc, jsonl, line, mentions, noticed
-from hypothesis import given, settings
+from hypothesis import given
 from stories import PARTS, ache, stories
 from strategies import corpora
 
@@ -80,7 +80,6 @@ def test_the_tagger_depends_on_neither_order_nor_workers(files):
     assert Path("a.json").read_text() == Path("b.json").read_text()
 
 
-@settings(max_examples=25)
 @given(corpora(), corpora())
 def test_any_corpus_gives_a_tagger_whose_output_is_a_sound_corpus(corpus, text):
     if not len(corpus.entities):

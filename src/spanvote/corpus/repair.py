@@ -138,7 +138,7 @@ def _entities(draft: Draft, spans: Fragments, starts: Ints) -> tuple[pl.DataFram
 def _relations(draft: Draft, entities: pl.DataFrame, rows: Ints) -> pl.DataFrame:
     new_row = new_positions(rows, len(draft.entities))
     head, tail = (new_row[draft.relations[end].to_numpy()] for end in ("head", "tail"))
-    doc = np.append(entities["doc"].to_numpy(), -1)
+    doc = np.append(entities["doc"].to_numpy(), np.int32(-1))
     labels = _labels(draft.relations, draft.relation_place)
     keep = np.ones(len(head), bool)
     for flawed, kind in (
