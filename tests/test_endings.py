@@ -43,6 +43,31 @@ def test_ctrl_c(earlier, step):
     assert (done.returncode, done.stdout, done.stderr.strip()) == (128 + signal.SIGINT, "", "")
 
 
+IN_A_FINALIZER = """
+def step(*_):
+    weakref.finalize(set(), signal.raise_signal, {number})
+    time.sleep(5)
+"""
+AGAIN_IN_THE_CLEANUP = """
+def step(*_):
+    def rmtree(*arguments, works=shutil.rmtree, **options):
+        signal.raise_signal({number})
+        works(*arguments, **options)
+    shutil.rmtree = rmtree
+    signal.raise_signal({number})
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("step", [IN_A_FINALIZER, AGAIN_IN_THE_CLEANUP], ids=["lost", "twice"])
+def test_a_signal_at_a_bad_moment(earlier, step, number):
+    before = "import pathlib, shutil, signal, time, weakref;"
+    before += "signal.signal(signal.SIGINT, signal.default_int_handler);"
+    before += f"exec({step.format(number=int(number))!r}); pathlib.Path.replace = step"
+    done = run(*MERGE, "-o", "out.jsonl", before=before)
+    assert (done.returncode, done.stdout, done.stderr.strip()) == (128 + number, "", "")
+
+
 def test_a_full_disk(earlier):
     before = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
     done = run(*MERGE, "-o", "out.jsonl", before=before)

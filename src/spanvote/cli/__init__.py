@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from spanvote.cli import agree, compare, convert, merge, review, score, stats, tag, train
+from spanvote.cli.signals import ending_on_signals
 from spanvote.cli.terminal import printable
 from spanvote.errors import SpanvoteError, UsageError
 from spanvote.version import __version__
@@ -54,11 +55,10 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Ending by an exception lets a merge that is told to stop remove its temporary files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         try:
-            app(arguments, prog_name="spanvote")
+            with ending_on_signals():
+                app(arguments, prog_name="spanvote")
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
