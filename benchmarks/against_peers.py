@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from data import CROWD, RULES
-from floor import process_cost
+from processes import process_cost
 from targets import check, finish
 
 PEERS = Path(__file__).parent / "peers"

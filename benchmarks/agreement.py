@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from floor import command_cost
 from generated import Errors, annotate, as_documents, make_truth
+from processes import command_cost
 from targets import check, finish
 
 import spanvote

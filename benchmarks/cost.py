@@ -6,7 +6,8 @@ from pathlib import Path
 from random import Random
 
 from data import EHEALTH, PAPER_RUNS, REFERENCE, RUNS
-from floor import command_cost, report
+from floor import report
+from processes import command_cost
 from targets import finish
 
 from spanvote.jobs.inputs import load

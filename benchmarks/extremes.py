@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from floor import command_cost, process_cost
+from processes import command_cost, process_cost
 from targets import check, finish
 
 from spanvote import limits

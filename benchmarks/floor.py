@@ -4,10 +4,6 @@ The floor is the CPU time that plain Python takes to open the 48 runs' files and
 its tabs. It is timed before and after each measurement, because a machine's speed drifts.
 """
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from statistics import median
 
@@ -23,27 +19,6 @@ def floor_seconds():
                 for line in file:
                     line.split("\t")
     return time.process_time() - start
-
-
-def command_cost(*arguments):
-    return process_cost([sys.executable, "-m", "spanvote", *arguments])
-
-
-def process_cost(command, refusal=None, **options):
-    """The CPU seconds of all threads of one process, and its peak memory in MB.
-
-    refusal: words of the error that it must end with.
-    """
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        log.seek(0)
-        printed = log.read().decode()
-        if process.returncode != bool(refusal) or (refusal or "") not in printed:
-            sys.exit(f"Exit status {process.returncode}: {printed}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6
 
 
 def report(name, cost, rounds, max_ratio, max_megabytes=None):

@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 import bulk
-from floor import command_cost
+from processes import command_cost
 from targets import check, finish
 
 import spanvote
