@@ -4,6 +4,7 @@ CRFsuite trusts the files that it opens, so none of its files is ever stored or 
 """
 
 import tempfile
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -90,7 +91,9 @@ def learn(lessons: Sequence[Lesson], workers: int | None, progress: Progress) ->
     progress("Training", 0, len(lessons))
     try:
         # The folder is this process's, since an interrupt kills the workers where they stand.
-        with tempfile.TemporaryDirectory(prefix="spanvote-") as folder:
+        with tempfile.TemporaryDirectory(prefix="spanvote-") as folder, warnings.catch_warnings():
+            # joblib replaces a worker that has grown, and warns although no work is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             paths = (str(Path(folder, str(number))) for number in range(len(lessons)))
             jobs = map(delayed(_learn), lessons, paths)
             for weights in Parallel(count, return_as="generator")(jobs):
