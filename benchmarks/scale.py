@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -28,12 +29,23 @@ def generate(write, *arguments, **options):
         return pool.apply(write, arguments, options)
 
 
+def temporary_bytes(folder):
+    with suppress(FileNotFoundError):
+        return sum(path.stat().st_size for path in folder.glob(".spanvote-*/**/*"))
+    return 0
+
+
 def merge(name, sources, output, *options):
-    start = time.monotonic()
-    cpu, megabytes = command_cost("merge", *sources, "-o", output, *options)
-    wall = time.monotonic() - start
-    memory = "" if options else f", {cpu:.0f} CPU s, {megabytes:.0f} MB"
-    print(f"{name}: {wall:.0f} s{memory}", flush=True)
+    start, disk = time.monotonic(), 0
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(command_cost, "merge", *sources, "-o", output, *options)
+        while wait([running], timeout=0.5).not_done:
+            if not options:
+                disk = max(disk, temporary_bytes(output.parent))
+    (cpu, megabytes), wall = running.result(), time.monotonic() - start
+    disk /= sum(path.stat().st_size for path in sources)
+    cost = f", {cpu:.0f} CPU s, {megabytes:.0f} MB, temporary files of {disk:.2f} × the input"
+    print(f"{name}: {wall:.0f} s{'' if options else cost}", flush=True)
     check(megabytes <= MOST_MEGABYTES, f"the memory of {name}")
     return cpu, wall
 
