@@ -84,3 +84,10 @@ def test_a_damaged_docbin_is_named(spacy, files):
     files({"a.spacy": b"nonsense"})
     with pytest.raises(InputError, match=r"a\.spacy: this is no spaCy DocBin"):
         read("a.spacy")
+
+
+@pytest.mark.parametrize("rows", ["entities", "documents"])
+def test_ids_that_are_numbers_stay_numbers_in_a_frame(rows):
+    frame = to_frame([doc("Bo", (0, 2, "PER"), id=7)], rows=rows)
+    assert frame["id"].to_list() == [7]
+    assert from_frame(frame)[0].id == 7

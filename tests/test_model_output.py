@@ -209,6 +209,19 @@ class TestTokenRows:
         files({"dataset_info.json": json.dumps(info, indent=2)})
         assert mentions(lines(files, self.row())[0]) == BOTH
 
+    def test_parquet_may_be_named_as_tokens(self, files):
+        files({"labels.txt": "O\nB-PER\n"})
+        row = {"tokens": ["Ada", "ran"], "ner_tags": [1, 0], "entities": ["a column of its own"]}
+        pl.DataFrame([row]).write_parquet("a.parquet")
+        assert read("a.parquet", format="tokens")[0].entities[0].text == "Ada"
+
+    @pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+    def test_the_file_of_names_is_never_overwritten(self, files, cli, name):
+        row = {"tokens": ["Ada", "ran"], "ner_tags": [1, 0]}
+        files({"labels.txt": "O\nB-PER\n", "a.jsonl": json.dumps(row)})
+        pl.DataFrame([row]).write_parquet("a.parquet")
+        assert "also an input" in cli("convert", name, "-o", "labels.txt", "--to", "conll").err
+
     @pytest.mark.parametrize(
         ("tags", "message"), [(["O"], "3 tokens and 1 tags"), (["B-PER", "O", "?"], "is no tag")]
     )

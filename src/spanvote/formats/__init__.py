@@ -14,7 +14,7 @@ from spanvote.formats.files import ending, is_gzipped
 from spanvote.formats.losses import count_losses
 from spanvote.formats.output import check_folder, refuse_overwriting, save
 from spanvote.formats.parts import join_parts, part_files
-from spanvote.formats.registry import EXTENSIONS, WRITTEN, named, recognise
+from spanvote.formats.registry import EXTENSIONS, WRITTEN, format_of, named
 from spanvote.formats.tags import SCHEMES
 from spanvote.notices import Notice
 
@@ -38,7 +38,7 @@ def read_with(path: Path, options: ReadOptions) -> Corpus:
         path.stat()
         if parts := part_files(path, options):
             return join_parts([read_with(part, options) for part in parts], str(path))
-        chosen = named(options.format) if options.format else recognise(path)
+        chosen = format_of(path, options.format)
         return finish(chosen.read(path, options), str(path), chosen.name, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error

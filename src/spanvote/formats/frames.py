@@ -95,11 +95,15 @@ def _entities(corpus: Corpus) -> pl.DataFrame:
     )
 
 
-def entity_rows(corpus: Corpus) -> pl.DataFrame:
-    documents = _documents(corpus).filter("answered")
+def with_number_ids(documents: pl.DataFrame) -> pl.DataFrame:
+    """Where all ids were numbers. Parquet keeps strings, so that all parts have one schema."""
     numbers = documents["id"].cast(pl.Int64, strict=False)
-    if numbers.count() == documents["id_is_number"].sum() == documents["id"].count() > 0:
-        documents = documents.with_columns(numbers)
+    fits = numbers.count() == documents["id_is_number"].sum() == documents["id"].count() > 0
+    return documents.with_columns(numbers) if fits else documents
+
+
+def entity_rows(corpus: Corpus) -> pl.DataFrame:
+    documents = with_number_ids(_documents(corpus)).filter("answered")
     documents = documents.select("doc", *_DOCUMENT_KEYS)
     joined = documents.join(_entities(corpus), on="doc", how="left", maintain_order="left_right")
     return joined.drop("doc")

@@ -1,8 +1,10 @@
 """Parquet, with a row for each document as in JSON Lines. Other tables are read as frames are."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -13,7 +15,9 @@ from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
 from spanvote.formats import frames, jsonl, narrowing, token_rows
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
-from spanvote.formats.json_records import parse_records
+from spanvote.formats.json_records import Record, parse_records
+
+_Parse = Callable[[list[Record], ReadOptions, Sequence[str]], Draft]
 
 
 @contextmanager
@@ -33,22 +37,31 @@ def count_rows(path: Path) -> int | None:
         )
 
 
-def read(path: Path, options: ReadOptions) -> Draft:
-    draft = read_rows(path, str(path), 0, None, options)
-    draft.files = (path,)
-    return draft
+def read(path: Path, options: ReadOptions, parse: _Parse = frames.parse) -> Draft:
+    return read_rows(path, str(path), 0, None, options, parse)
 
 
-def read_rows(path: Path, name: str, first: int, count: int | None, options: ReadOptions) -> Draft:
+def read_rows(
+    path: Path,
+    name: str,
+    first: int,
+    count: int | None,
+    options: ReadOptions,
+    parse: _Parse = frames.parse,
+) -> Draft:
     with _reading(name):
         table = pl.scan_parquet(path, glob=False).slice(first, count).collect()
         description = pl.read_parquet_metadata(path).get("huggingface", "")
-        if _is_plain(table):
-            lines = table.drop("id_is_number", "metadata").write_ndjson()
-            return jsonl.parse_lines(lines, name, first + 1, options)
-        records = frames.as_records(table.write_ndjson(), name, first, table.columns)
-    names = token_rows.tag_names(records, path, parse_records(description, name))
-    return frames.parse(records, options, names)
+        is_plain = _is_plain(table)
+        lines = (table.drop("id_is_number", "metadata") if is_plain else table).write_ndjson()
+    if is_plain:
+        draft = jsonl.parse_lines(lines, name, first + 1, options)
+    else:
+        records = frames.as_records(lines, name, first, table.columns)
+        names = token_rows.tag_names(records, path, parse_records(description, name))
+        draft = parse(records, options, names)
+    draft.files = (path, *token_rows.files_beside(path))
+    return draft
 
 
 def _is_plain(table: pl.DataFrame) -> bool:
@@ -66,3 +79,4 @@ def render(corpus: Corpus, target: Target) -> Rendered:
 
 
 FORMAT = Format("parquet", (".parquet",), lambda _: False, read, render)
+TOKENS = replace(token_rows.FORMAT, read=partial(read, parse=token_rows.parse))

@@ -47,6 +47,12 @@ def named(name: str) -> Format:
     return FORMATS[name]
 
 
+def format_of(path: Path, name: str | None) -> Format:
+    """The format that was named, or else the one that the file shows."""
+    chosen = named(name) if name else recognise(path)
+    return parquet.TOKENS if (chosen.name, ending(path)) == ("tokens", ".parquet") else chosen
+
+
 def recognise(path: Path) -> Format:
     by_suffix = None if path.is_dir() else EXTENSIONS.get(ending(path))
     # Many formats share the endings .jsonl and .xml.

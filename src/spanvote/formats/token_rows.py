@@ -52,8 +52,13 @@ def _tag_key(row: Any) -> str:
 def read(path: Path, options: ReadOptions) -> Draft:
     records = read_records(path)
     draft = parse(records, options, tag_names(records, path, []))
-    draft.files = (path,)
+    draft.files = (path, *files_beside(path))
     return draft
+
+
+def files_beside(path: Path) -> list[Path]:
+    """Those that may name a file's tags. They are inputs too."""
+    return [own for own in map(path.with_name, (_INFO, _LIST)) if own.is_file()]
 
 
 def tag_names(records: list[Record], path: Path, descriptions: list[Record]) -> Sequence[str]:

@@ -12,7 +12,7 @@ from spanvote.formats.base import ReadOptions
 from spanvote.formats.files import decode_text, ending, first_line, opened
 from spanvote.formats.json_records import parse_records
 from spanvote.formats.parts import ENDINGS, part_files
-from spanvote.formats.registry import FORMATS, named, recognise
+from spanvote.formats.registry import FORMATS, format_of
 
 CHUNK_BYTES = 16 << 20
 _PACKING = 5
@@ -77,7 +77,7 @@ def _splittable_format(file: Path, options: ReadOptions) -> str | None:
     # Texts from elsewhere may go by their place in the whole.
     if options.text is not None or ending(file) not in ENDINGS or not file.is_file():
         return None
-    format = (named(options.format) if options.format else recognise(file)).name
+    format = format_of(file, options.format).name
     if format == "parquet":
         return None if parquet.count_rows(file) is None else format
     first = first_line(file).strip()

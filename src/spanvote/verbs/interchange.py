@@ -63,7 +63,10 @@ def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> 
     """
     check_choice("rows", rows, ("entities", "documents"))
     corpus = Loader().corpus(corpus)
-    table = frames.entity_rows(corpus) if rows == "entities" else frames.document_rows(corpus)
+    if rows == "entities":
+        table = frames.entity_rows(corpus)
+    else:
+        table = frames.with_number_ids(frames.document_rows(corpus))
     if not pandas:
         return table
     # Polars' own conversion would need PyArrow.
