@@ -1,19 +1,17 @@
 """Memory, growth and speed-up of large merges. Needs the dask extra and 5 GB of disk."""
 
 import filecmp
-import json
 import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
 import bulk
+from cluster import dask_cluster
 from processes import command_cost
 from targets import check, finish
 
@@ -59,28 +57,12 @@ def same(name, output, expected):
 
 def merge_on_failing_cluster(sources, output):
     """One of two workers is killed when a third of the shards are merged."""
-    address = output.with_name("scheduler.json")
-    with ExitStack() as cleanup:
-
-        def start(*arguments):
-            local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-            command = [sys.executable, "-m", "dask", *arguments, *local]
-            process = subprocess.Popen(
-                [*command, "--scheduler-file", address], stderr=subprocess.DEVNULL
-            )
-            cleanup.callback(process.wait)
-            cleanup.callback(process.kill)
-            return process
+    with dask_cluster(output.parent) as (cluster, workers):
 
         def progress(step, done, total):
             if step == "Merging shards" and 3 * done >= total:
                 workers[0].kill()
 
-        start("scheduler", "--port", "0")
-        options = "--nthreads", "1", "--no-nanny", "--local-directory", output.parent
-        workers = [start("worker", *options) for _ in range(2)]
-        time.sleep(10)
-        cluster = json.loads(address.read_text())["address"]
         spanvote.merge_files(sources, output, cluster=cluster, progress=progress)
         check(workers[0].poll() is not None, "killing a worker")
 

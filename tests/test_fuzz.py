@@ -154,7 +154,7 @@ def assert_valid(corpus):
             assert {link.head, link.tail} <= set(range(len(entities)))
 
 
-def read_damaged(sample, random, report=note):
+def read_damaged(sample, random):
     files = dict(files_of(sample))
     name = random.choice(list(files))
     if name.endswith(".parquet") and random.random() < 0.7:
@@ -165,7 +165,7 @@ def read_damaged(sample, random, report=note):
             files[name] = table.getvalue()
     else:
         files[name] = damage(name, files[name], random)
-    report(files[name])
+    note(files[name])
     with folder_with(files) as path:
         try:
             corpus = spanvote.read(path, format=random.choice([None, sample.split("/")[0]]))
@@ -218,7 +218,7 @@ def stored(kind):
     return (REPOSITORY / "tests" / "stored" / f"{kind}-v1.json").read_text(encoding="utf-8")
 
 
-def use_damaged(kind, random, report=note):
+def use_damaged(kind, random):
     """The checksum is renewed, as anybody could do, so that the loader's own checks are met."""
     text = stored(kind)
     if random.random() < 0.1:
@@ -262,9 +262,9 @@ def test_values_that_no_fit_gives(kind, place, value):
         load(path)
 
 
-def configure_damaged(random, report=note):
+def configure_damaged(random):
     content = damage_bytes((EXAMPLE / "rule.toml").read_bytes(), random)
-    report(content)
+    note(content)
     with folder_with({"a.toml": content}) as path, suppress(SpanvoteError):
         assert isinstance(spanvote.read_config(path), spanvote.Vote)
 

@@ -1,15 +1,13 @@
 """Real processes: local workers, a Dask scheduler, and runs that are killed."""
 
-import json
 import os
 import signal
 import subprocess
 import sys
-import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from cluster import dask_cluster, wait_for
 from simulation import FAIR, GOOD, POOR, panel
 from test_sharding import sharded
 
@@ -25,13 +23,6 @@ def expected(files):
         write(corpus, f"{name}.jsonl")
     merge_files(NAMES, "alone/out.jsonl")
     return Path("alone/out.jsonl").read_bytes()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def killing(process, step):
@@ -68,34 +59,9 @@ def test_local_workers_listen_on_loopback_and_survive_a_kill(expected):
 
 
 def test_a_dask_scheduler_gives_the_same_when_a_worker_dies(expected, files, tmp_path):
-    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    pytest.importorskip("distributed", reason="needs the dask extra")
     files({"elsewhere/.keep": "", "bad.jsonl": '{"text": 5}'})
-    address = tmp_path / "elsewhere" / "scheduler.json"
-    with ExitStack() as cleanup:
-
-        def start(*arguments):
-            local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                *arguments,
-                *local,
-                "--scheduler-file",
-                address,
-            ]
-            process = subprocess.Popen(command, cwd=address.parent, stderr=subprocess.DEVNULL)
-            cleanup.callback(process.wait)
-            cleanup.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0")
-        options = "--nthreads", "1", "--no-nanny", "--local-directory", address.parent
-        workers = [start("worker", *options) for _ in range(2)]
-        wait_for(lambda: address.exists() and address.read_text().strip().endswith("}"))
-        cluster = json.loads(address.read_text())["address"]
-        with distributed.Client(cluster) as client:
-            client.wait_for_workers(2, timeout=60)
+    with dask_cluster(tmp_path / "elsewhere") as (cluster, workers):
         progress = killing(lambda: workers[0], "Merging shards")
         with sharded(weight=1200):
             merge_files(NAMES, "out/out.jsonl", cluster=cluster, progress=progress)

@@ -17,6 +17,7 @@ UNPACKED_BYTES = 1 << 30
 LINE_BYTES = 1 << 28
 
 SPLIT = "Split the document"
+DROP_SOURCES = "Drop some with --without"
 
 
 def check(count: int, most: int, what: str, where: str, advice: str) -> None:

@@ -105,8 +105,8 @@ class Loader:
         dropped = {name for pattern in without for name in matching(pattern, names, "--without")}
         if len(dropped) == len(names):
             raise UsageError("--without leaves no source")
-        kept, advice = len(names) - len(dropped), "Drop some with --without"
-        limits.check(kept, limits.SOURCES, "sources", corpora[-1].origin.name, advice)
+        kept = len(names) - len(dropped)
+        limits.check(kept, limits.SOURCES, "sources", corpora[-1].origin.name, limits.DROP_SOURCES)
         return Panel(tuple(corpora), tuple(names)).without(dropped)
 
 

@@ -11,9 +11,7 @@ from spanvote.notices import Place
 
 
 def check_sources_of_documents(counts: Ints, place: Place) -> None:
-    if counts.max(initial=0) > limits.SOURCES_OF_DOCUMENT:
-        doc, advice = int(counts.argmax()), "Drop some with --without"
-        limits.check(int(counts[doc]), limits.SOURCES_OF_DOCUMENT, "sources", place(doc), advice)
+    check_each(counts, limits.SOURCES_OF_DOCUMENT, "sources", place, limits.DROP_SOURCES)
 
 
 def check_overlaps(spans: Spans, marks: Marks, place: Place) -> None:

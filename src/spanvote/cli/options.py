@@ -1,12 +1,9 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    pass
 
 WRITTEN = (
     "jsonl, parquet, brat, conll, tokens, label-studio, doccano, prodigy, spacy, pubtator, "

@@ -16,17 +16,17 @@ _CONTAINERS = (dict, list)
 _MARKS_PER_CHARACTER = limits.MARKED_CHARACTERS // limits.CHARACTERS
 
 
-def check_each(counts: Ints, most: int, what: str, place: Place) -> None:
+def check_each(
+    counts: Ints, most: int, what: str, place: Place, advice: str = limits.SPLIT
+) -> None:
     """`counts` has a number for each document."""
     if len(counts) and counts.max() > most:
         row = int(counts.argmax())
-        limits.check(int(counts[row]), most, what, place(row), limits.SPLIT)
+        limits.check(int(counts[row]), most, what, place(row), advice)
 
 
 def check_lengths(lengths: Ints, place: Place) -> None:
-    if len(lengths) and lengths.max() > limits.CHARACTERS:
-        row, advice = int(lengths.argmax()), f"{limits.SPLIT}, or give --lines"
-        limits.check(int(lengths[row]), limits.CHARACTERS, "characters", place(row), advice)
+    check_each(lengths, limits.CHARACTERS, "characters", place, f"{limits.SPLIT}, or give --lines")
 
 
 def check_draft(draft: Draft, documents: pl.DataFrame, place: Place) -> None:

@@ -124,6 +124,11 @@ class Corpus:
         agreement = self.documents["agreement"].drop_nulls().to_numpy()
         return float(agreement.mean()) if len(agreement) else None
 
+    def relations_by_document(self) -> pl.DataFrame:
+        """The relations, with `head` and `tail` counted from their document's first entity."""
+        first = self.entities["doc"].to_numpy().searchsorted(self.relations["doc"].to_numpy())
+        return self.relations.with_columns(pl.col("head", "tail") - pl.Series(first))
+
     def describe(self, doc: int) -> str:
         """Name a document in a message."""
         return describe_document(self.documents, doc)

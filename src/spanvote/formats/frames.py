@@ -110,9 +110,7 @@ def entity_rows(corpus: Corpus) -> pl.DataFrame:
 
 
 def document_rows(corpus: Corpus) -> pl.DataFrame:
-    first = corpus.entities["doc"].to_numpy().searchsorted(corpus.relations["doc"].to_numpy())
-    relations = corpus.relations.with_columns(
-        pl.col("head", "tail") - pl.Series(first),
+    relations = corpus.relations_by_document().with_columns(
         pl.col("label").cast(pl.String),
         pl.col("sources").cast(pl.List(pl.String)),
     )

@@ -188,7 +188,6 @@ def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
 def render(corpus: Corpus, target: Target) -> Rendered:
     corpus = narrowing.without_keys(corpus, OWN_KEYS, target.notices)
     texts = Texts(corpus.documents["text"])
-    doc = corpus.entities["doc"].to_numpy()
     mentions = Fragments.within(corpus.entities, texts).mentions(texts)
     shared = {name: _json(pl.col(name)) for name in ("score", "sources")}
     label = _json(pl.col("label").cast(pl.String))
@@ -202,15 +201,12 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         **shared,
         attributes="{" + json_members("attributes") + "}",
     )
-    first = pl.Series(doc.searchsorted(corpus.relations["doc"].to_numpy()))
-    relation = _object(
-        head=pl.col("head") - first, tail=pl.col("tail") - first, label=label, **shared
-    )
+    relation = _object(head=pl.col("head"), tail=pl.col("tail"), label=label, **shared)
 
     documents = corpus.documents.with_columns(doc=pl.int_range(pl.len(), dtype=pl.Int32))
     for arrays in (
         _arrays(corpus.entities.with_columns(mention=mentions), entity, "entities"),
-        _arrays(corpus.relations, relation, "relations"),
+        _arrays(corpus.relations_by_document(), relation, "relations"),
     ):
         documents = documents.join(arrays, on="doc", how="left", maintain_order="left")
     agreement = _json(pl.col("agreement"))

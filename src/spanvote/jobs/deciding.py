@@ -29,6 +29,8 @@ from spanvote.panel import Sources
 from spanvote.progress import Progress
 from spanvote.votes import Votes
 
+MERGED = Origin("the merged corpus", merged=True)
+
 
 @dataclass(frozen=True)
 class Ruling:
@@ -57,7 +59,7 @@ class Decision:
         """The tables and the origin of a corpus of these documents."""
         chosen, notices = self.ruling.whole.take(rows), self.job.inputs.notices
         remark_on_unanswered(chosen, notices)
-        origin = Origin("the merged corpus", files=self.files, notices=tuple(notices), merged=True)
+        origin = replace(MERGED, files=self.files, notices=tuple(notices))
         return chosen.documents, chosen.entities, chosen.relations, origin
 
 
@@ -89,9 +91,10 @@ def conclude(
     """on_documents: takes the notices about single documents, in place of the job's own list."""
     fitted, notices = fit(job, sample, request, progress), job.inputs.notices
     progress("Merging", 0, 1)
-    is_unguided = job.judge is None and request.model is None
     counted = replace(job, inputs=replace(job.inputs, notices=on_documents or notices))
-    ruling = apply(counted, fitted.winner, fitted.min_score, fitted.representatives, is_unguided)
+    ruling = apply(
+        counted, fitted.winner, fitted.min_score, fitted.representatives, request.is_unguided
+    )
     kind, votes = "source that has no vote under this method", job.votes
     notices.count(kind, votes.active & ~ruling.voters, votes.sources.__getitem__, is_flaw=False)
     uncut = decode(ruling.verdict) if fitted.min_score else ruling.kept

@@ -6,7 +6,7 @@ import polars as pl
 from spanvote.align import Alignment
 from spanvote.align.documents import Fetch, match_documents, own_columns
 from spanvote.align.keys import fingerprints, text_prints
-from spanvote.arrays import Bools, mask_of
+from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus
 from spanvote.corpus.text import LINE
 from spanvote.notices import Notices
@@ -71,7 +71,8 @@ def find_versions(
         place = rows["row"].to_numpy().astype(np.int64)
         is_own = place < len(own)
         texts = fetch(own[place[is_own]])["text"], listed["text"].gather(place[~is_own] - len(own))
-        return pl.concat(texts).gather(np.argsort(np.argsort(~is_own, kind="stable"))).to_frame()
+        order = new_positions(np.argsort(~is_own, kind="stable"), len(place))
+        return pl.concat(texts).gather(order).to_frame()
 
     copies = pl.concat(
         table.select("id", "print", input=side, file=side, tokenised=tokenised)

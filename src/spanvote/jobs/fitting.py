@@ -68,6 +68,10 @@ class Request:
         )
 
     @property
+    def is_unguided(self) -> bool:
+        return self.gold is None and self.model is None
+
+    @property
     def loaded_model(self) -> Model | None:
         return self.model if isinstance(self.model, Model) else None
 

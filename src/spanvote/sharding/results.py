@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools, offsets
-from spanvote.corpus import Corpus, Origin
+from spanvote.corpus import Corpus
 from spanvote.corpus.joining import concatenate
 from spanvote.formats import render
 from spanvote.formats.base import Target
-from spanvote.jobs.deciding import apply, remark_on_unanswered
+from spanvote.jobs.deciding import MERGED, apply, remark_on_unanswered
 from spanvote.jobs.job import Job
 from spanvote.jobs.ranking import best_first
 from spanvote.jobs.reuse import remark_on_lacking_sources
@@ -26,7 +26,6 @@ from spanvote.sharding.shards import Census, Shard, load_shard
 from spanvote.sharding.store import Store
 
 STREAMED = ("jsonl", "parquet")
-MERGED = Origin("the merged corpus", merged=True)
 
 
 @dataclass(frozen=True)

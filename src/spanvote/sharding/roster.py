@@ -59,7 +59,7 @@ def make_roster(
         for own in np.unique(spool):
             table = store.get([f"{spools[own].name}.documents"], ["id", "text"])
             found.append(table[place[spool == own] - starts[own]].rechunk())
-        return pl.concat(found)[np.argsort(np.argsort(spool, kind="stable"))]
+        return pl.concat(found)[new_positions(np.argsort(spool, kind="stable"), len(spool))]
 
     copies = _read_rosters(entries, store)
     aside = copies.select("id", "print", "length")

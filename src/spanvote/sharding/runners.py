@@ -11,8 +11,6 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from joblib import cpu_count
-
 from spanvote.errors import InputError, SpanvoteError, UsageError, check_count, import_extra
 from spanvote.progress import Progress
 from spanvote.version import __version__
@@ -35,11 +33,15 @@ class Runner(Protocol):
         """The result of `task(shared, item)` for each item, in order."""
 
 
+def needs_dask(workers: int | None, cluster: str | None) -> bool:
+    return cluster is not None or (workers or 1) > 1
+
+
 def check_runner(workers: int | None, cluster: str | None) -> None:
     if workers is not None and cluster is not None:
         raise UsageError("give --workers or --cluster, not both")
     check_count("workers", workers)
-    if cluster is not None or (workers or 1) > 1:
+    if needs_dask(workers, cluster):
         import_extra("distributed", "dask")
 
 
@@ -55,7 +57,7 @@ def start_runner(
         progress(step, len(items), len(items))
         return results
 
-    if cluster is None and (workers or 1) == 1:
+    if not needs_dask(workers, cluster):
         yield in_turn
         return
     distributed = import_extra("distributed", "dask")
@@ -101,6 +103,8 @@ def _connect(
             )
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {cluster}: {error}") from error
+    from joblib import cpu_count  # late, since every merge imports this module
+
     threads = os.environ.get("POLARS_MAX_THREADS", str(max(cpu_count() // workers, 1)))
     cleanup.enter_context(import_extra("dask", "dask").config.set(_LOCAL_SETTINGS))
     with _interrupts_held():

@@ -66,15 +66,12 @@ def partition(census: Census, spool: str) -> list[int]:
         entity_doc, relation_doc = (
             table["doc"].to_numpy() for table in (own.entities, own.relations)
         )
-        # A row of the entities means nothing among other spools', but one within a document does.
-        ends = pl.col("head", "tail") - pl.Series(
-            entity_doc.searchsorted(relation_doc), dtype=pl.Int32
-        )
         owner = rows.select("place", "shard")
         tables = (
             own.documents.drop("source").hstack(rows.drop("own")),
             own.entities.hstack(owner[entity_doc]),
-            own.relations.with_columns(ends).hstack(owner[relation_doc]),
+            # A row of the entities means nothing among other spools', but one in a document does.
+            own.relations_by_document().hstack(owner[relation_doc]),
         )
         for name, table in zip(TABLES, tables, strict=True):
             # A merge ignores the sources' own scores.

@@ -34,7 +34,7 @@ from spanvote.results.summary import Summary, count_output, summarise
 from spanvote.sharding import results
 from spanvote.sharding.census import Layout, input_places, lay_out
 from spanvote.sharding.chunks import splittable_bytes
-from spanvote.sharding.runners import Runner, check_runner, start_runner
+from spanvote.sharding.runners import Runner, check_runner, needs_dask, start_runner
 from spanvote.sharding.shards import load_shard
 from spanvote.sharding.store import Store
 from spanvote.verbs.merging import merge_in_memory
@@ -135,7 +135,7 @@ def merge_files(
     options = ReadOptions(source_format, lines, text)
     sources = sources if isinstance(sources, str | PathLike | Mapping) else list(sources)
     paths = [Path(path) for path, _ in input_places(sources)]
-    is_shared = cluster is not None or (workers or 1) > 1
+    is_shared = needs_dask(workers, cluster)
     is_large = sum(splittable_bytes(path, options) for path in paths) > IN_MEMORY_BYTES
     if isinstance(resolve_method(method)[1], Oracle):
         if is_shared:
@@ -182,7 +182,7 @@ def _in_shards(
         decision.fit.winner,
         decision.fit.min_score,
         decision.fit.representatives,
-        request.gold is None and request.model is None,
+        request.is_unguided,
         layout.known,
         target.path,
         outputs.format if is_streamed else None,
