@@ -1,4 +1,4 @@
-"""A real Dask scheduler and two workers, on loopback only."""
+"""A real Dask scheduler and its workers, on loopback only."""
 
 import json
 import subprocess
@@ -15,7 +15,7 @@ def wait_for(condition):
 
 
 @contextmanager
-def dask_cluster(folder):
+def dask_cluster(folder, workers=2):
     """Gives the scheduler's address and the workers' processes, which all run in `folder`."""
     from distributed import Client
 
@@ -32,9 +32,9 @@ def dask_cluster(folder):
 
         start("scheduler", "--port", "0")
         options = "--nthreads", "1", "--no-nanny", "--local-directory", folder
-        workers = [start("worker", *options) for _ in range(2)]
+        processes = [start("worker", *options) for _ in range(workers)]
         wait_for(lambda: file.exists() and file.read_text().strip().endswith("}"))
         address = json.loads(file.read_text())["address"]
         with Client(address) as client:
-            client.wait_for_workers(2, timeout=60)
-        yield address, workers
+            wait_for(lambda: len(client.nthreads()) == workers)
+        yield address, processes

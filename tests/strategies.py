@@ -1,5 +1,7 @@
 """Random corpora. Few labels and short texts make sources agree, overlap and clash often."""
 
+from dataclasses import replace
+
 from hypothesis import strategies as st
 
 from spanvote import Corpus, Document, Entity, Relation
@@ -35,6 +37,28 @@ def documents(draw, text, least=0, **fields):
 def corpora(draw, text=None):
     chosen = draw(st.lists(texts() if text is None else text, min_size=1, max_size=4))
     return Corpus(draw(documents(text, id=f"d{place}")) for place, text in enumerate(chosen))
+
+
+NAMES = ["identifier", "kb_id", "note", "sure", "a b", "text", "label", "roles", "brat_event"]
+VALUES = st.sampled_from(
+    [True, False, 3, "yes", "true", "Q:1", "A:1|B:2", "a b\nc", "", ["x"], {"k": 1}]
+)
+
+
+@st.composite
+def described_corpora(draw):
+    """Annotations with attributes of all kinds, also under names that a format reserves."""
+
+    def described(annotation):
+        return replace(
+            annotation, attributes=draw(st.dictionaries(st.sampled_from(NAMES), VALUES, max_size=2))
+        )
+
+    (document,) = list(draw(corpora(texts(blanks=(" ",)))))[:1]
+    entities, relations = (
+        list(map(described, own)) for own in (document.entities, document.relations)
+    )
+    return Corpus([replace(document, entities=entities, relations=relations)])
 
 
 @st.composite

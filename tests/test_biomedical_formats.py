@@ -1,5 +1,7 @@
 """PubTator, BioC and CHEMDNER."""
 
+from pathlib import Path
+
 import pytest
 from helpers import links, mentions, noticed
 from samples import bioc, passage
@@ -102,3 +104,26 @@ def test_broken_json_is_named_at_its_line_before_its_format_is_known(files):
     files({"a.json": '{\n "documents": [\n  {"id": 1,}\n ]\n}'})
     with pytest.raises(InputError, match=r"a\.json:3: this is not valid JSON"):
         read("a.json")
+
+
+@pytest.mark.parametrize(
+    ("variant", "named", "found"),
+    [
+        ("c|DEL|35|G", "35", "GJB2"),
+        ("tmVar:c|DEL|35|G;RS#:80;CorrespondingGene:27", "35", "GJB2"),
+        ("tmVar:c|DEL|35|G;RS#:80;CorrespondingGene:27", "CorrespondingGene:27;RS#:80", "35delG"),
+        ("D7|D8", "D8", "35delG"),
+    ],
+)
+def test_which_mention_a_relations_concept_names(files, variant, named, found):
+    rows = [
+        f"0\t6\t35delG\tVariant\t{variant}",
+        "7\t11\tGJB2\tGene\t35",
+        "12\t16\tdeaf\tDisease\tD3",
+    ]
+    rows.append(f"Association\t{named}\tD3\tNovel")
+    content = "1|t|35delG GJB2 deaf\n1|a|\n" + "".join(f"1\t{row}\n" for row in rows) + "\n"
+    files({"a.pubtator": content})
+    assert links(read("a.pubtator")[0]) == [(found, "Association", "deaf")]
+    assert not write(read("a.pubtator"), "b.pubtator")
+    assert Path("b.pubtator").read_text() == content

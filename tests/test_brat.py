@@ -1,3 +1,5 @@
+import re
+import tempfile
 import unicodedata
 from pathlib import Path, PurePosixPath
 
@@ -5,6 +7,7 @@ import pytest
 from helpers import doc, links, mentions, noticed, said, spans
 from hypothesis import given
 from hypothesis import strategies as st
+from strategies import corpora, described_corpora
 
 from spanvote import Document, InputError, merge, read, write
 from spanvote.formats.filenames import safe_paths
@@ -31,16 +34,21 @@ def test_every_kind_of_line(files):
     document = corpus[0]
     assert (document.id, document.text) == ("d", TEXT)
     assert mentions(document) == [("Ada", "PER"), ("Acme", "ORG"), ("Ada Acme", "big event")]
-    assert document.entities[2].attributes == {"Negated": True, "Time": "long ago"}
+    assert document.entities[2].attributes == {
+        "Negated": True,
+        "Time": "long ago",
+        "brat_event": True,
+    }
+    assert document.entities[1].attributes == {"identifier": "Wiki:42", "identifier_text": "Acme"}
+    assert document.entities[0].attributes == {"note": "unsure"}
     assert links(document) == [
         ("Ada", "works_for", "Acme"),
+        ("Ada Acme", "Agent", "Ada"),
         ("Ada Acme", "about", "Ada"),
         ("Ada", "Equiv", "Acme"),
         ("Ada", "Equiv", "Ada Acme"),
     ]
-    assert sorted(notice.first for notice in corpus.notices) == [
-        f"{Path('a/d.ann')}:{line}" for line in (11, 7, 8)
-    ]
+    assert [notice.first for notice in corpus.notices] == [f"{Path('a/d.ann')}:8"]
     assert read("a/d.ann") == read("a/d.txt") == corpus
 
 
@@ -165,7 +173,7 @@ def test_sources_with_like_names_keep_folders_of_their_own(files):
     documents = [doc("all", id="d", source=name) for name in names]
     documents += [doc(f"own {n}", id=n, source=name) for n, name in enumerate(names)]
     losses = write(documents, "out", format="brat")
-    folders = [unicodedata.normalize("NFC", own.name).lower() for own in Path("out").iterdir()]
+    folders = [unicodedata.normalize("NFC", own.name).lower() for own in Path("out").glob("[!.]*")]
     assert len(set(folders)) == len(names)
     assert {len(own) for own in said(read("out")).values()} == {2}
     assert noticed(losses, "file name") == 2 * 5
@@ -179,3 +187,75 @@ def test_any_ids_give_distinct_paths_inside_the_folder(ids):
     assert len({unicodedata.normalize("NFD", str(own)).lower() for own in entries}) == len(entries)
     assert not set(paths) & {own for path in paths for own in path.parents}
     assert not any(own.is_absolute() or own.name.startswith(".") for own in entries)
+
+
+EVENTS = """T1	Gene 0 4	MDM2
+T2	Regulation 5 11	blocks
+T3	Expression 12 22	expression
+T4	Gene 26 29	p53
+T5	Gene 34 37	p21
+R1	Coref Anaphor:T1 Antecedent:E3
+E1	Regulation:T2 Cause:T1 Theme:E3
+E2	Regulation:T2 Cause:T1 Theme:E4
+E3	Expression:T3 Theme:T4
+E4	Expression:T3 Theme:T5 Theme2:T4
+A1	Speculation E2
+N1	Reference T4 UniProt:P04637	Cellular tumor antigen
+N2	Reference T4 HGNC:11998	TP53
+#1	AnnotatorNotes T5	check this
+A2	Sure R1 not at all
+"""
+
+
+def statements(ann):
+    """The lines with each id replaced by what it stands for."""
+    rows = dict(row.split("\t", 1) for row in ann.splitlines())
+
+    def resolved(name):
+        return re.sub(
+            r"\b[TER][0-9]+\b",
+            lambda own: f"({resolved(own[0])})",
+            " ".join(sorted(rows[name].split(" "))),
+        )
+
+    return sorted(name[0] + resolved(name) for name in rows)
+
+
+@pytest.mark.parametrize("steps", [["convert"], ["merge"], ["review"], ["jsonl", "convert"]])
+def test_events_concepts_and_notes_come_back(files, cli, steps):
+    lines = EVENTS.splitlines(True)
+    for name, ann in (("a", lines), ("b", lines[::-1]), ("c", lines)):
+        files(
+            {
+                f"{name}/d.txt": "MDM2 blocks expression of p53 and p21",
+                f"{name}/d.ann": "".join(ann),
+            }
+        )
+    sources = ["a"] if "convert" in steps else ["a", "b", "c"]
+    if steps[0] == "jsonl":
+        assert "Lost      nothing" in cli("convert", "a", "-o", "a.jsonl").out
+        sources = ["a.jsonl"]
+    run = cli(steps[-1], *sources, "-o", "out", "--to", "brat")
+    assert ("Lost      nothing" in run.out) == ("convert" in steps)
+    written = Path("out/d.ann").read_text()
+    assert statements(written) == statements(EVENTS)
+    assert "Regulation\tCause*:" in Path("out/annotation.conf").read_text()
+
+
+@given(described_corpora() | corpora())
+def test_the_lines_pass_brats_checks(corpus):
+    with tempfile.TemporaryDirectory() as folder:
+        write(corpus, folder, format="brat")
+        text, ann = (Path(folder, f"d0.{end}").read_bytes().decode() for end in ("txt", "ann"))
+    rows = [row.split("\t", 2) for row in ann.splitlines()]
+    assert len({row[0] for row in rows}) == len(rows)
+    types = {row[0]: row[1].split(" ")[0] for row in rows}
+    triggers = dict(row[1].split(" ")[0].split(":")[::-1] for row in rows if row[0][0] == "E")
+    assert all(types[name] == label for name, label in triggers.items())
+    for name, fields, *tail in rows:
+        if name[0] == "T":
+            parts = (map(int, own.split(" ")) for own in fields.partition(" ")[2].split(";"))
+            assert tail == [" ".join(text[start:end] for start, end in parts)]
+        elif name[0] != "E":
+            assert not set(re.findall(r"\bT[0-9]+", fields)) & set(triggers)
+            assert name[0] != "N" or re.fullmatch(r"\S+ \S+ \S+?:\S+", fields)

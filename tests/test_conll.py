@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from helpers import doc, mentions, noticed
 
-from spanvote import Document, Entity, InputError, read, write
+from spanvote import Document, Entity, InputError, read, stats, write
 
 TOKENS = ["New", "York", "Rome", "or", "a", "b", "c"]
 EXPECTED = [("New York", "x-y"), ("Rome", "x-y"), ("a b c", "x-y")]
@@ -94,7 +94,7 @@ def test_markers_comments_and_numbered_tokens(files):
     [
         ("Al", "expected 2 columns"),
         ("New York B-LOC", "expected 2 columns"),
-        ("Al 0", "expected a tag"),
+        ("Al 7", "expected a tag"),
     ],
 )
 def test_bad_lines_are_named(files, bad, message):
@@ -113,3 +113,31 @@ def test_what_tags_cannot_hold_is_counted(files):
     assert mentions(written[0]) == [("Bank of England", "ORG"), ("Inc", "Z")]
     counts = {"overlaps": 2, "gaps": 1, "relation": 1, "nobody annotated": 1, "word cut": 2}
     assert {words: noticed(losses, words) for words in counts} == counts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0 Al B-PER\n1 Ng I-PER\n2 saw O\n3 Oslo B-LOC\n",
+        "17 Al X B-PER\n18 Ng X I-PER\n19 saw X O\n20 Oslo X B-LOC\n",
+        "Al PER-B\nNg PER-I\nsaw O\nOslo LOC-B\n",
+        "Al PER_B\nNg PER_E\nsaw 0\nOslo LOC_S\n",
+        "Al B-PER\nNg I-PER\nsaw 0\nOslo B-LOC\n",
+        "Al PER\nNg PER\nsaw 0\nOslo LOC\n",
+        "Al B-PER O\nNg I-PER O\nsaw O O\nOslo B-LOC O\n",
+        "Al B-NP B-PER\nNg I-NP I-PER\nsaw B-VP O\nOslo B-NP B-LOC\n",
+        "Al B-PER B-PER\nNg O I-PER\nsaw O O\nOslo B-LOC B-LOC\n",
+    ],
+    ids=["from 0", "running", "suffix", "both", "zero", "bare", "outer", "chunks", "versions"],
+)
+def test_other_ways_to_write_the_columns(files, content):
+    files({"a.conll": content})
+    assert list(read("a.conll")) == [doc("Al Ng saw Oslo", (0, 5, "PER"), (10, 14, "LOC"))]
+
+
+def test_nested_columns_are_read_together_and_one_can_be_picked(files):
+    files({"a.tsv": "1\tBank\tB-ORG\tO\n2\tof\tI-ORG\tO\n3\tChad\tI-ORG\tB-LOC\n"})
+    assert mentions(read("a.tsv")[0]) == [("Bank of Chad", "ORG"), ("Chad", "LOC")]
+    assert [stats(f"a.tsv#{own}").entity_labels for own in (3, 4)] == [{"ORG": 1}, {"LOC": 1}]
+    with pytest.raises(InputError, match="no column '9'"):
+        stats("a.tsv#9")

@@ -11,7 +11,7 @@ from spanvote import Consensus, Corpus, Document, InputError, load_model, merge,
 from spanvote.modelfile import _checksum
 
 TRUTH, SOURCES = panel(good=GOOD, fair=FAIR, other=FAIR, poor=POOR)
-MERGED = merge(SOURCES)
+MERGED = merge(SOURCES, min_documents=1)
 
 
 def same(first, second):

@@ -1,9 +1,11 @@
+import json
 import zipfile
+from pathlib import Path
 
 import pytest
-from helpers import jsonl, links, mentions, noticed, said, zipped
+from helpers import doc, jsonl, links, mentions, noticed, said, zipped
 
-from spanvote import InputError, limits, read, stats
+from spanvote import Document, InputError, limits, read, stats, write
 
 BO = {"start": 0, "end": 2, "label": "PER"}
 ANSWER = {"text": "Bo met Al", "_input_hash": 5, "answer": "accept", "spans": [BO]}
@@ -59,6 +61,31 @@ class TestDoccano:
         with pytest.raises(InputError, match=r"a\.jsonl:1: a relation has the end 2"):
             lines(files, row | {"relations": [{"from_id": 1, "to_id": 2, "type": "r"}]})
 
+    @pytest.mark.parametrize(
+        "keys",
+        [
+            {"labels": [[3, 6, "OLD"]], "label": [[0, 2, "PER"]]},
+            {"spans": [BO | {"label": "OLD"}], "answer": "accept", "label": [[0, 2, "PER"]]},
+            {"label": "sport", "entities": [{"start_offset": 0, "end_offset": 2, "label": "PER"}]},
+        ],
+    )
+    def test_what_was_imported_with_a_text_is_no_vote(self, files, keys):
+        (document,) = lines(files, {"text": "Bo ran", **keys, "Comments": ["odd"]})
+        assert (mentions(document), document.metadata["note"]) == ([("Bo", "PER")], "odd")
+        assert next(iter(keys)) in document.metadata
+
+    def test_every_written_line_has_the_same_keys_and_no_null(self, files):
+        documents = [
+            doc("🎉 Bank of Chad", (2, 14, "ORG"), (10, 14, "LOC"), id=1, metadata={"year": 2001}),
+            Document("Unread", None),
+        ]
+        (notice,) = write(documents, "a.jsonl", format="doccano")
+        assert ("Allow overlapping" in notice.kind, notice.is_flaw) == (True, False)
+        first, second = map(json.loads, Path("a.jsonl").read_text(encoding="utf-8").splitlines())
+        assert first.keys() == second.keys()
+        assert None not in second.values()
+        assert list(read("a.jsonl")) == documents
+
 
 class TestArchives:
     ROW = jsonl({"text": "Bo ran", "label": [[0, 2, "PER"]]})
@@ -108,6 +135,21 @@ class TestProdigy:
         wrong = ANSWER | {"spans": [BO | {"label": "LOC"}], "answer": "reject"}
         binary = (row | {"_view_id": "ner"} for row in (ANSWER, wrong, other))
         assert said(lines(files, *binary)) == {None: [[("Bo", "PER"), ("Al", "PER")]]}
+
+    def test_a_rejected_span_is_no_mark(self, files):
+        al = {"start": 7, "end": 9, "label": "PER", "answer": "reject"}
+        link = {"head_span": BO, "child_span": al, "label": "met"}
+        (document,) = lines(files, ANSWER | {"spans": [BO, al], "relations": [link]})
+        assert (mentions(document), links(document)) == ([("Bo", "PER")], [])
+
+    def test_sessions_that_are_named_by_their_time_are_one_person(self, files):
+        days = ("2025-01-07_08-15-00", "news-2025-01-08_09-00-59")
+        rows = (ANSWER | {"text": f"Bo {day}", "_session_id": day} for day in days)
+        assert said(lines(files, *rows)) == {None: [[("Bo", "PER")]] * 2}
+
+    def test_a_task_without_spans_to_mark_abstains(self, files):
+        row = {"text": "Bo", "_input_hash": 1, "answer": "accept", "_view_id": "choice"}
+        assert said(lines(files, row)) == {None: [None]}
 
     def test_a_relation_may_join_a_bare_token(self, files):
         link = {

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import annotations, doc, links, mentions, noticed
 from hypothesis import assume, given
-from strategies import corpora
+from strategies import corpora, described_corpora
 
 from spanvote import Corpus, Document, Entity, InputError, Relation, UsageError, merge, read, write
 from spanvote.cli import options
@@ -17,22 +17,32 @@ from spanvote.formats.registry import FORMATS, WRITTEN
 
 # Each format's file name, and what it must keep of the documents in `RICH`.
 CONTRACT = {
-    "jsonl": ("a.jsonl", "text gaps overlaps relations id source metadata attributes score none"),
+    "jsonl": (
+        "a.jsonl",
+        "text gaps overlaps relations id source metadata attributes score none links",
+    ),
     "parquet": (
         "a.parquet",
-        "text gaps overlaps relations id source metadata attributes score none",
+        "text gaps overlaps relations id source metadata attributes score none links",
     ),
-    "brat": ("a", "text gaps overlaps relations id source attributes none"),
+    "brat": ("a", "text gaps overlaps relations id source attributes none links"),
     "ehealthkd": ("a", "gaps overlaps relations"),
     "conll": ("a.conll", ""),
     "tokens": ("a.jsonl", "id source metadata none"),
-    "label-studio": ("a.json", "text overlaps relations id source metadata score none"),
+    "label-studio": ("a.json", "text overlaps relations id source metadata attributes score none"),
+    "label-studio-annotations": (
+        "a.json",
+        "text overlaps relations id source metadata attributes score none",
+    ),
     "doccano": ("a.jsonl", "text overlaps relations id metadata none"),
-    "prodigy": ("a.jsonl", "text overlaps relations id source metadata score none"),
-    "spacy": ("a.spacy", "text overlaps relations id source metadata none"),
+    "prodigy": (
+        "a.jsonl",
+        "text overlaps relations id source metadata attributes score none links",
+    ),
+    "spacy": ("a.spacy", "text overlaps relations id source metadata attributes none links"),
     "pubtator": ("a.txt", "overlaps id"),
-    "bioc-xml": ("a.xml", "text gaps overlaps relations id metadata attributes"),
-    "bioc-json": ("a.json", "text gaps overlaps relations id metadata attributes"),
+    "bioc-xml": ("a.xml", "text gaps overlaps relations id metadata attributes links"),
+    "bioc-json": ("a.json", "text gaps overlaps relations id metadata attributes links"),
     "xmi": ("a", "text overlaps relations id"),
 }
 EXTRAS = {"spacy": "spacy", "xmi": "cassis"}
@@ -48,6 +58,7 @@ RICH = {
     "source": [replace(PLAIN, source=name) for name in ("kim", "lee")],
     "metadata": [replace(PLAIN, metadata={"título": "<é>"})],
     "attributes": [replace(PLAIN, entities=[replace(ZOE, attributes={"tone": "warm"})])],
+    "links": [replace(PLAIN, relations=[Relation(2, 0, "knows", attributes={"since": "May 4"})])],
     "score": [replace(PLAIN, entities=[replace(ZOE, score=0.25)])],
     "none": [PLAIN, Document("Unread", None, id="d2")],
 }
@@ -56,6 +67,7 @@ VIEWS = {
     "overlaps": annotations,
     "relations": annotations,
     "attributes": lambda own: [dict(entity.attributes) for entity in own.entities],
+    "links": lambda own: [dict(link.attributes) for link in own.relations],
     "score": lambda own: [entity.score for entity in own.entities],
     "none": lambda own: own.entities is None,
 }
@@ -90,7 +102,7 @@ def test_each_feature_is_kept_or_its_loss_is_counted(format, feature):
         return
     view = VIEWS.get(feature, lambda own: getattr(own, feature))
     again, losses = round_trip(RICH[feature], format)
-    assert again.origin.format == format
+    assert again.origin.format == format.removesuffix("-annotations")
     assert (list(map(view, again)) == list(map(view, RICH[feature]))) == is_held
     if not is_held:
         usual = () if feature in ("text", "id") else round_trip([PLAIN], format)[1]
@@ -116,6 +128,13 @@ def test_odd_texts_are_kept_or_counted(format, text):
     again, losses = round_trip(documents, format)
     assert annotations(again[0]) == annotations(PLAIN)
     assert losses or again == Corpus(documents)
+
+
+@given(described_corpora())
+def test_nothing_is_lost_unless_it_is_counted(format, corpus):
+    assume(not noticed(corpus.notices, "repeated entity"))
+    again, losses = round_trip(corpus, format)
+    assert again == corpus or any(notice.is_flaw for notice in losses)
 
 
 def test_the_output_never_replaces_its_input(files, format):
@@ -187,9 +206,10 @@ class TestRealLibrariesOpenIt:
     @pytest.mark.parametrize("agreement", [None, 0.5])
     def test_the_label_studio_sdk(self, files, agreement):
         sdk = pytest.importorskip("label_studio_sdk.label_interface", reason="needs the dev extra")
-        page = (Path(__file__).parent.parent / "docs" / "tools.md").read_text(encoding="utf-8")
-        interface = sdk.LabelInterface(page.split("```xml\n")[1].split("```")[0])
-        good = doc("Zoë met Ng", (0, 3, "PER"), (8, 10, "ORG"), relations=[(0, 1, "works_for")])
+        zoe = Entity(0, 3, "PER", attributes={"sure": True, "note": "a <b>", "age": 9, "x y": [1]})
+        good = doc("Zoë met Ng", zoe, (8, 10, "ORG"), relations=[(0, 1, "works_for")])
+        write([good], "good.json", format="label-studio")
+        interface = sdk.LabelInterface(Path("good.setup.xml").read_text(encoding="utf-8"))
         corpus = [replace(own, agreement=agreement) for own in (good, doc("Ng", (0, 2, "OTHER")))]
         write(corpus, "a.json", format="label-studio")
         written = json.loads(Path("a.json").read_text(encoding="utf-8"))

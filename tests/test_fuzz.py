@@ -140,6 +140,7 @@ def files_of(sample):
     with tempfile.TemporaryDirectory() as folder:
         spanvote.write(CORPUS, Path(folder, name), format=sample.split("/")[0])
         paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+        paths = [path for path in paths if path.name not in (".spanvote", "annotation.conf")]
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 

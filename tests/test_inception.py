@@ -120,3 +120,51 @@ def test_a_project_without_a_secondary_format_says_how_to_export(files):
     files({"p.zip": zipped({"exportedproject.json": project(), "annotation_ser/d/kim.ser": "x"})})
     with pytest.raises(InputError, match="as its secondary format"):
         read("p.zip")
+
+
+def test_a_layers_label_is_chosen_once_for_the_whole_project(files):
+    drug, aside = 'c:Drug begin="3" end="6" form="pill"', 'c:Aside begin="0" end="2" why="odd"'
+    members = {
+        "annotation/d/kim.xmi": xmi(TEXT, drug),
+        "annotation/d/lee.xmi": xmi(TEXT, drug, aside),
+    }
+    members |= {"curation/d/CURATION_USER.xmi": xmi(TEXT, drug), "exportedproject.json": project()}
+    files({"p.zip": zipped(members)})
+    assert [own.recall for own in score("p.zip", "p.zip#curation")] == [1, 1]
+
+
+def test_chains_are_skipped_and_slots_are_relations(files):
+    hire = 'c:Span begin="7" end="13" sort="Hire" args="8 9"'
+    marks = (own.replace("label", "sort") for own in (ADA, ACME))
+    content = xmi(
+        TEXT, *marks, hire, 'c:RefLink begin="3" end="6" role="a"', 'c:RefChain first="5"'
+    )
+    slots = (
+        '<c:SpanArgsLink xmi:id="8" role="who" target="2"/><c:SpanArgsLink xmi:id="9" target="3"/>'
+    )
+    files({"a.xmi": content.replace("<cas:Sofa", slots + "<cas:Sofa")})
+    (document,) = read("a.xmi")
+    assert mentions(document) == [*FOUND, ("Acme", "ORG"), ("joined", "Hire")]
+    assert links(document) == [("joined", "who", "Ada"), ("joined", "args", "Acme")]
+
+
+def test_tsv_with_slots_and_an_empty_span(files):
+    head = "#FORMAT=WebAnno TSV 3.3\n#T_SP=c.S|label|ROLE_c.S:args_c.SArgsLink|c.S\n\n"
+    rows = "1-1 0-3 Ada PER _ _\n1-2 4-7 met Meet who;whom 1-1;1-3\n1-3 8-10 Al PER _ _\n"
+    rows += "1-3.1 10-10  X _ _"
+    files({"a.tsv": tabbed(head + rows)})
+    corpus = read("a.tsv")
+    assert links(corpus[0]) == [("met", "who", "Ada"), ("met", "whom", "Al")]
+    assert (len(corpus.entities), noticed(corpus.notices, "covers no text")) == (3, 1)
+
+
+def test_an_export_of_the_curated_documents(files):
+    inner = zipped({"CURATION_USER.xmi": MARKED, "TypeSystem.xml": "<t/>"})
+    files(
+        {
+            "a.zip": zipped(
+                {"curation/d.txt/x71.zip": inner, "curation_ser/d.txt/CURATION_USER.ser": "x"}
+            )
+        }
+    )
+    assert said(read("a.zip")) == {None: [FOUND]}

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import polars as pl
@@ -37,7 +38,9 @@ def spacy():
 def test_frames_keep_a_corpus(pandas, corpus):
     assert from_frame(to_frame(corpus, rows="documents", pandas=pandas)) == corpus
     unlinked = Corpus(replace(document, relations=()) for document in corpus)
-    assert from_frame(to_frame(corpus, pandas=pandas)) == unlinked
+    counted = pytest.warns(UserWarning, match=f"^{len(corpus.relations)} × relation")
+    with counted if len(corpus.relations) else nullcontext():
+        assert from_frame(to_frame(corpus, pandas=pandas)) == unlinked
 
 
 def test_frames_keep_scores_sources_numbers_and_abstaining(pandas):
@@ -65,7 +68,8 @@ def test_a_frame_may_have_the_columns_of_any_json_format():
 
 def test_docs_keep_overlaps_and_relations_and_warn_of_gaps(spacy):
     bank = doc("Bank of Chad", (0, 12, "ORG"), (8, 12, "LOC"), relations=[(0, 1, "in")], id=3)
-    (converted,) = to_spacy([bank], spacy.blank("en"))
+    with pytest.warns(UserWarning, match="1 × overlapping entity.*cannot be in ents"):
+        (converted,) = to_spacy([bank], spacy.blank("en"))
     assert ([span.text for span in converted.ents], converted.lang_) == (["Bank of Chad"], "en")
     assert from_spacy([converted]) == Corpus([bank])
     with pytest.warns(UserWarning, match="1 × entity with gaps"):

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 from helpers import doc, jsonl, line, mentions, noticed, spans
+from test_sharding import same_both_ways
 
-from spanvote import Corpus, Document, InputError, read, write
+from spanvote import Corpus, Document, InputError, merge, read, write
 
 CONTRACT = {
     "id": "d1",
@@ -89,9 +90,6 @@ def test_a_source_must_be_named_on_all_lines_or_none(files):
 
 
 def test_keys_that_cannot_be_held_are_counted(files):
-    entity = {"start": 0, "end": 2, "label": "PER", "kb_id": "Q1"}
-    files({"a.jsonl": jsonl({"text": "Bo", "entities": [entity]})})
-    assert noticed(read("a.jsonl").notices, "keys of their own") == 1
     losses = write([Document("Bo", metadata={"text": "other"})], "b.jsonl")
     assert noticed(losses, "own keys") == 1
     assert read("b.jsonl")[0].text == "Bo"
@@ -125,3 +123,29 @@ def test_text_is_supplied_by_id_or_by_order(files):
     assert mentions(read("order.jsonl", text=read("plain.txt"))[1]) == [("Al", "PER")]
     with pytest.raises(InputError, match="hold 1 and 2 documents"):
         read("ids.jsonl", text=Corpus([doc("x"), doc("y")]))
+
+
+@pytest.mark.parametrize(
+    "origin",
+    [
+        lambda n: f"https://example.org/{n}" if n else None,
+        lambda n: f"Letter {n}",
+        lambda n: ["wire", "blog"][n % 2],
+        lambda n: {"site": n},
+    ],
+    ids=["address", "title", "kind", "object"],
+)
+def test_a_source_that_says_where_the_text_came_from_passes_through(files, origin):
+    rows = jsonl(*(line(f"Bo ran {n}", (0, 2, "PER"), source=origin(n)) for n in range(24)))
+    files(dict.fromkeys(["a.jsonl", "b.jsonl", "c.jsonl", "gold.jsonl"], rows))
+    merged, written = same_both_ways(["a.jsonl", "b.jsonl", "c.jsonl"], gold="gold.jsonl")
+    assert (written.summary.sources, written.summary.gold_documents) == (("a", "b", "c"), 24)
+    assert (merged.sources, merged[5].metadata) == ([], {"source": origin(5)})
+    assert merged[5].entities[0].sources == ("a", "b", "c")
+
+
+def test_annotators_who_swap_documents_between_files_stay_annotators(files):
+    for name, people in (("first", "kl"), ("second", "lk")):
+        rows = (line(f"Bo {n}", (0, 2, "PER"), source=who) for n, who in enumerate(people))
+        files({f"{name}.jsonl": jsonl(*rows)})
+    assert len(merge(["a=first.jsonl", "b=second.jsonl"]).summary.sources) == 4

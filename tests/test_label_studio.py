@@ -1,7 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
 from helpers import doc, jsonl, links, mentions, noticed, said
+from lxml import etree
 from samples import answer, region, task, tasks
 
 from spanvote import InputError, merge, read, score, train, write
@@ -131,3 +133,88 @@ def test_bad_input_is_named_by_its_line(files, bad, message):
     files({"a.json": f"[\n{json.dumps(task(TEXT))},\n{bad}"})
     with pytest.raises(InputError, match=rf"^a\.json:3\b.*{message}"):
         read("a.json")
+
+
+def choice(name, value, id=None, target="note", **place):
+    result = {"type": "choices", "from_name": name, "to_name": target, "id": id}
+    return result | {"value": {**place, "choices": [value]}}
+
+
+def written_back(files, *items, format="label-studio"):
+    files({"a.json": tasks(*items)})
+    write(merge("a.json"), "b.json", format=format)
+    assert not Path("b.setup.xml").exists()
+    (written,) = json.loads(Path("b.json").read_text())
+    (given,) = written["predictions" if format == "label-studio" else "annotations"]
+    return written["data"], {
+        (own["from_name"], own["to_name"], own["type"]): own["value"] for own in given["result"]
+    }
+
+
+@pytest.mark.parametrize("format", ["label-studio", "label-studio-annotations"])
+def test_choices_are_voted_on_and_written_under_the_projects_names(files, format):
+    ada, place = ADA | {"to_name": "note"}, {"start": 0, "end": 3, "text": "Ada"}
+    answers = [
+        answer(user, ada, choice("role", role, "a", **place), choice("topic", topic))
+        for user, role, topic in ((1, "boss", "law"), (2, "staff", "jobs"), (3, "staff", "jobs"))
+    ]
+    data = {"body": TEXT, "topic": "imported"}
+    assert written_back(files, {"data": data, "annotations": answers}, format=format) == (
+        data,
+        {
+            ("ner", "note", "labels"): place | {"labels": ["PER"]},
+            ("role", "note", "choices"): place | {"choices": ["staff"]},
+            ("topic", "note", "choices"): {"choices": ["jobs"]},
+        },
+    )
+
+
+def test_a_taxonomy_two_texts_and_paragraphs_are_read_and_written_back(files):
+    path = {"start": 0, "end": 3, "text": "Ada", "taxonomy": [["Person", "Poet"]]}
+    turns = {"start": "0", "end": "1", "startOffset": 3, "endOffset": 2, "text": "Al\nNg"}
+    values = {
+        ("tax", "head", "taxonomy"): path,
+        ("ner", "main", "labels"): ACME["value"],
+        ("who", "chat", "paragraphlabels"): turns | {"paragraphlabels": ["PER"]},
+    }
+    results = [
+        dict(zip(("from_name", "to_name", "type"), key, strict=True), value=own, id=key[0])
+        for key, own in values.items()
+    ]
+    data = {"title": "Ada wins", "body": TEXT, "turns": [{"text": "Hi Al"}, {"text": "Ng here"}]}
+    item = {"id": 7, "data": data, "annotations": [answer(1, *results), answer(2, *results)]}
+    assert written_back(files, item) == (data | {"id": "7"}, values)
+    assert {own.id: mentions(own) for own in merge("a.json")} == {
+        "7/title": [("Ada", "Person/Poet")],
+        "7/body": [("Acme", "ORG")],
+        "7/turns": [("Al\nNg", "PER")],
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("hypertextlabels", {"start": "/p[1]", "end": "/p[1]", "hypertextlabels": ["PER"]}),
+        ("timeserieslabels", {"start": 0, "end": 3, "timeserieslabels": ["PER"]}),
+        ("rectanglelabels", {"x": 1, "y": 1, "rectanglelabels": ["PER"]}),
+    ],
+)
+def test_a_tag_that_is_not_supported_is_named(files, kind, value):
+    with pytest.raises(InputError, match=f"the tag 'mine' has results of the type {kind}"):
+        one(files, {"type": kind, "from_name": "mine", "to_name": "text", "value": value})
+
+
+def test_bare_ids_of_predictions_are_no_flaw_and_users_can_be_renamed(files, cli):
+    files({"a.json": tasks(task(TEXT, answer(1, ADA), answer(2), predictions=[8]))})
+    assert not any(notice.is_flaw for notice in read("a.json").notices)
+    run = cli("score", "a.json", "--gold", "a.json#kim", "--name", "1=kim", "--json")
+    assert [own["source"] for own in json.loads(run.out)] == ["kim", "2"]
+
+
+def test_other_output_comes_with_its_setup(files, cli):
+    files({"a.jsonl": jsonl({"text": TEXT, "entities": [{"start": 0, "end": 3, "label": '"><A'}]})})
+    assert "b.setup.xml" in cli("convert", "a.jsonl", "-o", "b.json", "--to", "label-studio").out
+    assert [own.get("value") for own in etree.parse("b.setup.xml").iter("Label", "Text")] == [
+        '"><A',
+        "$text",
+    ]

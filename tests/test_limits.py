@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import os
 from pathlib import Path
 
+import polars as pl
 import pytest
 from helpers import doc, jsonl, line, zipped
 from test_sharding import sharded
@@ -156,3 +158,33 @@ def test_many_relations_on_one_entity_are_compared():
         for size in (1001, 3000)
     ]
     assert agree(sources).pairs["relations_overlap"].to_list() == [2000 / 3999]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pl.DataFrame({"text": ["ab " * 500_000]})[[0] * 200],
+        pl.DataFrame({"text": "a", "entities": [[{"label": "ab " * 500_000}]]})[[0] * 200],
+        pl.select(text=pl.repeat("a", 5_000_000)),
+    ],
+    ids=["texts", "nested", "rows"],
+)
+def test_a_small_parquet_file_that_unpacks_to_much(files, table, monkeypatch):
+    monkeypatch.setattr(limits, "PARQUET_RATIO", 2000)
+    table.write_parquet("a.parquet", statistics=False, row_group_size=10**7)
+    with pytest.raises(InputError, match=r"^a\.parquet: it unpacks to over"):
+        read("a.parquet")
+
+
+def test_a_panic_of_polars_is_one_line(files, capfd, monkeypatch):
+    def panic(*_, **__):
+        os.write(2, b"thread panicked\n")
+        raise pl.exceptions.PanicException("called `unwrap()`\non an Err")
+
+    write([doc("Bo")], "a.parquet")
+    monkeypatch.setattr(pl, "read_parquet_metadata", panic)
+    with pytest.raises(
+        InputError, match=r"^a\.parquet: cannot read it as Parquet: the file is damaged\.$"
+    ):
+        read("a.parquet")
+    assert capfd.readouterr().err == ""

@@ -134,7 +134,7 @@ class TestAgreement:
             name: [doc("a b c", *words[:n])] for name, n in (("x/1", 3), ("x/2", 1), ("y", 1))
         }
         assert merge(sources, groups=groups)[0].agreement == 1
-        with_gold = merge(sources, groups=groups, gold=sources["x/1"])
+        with_gold = merge(sources, groups=groups, gold=[doc("a b c", *words)])
         assert with_gold[0].agreement == pytest.approx(4 / 6, abs=1e-6)
 
     def test_a_source_is_in_one_group(self):

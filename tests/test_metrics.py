@@ -84,7 +84,7 @@ def test_missing_documents_are_misses_unless_seen_only():
     assert score([sources["empty"]], gold)[0].entities.missing == 3
     assert score({"none": Corpus()}, gold)[0].entities.missing == 3
     narrowed = score(sources, gold, seen_only=True, scopes={"all": "PER"})
-    assert [s.f1 for s in narrowed] == [1, 0, 1]
+    assert [s.f1 for s in narrowed] == [1, None, 1]
 
 
 def test_gold_without_relations_cannot_judge_them():

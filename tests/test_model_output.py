@@ -228,3 +228,33 @@ class TestTokenRows:
     def test_bad_rows(self, files, tags, message):
         with pytest.raises(InputError, match=rf"a\.jsonl:1: .*{message}"):
             lines(files, self.row() | {"ner_tags": tags})
+
+
+def test_an_llms_further_keys_are_attributes_and_its_confidence_a_score(files):
+    mention = {"name": "Bo", "type": "PER", "wikidata": "Q7", "confidence": 0.5, "id": "e1"}
+    link = {"subject": "Bo", "object": "Al", "relation": "met", "negated": True}
+    reply = {"entities": [mention, ["Al", "PER"]], "relations": [link], "topic": "people"}
+    files({"a.jsonl": jsonl({"text": "Bo met Al", "response": json.dumps(reply)})})
+    (document,) = read("a.jsonl")
+    assert (document.entities[0].attributes, document.entities[0].score) == (
+        {"wikidata": "Q7"},
+        0.5,
+    )
+    assert (document.relations[0].attributes, document.metadata) == (
+        {"negated": True},
+        {"topic": "people"},
+    )
+
+
+@pytest.mark.parametrize("key", ["entity", "entity_group"])
+def test_pieces_of_one_character_are_one_entity(files, key):
+    label = "B-LOC" if key == "entity" else "LOC"
+    pieces = [{key: label, "word": "\ufffd", "start": 3, "end": end} for end in (4, 4, 7)]
+    files({"a.jsonl": jsonl({"text": "In Łódź", "entities": pieces})})
+    assert mentions(read("a.jsonl")[0]) == [("Łódź", "LOC")]
+
+
+def test_a_tags_name_may_have_a_space(files):
+    row = {"tokens": ["Emma", "Bath"], "ner_tags": [1, 2]}
+    files({"a.jsonl": jsonl(row), "labels.txt": "O\r\nB-book title\r\n\r\nB-city\r\n"})
+    assert mentions(read("a.jsonl")[0]) == [("Emma", "book title"), ("Bath", "city")]

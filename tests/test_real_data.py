@@ -7,6 +7,7 @@ import pytest
 from helpers import REPOSITORY, annotations, noticed
 
 from spanvote import compare, merge, read, read_config, score
+from spanvote.formats.brat.events import EVENT
 
 SCENARIOS = {"1": "scenario1-main", "2": "scenario2-taskA", "3": "scenario3-taskB"}
 ONLY = {"1": None, "2": "entities", "3": "relations"}
@@ -141,7 +142,11 @@ def test_format_samples_have_their_listed_counts(data):
         corpus = read(data / "format-samples" / row["file"])
         # The list counts the pieces of words that a pipeline gives, and we join them.
         entities = 7 if row["file"].startswith("hf_pipeline") else int(row["entities"])
-        assert (len(corpus.entities), len(corpus.relations)) == (entities, int(row["relations"]))
+        # It does not count the arguments of events.
+        relations = [
+            own for each in corpus for own in each.relations if EVENT not in own.attributes
+        ]
+        assert (len(corpus.entities), len(relations)) == (entities, int(row["relations"]))
         assert not noticed(corpus.notices, "offsets")
 
 

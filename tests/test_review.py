@@ -90,7 +90,7 @@ class TestCut:
         assert (after.precision > before.precision, after.recall < before.recall) == (True, True)
 
     def test_a_precision_is_reached_on_new_documents_and_stays_with_the_model(self, files):
-        merged = merge(SOURCES, gold=GOLD, precision=0.97)
+        merged = merge(SOURCES, gold=GOLD, precision=0.97, min_documents=1)
         cut, quality = merged.summary.min_score, merged.summary.quality
         assert quality.precision >= 0.97 > merge(SOURCES, gold=GOLD).summary.quality.precision
         rest = list(TRUTH)[150:]

@@ -13,6 +13,7 @@ from test_sharding import sharded
 
 from spanvote import InputError, merge_files, write
 from spanvote.formats.scratch import scratch_folder
+from spanvote.sharding import runners
 
 NAMES = ["a.jsonl", "b.jsonl", "c.jsonl"]
 
@@ -95,3 +96,18 @@ def test_a_killed_run_leaves_no_output_and_its_files_do_not_pile_up(expected, ho
     with scratch_folder(Path("out")) as in_use:
         merge_files(NAMES, "out/out.jsonl", method="majority")
         assert {path.name for path in Path("out").iterdir()} == {"out.jsonl", in_use.name}
+
+
+def test_a_scheduler_without_workers_or_without_spanvote_is_named(expected, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    monkeypatch.setattr(runners, "_PATIENCE", 2)
+    with dask_cluster(tmp_path, workers=0) as (cluster, _):
+        with pytest.raises(InputError, match=f"No worker is connected.*dask worker {cluster}"):
+            merge_files(NAMES, "out.jsonl", cluster=cluster)
+        with distributed.Client(cluster) as client:
+            hide = (
+                "import sys; sys.modules.update({k: None for k in sys.modules if 'spanvote' in k})"
+            )
+            client.run_on_scheduler(lambda: exec(hide + "; sys.modules['spanvote'] = None"))
+        with pytest.raises(InputError, match=r"The scheduler at .* needs spanvote"):
+            merge_files(NAMES, "out.jsonl", cluster=cluster)

@@ -92,14 +92,14 @@ def test_other_files_are_neither_deleted_nor_mixed_in(files):
     files(
         {"out/mine.txt": "x", "out/mine.ann": "", "notes.txt": "keep", "conf/annotation.conf": ""}
     )
-    with pytest.raises(InputError, match=r"mine\.txt would get mixed in"):
+    with pytest.raises(InputError, match=r"did not write, with mine\.ann in it"):
         write(ONE, "out", format="brat")
     with pytest.raises(InputError, match=r"notes\.txt would be overwritten"):
         write(ONE, "notes.ann")
     with pytest.raises(InputError, match="not a plain file"):
         write(ONE, "out", format="jsonl")
     write(ONE, "conf", format="brat")
-    assert sorted(path.name for path in Path("conf").iterdir()) == [
+    assert sorted(path.name for path in Path("conf").glob("[!.]*")) == [
         "1.ann",
         "1.txt",
         "annotation.conf",
@@ -117,11 +117,8 @@ def test_a_failed_write_changes_nothing(files, monkeypatch, name, format, earlie
         write([doc("old")], name, format=format)
     before, works = snapshot(), getattr(Path, step)
     # Where the output takes several calls, the first one goes through.
-    is_one_call = name.endswith((".jsonl", ".conll")) or (name, earlier, step) == (
-        "out",
-        False,
-        "replace",
-    )
+    is_one_call = (name, earlier, step) == ("out", False, "replace")
+    monkeypatch.setattr("spanvote.formats.output.exchange", lambda *_: False)
     successes = iter([False] if is_one_call else [True, False])
 
     def fail_once(*arguments):

@@ -1,7 +1,10 @@
 """A fitted method with what it assumes about its sources, and the file that stores it."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,7 +38,8 @@ class Model:
     """A merge that can be repeated on new text: give it to `merge` as `model`."""
 
     name: str
-    method: Method
+    make_method: Callable[[], Method] = field(repr=False)
+    """Called once, and late: most merges never need to sort out the rare wording."""
     metric: Metric
     sources: dict[str, FittedSource]
     label_map: dict[str, str | None]
@@ -43,8 +47,12 @@ class Model:
     """The inputs that `save` must not overwrite."""
     min_score: float = 0.0
 
-    def save(self, path: StrPath) -> None:
-        save(self.render(Path(path)), self.files)
+    @cached_property
+    def method(self) -> Method:
+        return self.make_method()
+
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        save(self.render(Path(path)), self.files, force=force)
 
     def render(self, path: Path) -> Rendered:
         if not isinstance(self.method, Storable):
@@ -93,7 +101,7 @@ def load_model(path: StrPath) -> Model:
         files = (Path(path).absolute(),)
         return Model(
             stored.name,
-            method,
+            partial(copy, method),
             stored.metric,
             stored.sources,
             stored.label_map,

@@ -19,6 +19,8 @@ class Notice:
     first: str
     is_flaw: bool = True
     """False for a remark on something that is not wrong in itself."""
+    is_loss: bool = False
+    """Whether something that a file holds was not read."""
 
     def __str__(self) -> str:
         where = "first: " if self.count > 1 else ""
@@ -41,13 +43,24 @@ class Notices:
     def remark(self, kind: str, first: str) -> None:
         self.extend([Notice(kind, 1, first, is_flaw=False)])
 
-    def count(self, kind: str, affected: ArrayLike, place: Place, is_flaw: bool = True) -> None:
+    def skip(self, kind: str, first: str, count: int = 1, is_flaw: bool = True) -> None:
+        self.extend([Notice(kind, count, first, is_flaw, is_loss=True)])
+
+    def count(
+        self,
+        kind: str,
+        affected: ArrayLike,
+        place: Place,
+        is_flaw: bool = True,
+        is_loss: bool = False,
+    ) -> None:
         """Add one notice for each true value in `affected`."""
         rows = np.flatnonzero(np.asarray(affected))
         if len(rows):
-            self.extend([Notice(kind, len(rows), place(int(rows[0])), is_flaw)])
+            self.extend([Notice(kind, len(rows), place(int(rows[0])), is_flaw, is_loss)])
 
     def extend(self, notices: Iterable[Notice]) -> None:
         for notice in notices:
             earlier = self._by_kind.get(notice.kind, replace(notice, count=0))
-            self._by_kind[notice.kind] = replace(earlier, count=earlier.count + notice.count)
+            count, is_loss = earlier.count + notice.count, earlier.is_loss or notice.is_loss
+            self._by_kind[notice.kind] = replace(earlier, count=count, is_loss=is_loss)

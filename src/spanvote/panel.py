@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from os import PathLike, fspath
-from os.path import abspath, exists
+from os.path import abspath, exists, realpath
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -15,23 +15,36 @@ import polars as pl
 
 from spanvote import limits
 from spanvote.corpus import Corpus, Document
+from spanvote.corpus.provenance import as_metadata, follows_text
 from spanvote.errors import InputError, UsageError, some_of
-from spanvote.formats import StrPath, read_with
+from spanvote.formats import StrPath
 from spanvote.formats.base import ReadOptions
 from spanvote.formats.files import ending
-from spanvote.formats.registry import EXTENSIONS, FORMATS
+from spanvote.formats.manifest import is_manifest
+from spanvote.formats.reading import read_with
+from spanvote.formats.registry import EXTENSIONS
 from spanvote.progress import Progress, quiet
 
 Input = Corpus | StrPath | Iterable[Document]
 """A corpus, its documents, or the path to read it from. `PATH#NAME` picks one annotator."""
 
 
+ALL_CHECKED, ONLY_CHANGED = "checked", "changed"
+"""After `#`, these say which documents of a review are gold."""
+
+
 @dataclass(frozen=True)
 class Panel:
-    """Corpora in which every document names its source, and all names in the order given."""
+    """Corpora in which every document names its source, and all names in the order given.
+
+    identities: for each source, the ways in which `authors` may name it in another input.
+    truth: the documents that the sources' own files mark as true.
+    """
 
     corpora: tuple[Corpus, ...]
     names: tuple[str, ...]
+    identities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    truth: tuple[Corpus, ...] = ()
 
     def without(self, dropped: set[str]) -> "Panel":
         corpora = []
@@ -43,7 +56,10 @@ class Panel:
                 if not len(rest):
                     rest.origin = replace(rest.origin, notices=())
                 corpora.append(rest)
-        return Panel(tuple(corpora), tuple(name for name in self.names if name not in dropped))
+        names = tuple(name for name in self.names if name not in dropped)
+        gone = [own for name in dropped for own in self.identities.get(name, ())]
+        truth = (own.take(np.flatnonzero(~authors(own, own).is_in(gone))) for own in self.truth)
+        return Panel(tuple(corpora), names, self.identities, tuple(filter(len, truth)))
 
 
 Sources = Panel | Corpus | StrPath | Mapping[str, Input] | Iterable[Input]
@@ -69,15 +85,36 @@ class Loader:
             return given
         if not isinstance(given, str | PathLike):
             return Corpus(given)
-        path, pick = split_pick(given)
-        corpus = self.read(path, pick)
-        if pick is None or pick in FORMATS[str(corpus.origin.format)].layers:
+        path, pick, checked = split_input(given)
+        corpus = self.read(path, pick).with_origin(checked=checked)
+        if pick is None or pick == corpus.origin.layer:
             return corpus
+        pick = (self.options.names or {}).get(pick, pick)
         if pick not in corpus.sources:
             held = some_of(corpus.sources) or "none by name"
             raise InputError(f"{path} has no source {pick!r}. It has {held}.")
-        corpus.origin = replace(corpus.origin, predictions=frozenset())
+        corpus = corpus.with_origin(predictions=frozenset(), curation=None, picked=True)
         return corpus.take(np.flatnonzero(corpus.documents["source"] == pick))
+
+    def marked_true(self, corpus: Corpus) -> Corpus | None:
+        return None if corpus.origin.picked else marked_true(corpus)
+
+    def sources_of_texts(self, corpus: Corpus) -> pl.DataFrame:
+        """Each document's `source`, and its `text` in any form."""
+        return corpus.documents.select("source", "text")
+
+    def _with_provenance(self, corpora: list[Corpus]) -> list[Corpus]:
+        """Where several files give a text the same `source`, it says where the text came from."""
+        named = [corpus for corpus in corpora if len(corpus.sources) > 1]
+        if len(named) < 2 or any(corpus.documents["status"].count() for corpus in named):
+            return corpora
+        table = pl.concat(map(self.sources_of_texts, named))
+        if not (follows_text(table) and 3 * table["text"].n_unique() <= 2 * len(table)):
+            return corpora
+        return [
+            own.with_documents(as_metadata(own.documents)) if len(own.sources) > 1 else own
+            for own in corpora
+        ]
 
     def panel(self, sources: Sources, without: Sequence[str] = ()) -> Panel:
         """Load and name the sources, less those that match a pattern in `without`."""
@@ -86,19 +123,25 @@ class Loader:
         inputs = with_given_names(sources)
         if not inputs:
             raise UsageError("give at least one source")
-        corpora, names = [], []
+        read = []
         defaults = _default_names([given for _, given in inputs])
         for done, ((name, given), default) in enumerate(zip(inputs, defaults, strict=True)):
             self.progress("Reading", done, len(inputs))
             try:
-                corpus = _name_sources(self.corpus(given), name, default)
+                read.append(self.corpus(given))
             except InputError:
                 if not any(fnmatchcase(name or default, pattern) for pattern in without):
                     raise
-                corpus = Corpus()  # an unreadable file is no obstacle if it is dropped anyway
-            corpora.append(corpus)
-            names += corpus.sources or [name or default]
+                read.append(Corpus())  # an unreadable file is no obstacle if it is dropped anyway
         self.progress("Reading", len(inputs), len(inputs))
+
+        corpora, names, identities, truth = [], [], dict[str, tuple[str, ...]](), list[Corpus]()
+        rows = zip(inputs, defaults, self._with_provenance(read), strict=True)
+        for (name, given), default, own in rows:
+            corpora.append(corpus := _name_sources(own, name, default))
+            names += corpus.sources or [name or default]
+            identities |= _identities(own, corpus, given)
+            truth += filter(None, [self.marked_true(own)])
         for name, uses in Counter(names).items():
             if uses > 1:
                 raise InputError(f"{uses} sources are named {name!r}. Name them with NAME=PATH.")
@@ -107,7 +150,42 @@ class Loader:
             raise UsageError("--without leaves no source")
         kept = len(names) - len(dropped)
         limits.check(kept, limits.SOURCES, "sources", corpora[-1].origin.name, limits.DROP_SOURCES)
-        return Panel(tuple(corpora), tuple(names)).without(dropped)
+        return Panel(tuple(corpora), tuple(names), identities, tuple(truth)).without(dropped)
+
+
+def authors(corpus: Corpus, given: object) -> pl.Series:
+    """Who made each document: an annotator that the file names, or else the input itself."""
+    origin, documents = corpus.origin, corpus.documents
+    whole = f"object {id(given)}"
+    if origin.format:
+        whole = f"file {realpath(origin.name)}#{origin.layer or ''}"
+    # One `source` for a whole file may well be where its texts came from.
+    names_people = origin.picked or len(corpus.sources) > 1 or documents["status"].count() > 0
+    named = pl.when(names_people).then("annotator " + pl.col("source"))
+    return documents.with_columns(source=named.fill_null(whole))["source"]
+
+
+def _identities(read: Corpus, named: Corpus, given: object) -> dict[str, tuple[str, ...]]:
+    """An annotator's own subfolder may be given as gold, too."""
+    pairs = pl.DataFrame({"name": named.documents["source"], "author": authors(read, given)})
+    folder = f"file {realpath(read.origin.name)}"
+    return {
+        name: (author, f"{folder}/{author.removeprefix('annotator ')}#")
+        for name, author in pairs.unique().sort("name", "author").iter_rows()
+    }
+
+
+def marked_true(corpus: Corpus) -> Corpus | None:
+    """A project's finished curation, or the answers of named annotators that are starred."""
+    if corpus.origin.curation is not None:
+        return corpus.origin.curation.with_origin(layer="curation")
+    documents = corpus.documents
+    starred = documents["gold"] & documents["answered"] & documents["source"].is_not_null()
+    if not starred.any():
+        return None
+    return corpus.take(np.flatnonzero(starred)).with_origin(
+        notices=(), predictions=frozenset(), picked=True
+    )
 
 
 def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
@@ -126,6 +204,10 @@ def with_given_names(
     if isinstance(sources, Mapping):
         return [(str(name), given) for name, given in sources.items()]
     inputs: list[Any] = [sources] if isinstance(sources, Corpus | str | PathLike) else [*sources]
+    # A listing of a folder has its manifests too.
+    inputs = [
+        own for own in inputs if not (isinstance(own, str | PathLike) and is_manifest(Path(own)))
+    ]
     if inputs and isinstance(inputs[0], Document):
         inputs = [Corpus(inputs)]
     return [split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
@@ -148,6 +230,13 @@ def split_pick(given: StrPath) -> tuple[str, str | None]:
     return whole, None
 
 
+def split_input(given: StrPath) -> tuple[str, str | None, str | None]:
+    """The path, the annotator or layer after it, and `checked` or `changed` after that."""
+    path, pick = split_pick(given)
+    rest, _, last = (pick or "").rpartition("#")
+    return (path, rest or None, last) if last in (ALL_CHECKED, ONLY_CHANGED) else (path, pick, None)
+
+
 def _default_names(inputs: Sequence[Input]) -> list[str]:
     """Each path without the components that all share at the start and the end."""
     names, paths = {}, {}
@@ -155,7 +244,7 @@ def _default_names(inputs: Sequence[Input]) -> list[str]:
         if isinstance(given, Corpus) and given.origin.format:
             paths[place] = given.origin.name
         elif isinstance(given, str | PathLike):
-            paths[place], pick = split_pick(given)
+            paths[place], pick, _ = split_input(given)
             if pick:
                 names[place] = pick
         else:

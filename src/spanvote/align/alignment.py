@@ -9,9 +9,8 @@ import polars as pl
 from scipy import sparse
 
 from spanvote.align.annotations import number_annotations
-from spanvote.align.coverage import (
-    EmptyGold,
-)
+from spanvote.align.attributes import speakers
+from spanvote.align.coverage import EmptyGold
 from spanvote.align.crowding import check_overlaps, check_sources_of_documents
 from spanvote.align.keys import text_keys
 from spanvote.align.marks import Labels, Marks, Spans
@@ -27,12 +26,14 @@ class Alignment:
     """Everything that the sources and gold say, in shared numbers.
 
     sources: the names in sorted order, so that no result depends on the order given.
-    documents: `id`, `id_is_number`, `text`, `key` (shared by equal texts) and `held` (by a source).
-    copies: each input's own version of each document: `source`, `doc`, `text`, `gold` and
-        `metadata`. Gold's `source` is the number after the last source's.
+    documents: `id`, `id_is_number`, `text`, `key` (shared by equal texts), `held` (by a source),
+        `tested` (held by one that is not its gold's author), and gold's `covers_relations` and
+        `covers_attributes`.
+    copies: each input's own version of each document: `source`, `doc`, `text`, `answered`, `gold`
+        and `metadata`. Gold's `source` is the number after the last source's.
     seen: documents × sources, true where the source answered.
     empty: the sources with nothing at all.
-    attributes: `source`, `span`, `label` and `attributes` of the entities that have any.
+    attributes, speakers: gold's and the sources' attributes, and who gives which; see that module.
     """
 
     sources: tuple[str, ...]
@@ -46,14 +47,25 @@ class Alignment:
     gold: Marks
     has_gold: Bools
     attributes: pl.DataFrame
+    speakers: pl.DataFrame
+
+    @property
+    def covers_relations(self) -> Bools:
+        """False for the documents whose gold does not speak for relations."""
+        return self.documents["covers_relations"].fill_null(True).to_numpy()
 
     def describe(self, doc: int) -> str:
         return describe_document(self.documents, doc)
 
 
 def align(
-    panel: Panel, gold: Corpus | None, notices: Notices, empty_gold: EmptyGold | None = None
+    panel: Panel,
+    gold: Corpus | None,
+    notices: Notices,
+    empty_gold: EmptyGold | None = None,
+    is_vote: bool = False,
 ) -> Alignment:
+    """is_vote: leave out a source's answers where it is the author of gold."""
     sources = tuple(sorted(panel.names))
     corpora = [*panel.corpora, *([] if gold is None else [gold])]
     numbers = pl.col("source").cast(pl.Enum(sources)).to_physical().cast(pl.Int32)
@@ -68,7 +80,8 @@ def align(
     )
     copies = copies.with_columns(key=text_keys(copies["text"]))
     files = [corpus.origin.name for corpus in corpora]
-    copies, empty = settle(copies, sources, files, gold, notices, empty_gold)
+    identities = [panel.identities.get(name, ()) for name in sources] if is_vote else []
+    copies, empty = settle(copies, sources, files, gold, notices, empty_gold, identities)
     return place(corpora, copies, sources, empty, gold is not None, notices)
 
 
@@ -84,6 +97,9 @@ def place(
     """Align corpora whose `copies` are settled. A shard is given the whole job's `known` labels."""
     for corpus in corpora:
         corpus.check_lengths()
+    if copies["is_author"].any():
+        by_file = np.split(copies["is_author"].to_numpy(), np.cumsum(list(map(len, corpora))))
+        corpora = [own.abstaining(rows) for own, rows in zip(corpora, by_file, strict=False)]
     copies, documents = _choose_documents(copies)
     _count_versions(copies, documents, [*sources, "gold"], notices)
     spans, labels, marks, attributes = number_annotations(
@@ -101,7 +117,7 @@ def place(
     return Alignment(
         sources,
         documents,
-        copies.filter("counts").select("source", "doc", "text", "gold", "metadata"),
+        copies.filter("counts").select("source", "doc", "text", "answered", "gold", "metadata"),
         seen,
         empty,
         spans,
@@ -110,6 +126,7 @@ def place(
         marks.select(from_gold),
         has_gold,
         attributes,
+        speakers(attributes),
     )
 
 
@@ -117,8 +134,13 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     """Renumber the documents in output order, and pick each one's text and id."""
     counting = copies.filter("counts")
     documents = counting.group_by("doc").agg(
-        pl.col("row").min(), pl.col("key").first(), held=(~pl.col("is_gold")).any()
+        pl.col("row").min(),
+        pl.col("key").first(),
+        held=(~pl.col("is_gold")).any(),
+        tested=(~pl.col("is_gold") & ~pl.col("is_author")).any(),
     )
+    covers = counting.filter("is_gold").select("doc", "covers_relations", "covers_attributes")
+    documents = documents.join(covers.unique("doc", keep="last"), on="doc", how="left")
     # Ties go to the shorter text, which is the raw one rather than the tokenised one.
     texts = counting.group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
     texts = texts.sort(
@@ -136,7 +158,9 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     documents = documents.sort("row")
     doc = copies["doc"].to_numpy()
     new_doc = new_positions(documents["doc"].to_numpy(), len(copies))[doc]
-    copies = copies.with_columns(doc=new_doc, answered=pl.col("answered") & pl.col("counts"))
+    copies = copies.with_columns(
+        doc=new_doc, answered=pl.col("answered") & pl.col("counts") & ~pl.col("is_author")
+    )
     return copies, documents.drop("doc", "row")
 
 

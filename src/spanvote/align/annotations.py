@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from spanvote.align.attributes import list_attributes
 from spanvote.align.carry import carry
 from spanvote.align.labels import number_labels
 from spanvote.align.marks import Labels, Marks, Spans
@@ -62,18 +63,11 @@ def number_annotations(
     )
     source = copies["source"].to_numpy()[copy]
     marks = Marks(source, span, label, head, tail, relation_label + len(entity_names))
-    described = pl.concat(
-        corpus.entities.select("attributes").with_row_index("row", first).drop_nulls()
-        for corpus, first in zip(corpora, first_entity, strict=False)
-    )
-    described = described.filter(kept[described["row"].to_numpy()])
-    rows = described["row"].to_numpy()
-    attributes = described.with_columns(source=source[rows], span=span[rows], label=label[rows])
     return (
         spans,
         Labels(entity_names, relation_names),
         marks if kept.all() else marks.select(kept),
-        attributes,
+        list_attributes(corpora, marks, kept),
     )
 
 

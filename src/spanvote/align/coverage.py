@@ -3,25 +3,37 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
+import numpy as np
 import polars as pl
 
 from spanvote.align.documents import Fetch
-from spanvote.arrays import Bools, mask_of
+from spanvote.arrays import Bools, find_rows, mask_of
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError, check_choice, excerpt, some_of
+from spanvote.formats.unread import cause
 from spanvote.notices import Notices
 
 EmptyGold = Literal["skip", "keep"]
 
 
-def check_gold(gold: Corpus | None, empty_gold: EmptyGold | None) -> None:
+def check_empty_gold(empty_gold: EmptyGold | None) -> None:
     if empty_gold is not None:
         check_choice("empty_gold", empty_gold, get_args(EmptyGold))
-    if gold is not None and len(gold.sources) > 1:
-        raise InputError(
-            f"{gold.origin.name}: gold holds several annotators: {some_of(gold.sources)}. "
-            f"Pick one, as in {gold.origin.name}#{gold.sources[0]}."
-        )
+
+
+def find_authors(
+    copies: pl.DataFrame, gold: Corpus, covered: pl.Series, identities: Sequence[Sequence[str]]
+) -> Bools:
+    """The copies whose source made their document's gold. `identities` are by source."""
+    doc, source = (copies[name].to_numpy() for name in ("doc", "source"))
+    made = pl.DataFrame(
+        {"doc": doc[copies["is_gold"].to_numpy()], "author": gold.documents["source"]}
+    )
+    known = pl.DataFrame({"author": identities}, {"author": pl.List(pl.String)})
+    pairs = made.filter(covered).join(known.with_row_index("source").explode("author"), on="author")
+    if not len(pairs):
+        return np.zeros(len(copies), bool)
+    return find_rows((doc, source), (pairs["doc"].to_numpy(), pairs["source"].to_numpy())) >= 0
 
 
 def covered_by_gold(
@@ -43,7 +55,9 @@ def covered_by_gold(
                 "if they were never annotated, or --empty-gold keep if they hold nothing."
             )
     if not covered.any():
-        raise InputError(f"{gold.origin.name}: gold has no annotated document.")
+        raise InputError(
+            f"{gold.origin.name}: gold has no annotated document.{cause(gold.notices)}"
+        )
     return covered
 
 

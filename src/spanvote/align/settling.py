@@ -7,9 +7,10 @@ import polars as pl
 
 from spanvote.align.coverage import (
     EmptyGold,
-    check_gold,
+    check_empty_gold,
     check_shared,
     covered_by_gold,
+    find_authors,
     find_empty_sources,
 )
 from spanvote.align.documents import Fetch, match_documents, own_columns, with_several_texts
@@ -26,14 +27,16 @@ def settle(
     gold: Corpus | None,
     notices: Notices,
     empty_gold: EmptyGold | None,
+    identities: Sequence[Sequence[str]] = (),
     fetch: Fetch = own_columns,
 ) -> tuple[pl.DataFrame, Bools]:
-    """The copies with `copy`, `row`, `doc`, `counts` and `is_gold`, and the empty sources.
+    """The copies with `copy`, `row`, `doc`, `counts`, `is_gold`, `is_author`; and empty sources.
 
     They come with `source`, `file`, `tokenised`, `answered`, `annotated`, `id` and `key`. Gold's
-    `source` is the number after the last source's.
+    `source` is the number after the last source's. A source has no vote where one of its
+    `identities` is the author of gold.
     """
-    check_gold(gold, empty_gold)
+    check_empty_gold(empty_gold)
     names, source = [*sources, "gold"], copies["source"].to_numpy()
     sizes = np.bincount(source, minlength=len(names))
     sizes[-1] = 0  # gold never sets the order
@@ -46,6 +49,7 @@ def settle(
     empty = find_empty_sources(copies.filter(~is_gold), len(sources))
     counts = pl.Series(~np.append(empty, False)).gather(copies["source"])
     check_shared(copies.filter(counts), names, files, notices, fetch)
+    is_author = np.zeros(len(copies), bool)
     if gold is not None:
         held = copies.filter(counts & ~is_gold)
         covered = covered_by_gold(gold, copies.filter(is_gold), held, empty_gold)
@@ -53,8 +57,18 @@ def settle(
         in_gold = copies["doc"].filter(is_gold & counts)
         if not empty.all() and not held["doc"].is_in(in_gold.implode()).any():
             raise InputError(f"{gold.origin.name}: no source holds any document that has gold.")
+        is_author = find_authors(copies, gold, covered, identities)
+        voting = (copies["answered"] & counts & ~is_gold).to_numpy()
+        if is_author[voting].all():  # there is nobody else, and so nothing to merge
+            is_author[:] = False
+        notices.count(
+            "document on which a source is also the gold, and so has no vote",
+            is_author & voting,
+            lambda row: f"{names[source[row]]}, {describe_document(fetch(copies[[row]]), 0)}",
+            is_flaw=False,
+        )
     _count_kept_apart(copies.filter(counts), names, notices, fetch)
-    return copies.with_columns(counts=counts), empty
+    return copies.with_columns(counts=counts, is_author=is_author), empty
 
 
 def _count_kept_apart(

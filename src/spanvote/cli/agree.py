@@ -32,18 +32,21 @@ def agree(
     source_format: opt.From = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Measure how far the sources agree, with no gold."""
     import spanvote
 
-    values.check_report(report)
+    values.check_report(report, force)
     with terminal.progress_bars() as progress:
         result = spanvote.agree(
             groups=values.groups(group, group_by_folder),
             scopes=values.scopes(scope),
             label_map=values.label_map(rename),
-            sources=values.loader(source_format, lines, text, progress).panel(
+            sources=values.loader(source_format, lines, text, encoding, names, progress).panel(
                 sources, without or ()
             ),
             per_label=per_label,
@@ -51,7 +54,7 @@ def agree(
             progress=progress,
         )
         if report and result.report:
-            result.report.save(report)
+            result.report.save(report, force=force)
     terminal.print_read_notices(result.notices)
     if as_json:
         terminal.print_json(_as_json(result))
@@ -60,6 +63,7 @@ def agree(
         [*_describe(result), *([("Written", f"{report} (report)")] if report else [])]
     )
     _print_labels(result)
+    _print_attributes(result)
     _print_sources(result, pairs)
     _print_pairs(result, pairs)
     if result.label_pairs is not None:
@@ -116,6 +120,17 @@ def _print_labels(result: "Agreement") -> None:
             name = f"  {own.label}" if own.label else f"All {own.kind}"
             rows.append([name, f"{own.annotations:,}", *_shares([*asdict(own).values()][3:])])
     terminal.print_table(["Label", "Marked", *_VIEWS], rows)
+
+
+def _print_attributes(result: "Agreement") -> None:
+    if not result.attributes:
+        return
+    print("\nAttributes of the annotations that sources share, and labels of documents\n")
+    rows = (
+        [own.name, own.kind, f"{own.compared:,}", f"{own.disputed:,}", f"{own.agreement:.3f}"]
+        for own in result.attributes
+    )
+    terminal.print_table(["Attribute", "Of", "Compared", "Disputed", "Agreement"], rows, 2)
 
 
 def _print_sources(result: "Agreement", everything: bool) -> None:

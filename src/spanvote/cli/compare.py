@@ -46,6 +46,9 @@ def compare(
     source_format: opt.From = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
     markdown: Annotated[bool, flag("--markdown", "Print the table as Markdown.")] = False,
 ) -> None:
@@ -54,7 +57,7 @@ def compare(
     from spanvote.validation import FOLDS
     from spanvote.verbs.comparing import METHODS, name_methods
 
-    values.check_report(report)
+    values.check_report(report, force)
     values.at_most_one(json=as_json, markdown=markdown)
     values.at_most_one(test=test, folds=folds)
     methods = name_methods({name: name for name in map(str.lower, method or METHODS)})
@@ -63,7 +66,7 @@ def compare(
         methods["search"] = search
     methods |= {str(path): spanvote.read_config(path) for path in config or ()}
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
         any_format = loader.any_format()
         comparison = spanvote.compare(
             gold=values.gold(loader, gold, empty_gold),
@@ -85,7 +88,7 @@ def compare(
             progress=progress,
         )
         if report and comparison.report:
-            comparison.report.save(report)
+            comparison.report.save(report, force=force)
     terminal.print_read_notices(comparison.notices)
     if as_json:
         terminal.print_json({key: own for key, own in vars(comparison).items() if key != "report"})

@@ -13,17 +13,23 @@ def convert(
     scheme: opt.Scheme = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Write a corpus in another format."""
     import spanvote
     from spanvote.formats import check_output
 
-    format = check_output(output, output_format, scheme)
+    format = check_output(output, output_format, scheme, values.paths(source, text), force)
     with terminal.progress_bars() as progress:
-        corpus = values.read_one(source, source_format, lines, text, rename, progress)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
+        corpus = values.read_one(source, loader, rename)
         progress("Writing", 0, 1)
-        losses = spanvote.write(corpus, output, format=format, lines=lines, scheme=scheme)
+        losses = spanvote.write(
+            corpus, output, format=format, lines=lines, scheme=scheme, force=force
+        )
     terminal.print_read_notices(corpus.notices)
     terminal.print_losses(losses)
     sizes = terminal.sizes(corpus)
@@ -35,7 +41,7 @@ def convert(
         [
             ("Read", f"{source} ({corpus.origin.format}): {terminal.contents(**sizes)}"),
             ("Repaired", terminal.flaw_total(corpus.notices)),
-            ("Written", f"{output} ({format})"),
-            ("Lost", terminal.flaw_total(losses, "item")),
+            *terminal.written(output, format),
+            ("Lost", terminal.loss_total(corpus.notices, losses)),
         ]
     )

@@ -34,6 +34,10 @@ def merge(
     save_model: Annotated[
         Path | None, option("--save-model", "FILE", "Save the fitted method, for --model.")
     ] = None,
+    min_documents: Annotated[
+        int,
+        option("--min-documents", "N", "Save only wording that occurs in N or more documents."),
+    ] = 5,
     among: Annotated[
         str | None, option("--among", "KIND", "Hold a search to rules or to classifiers.")
     ] = None,
@@ -75,26 +79,31 @@ def merge(
     scheme: opt.Scheme = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Merge several annotations of the same texts into one corpus."""
     import spanvote
-    from spanvote.formats import check_output
+    from spanvote.formats import output_format as choose_format
+    from spanvote.formats.replacing import refuse_overwriting
 
     values.at_most_one(method=method, config=config, model=model)
     values.at_most_one(gold=gold, model=model)
     settings = [path for path in (config, model) if path]
-    format = check_output(output, output_format, scheme, settings)
+    format = choose_format(output, output_format, scheme)
+    refuse_overwriting([output], settings)
     budget = {"among": among, "generations": generations, "seconds": seconds, "seed": seed}
     chosen = _choose_method(method, config, budget)
     if save_model:
         _check_model_path(save_model, output, settings)
-    values.check_report(report)
+    values.check_report(report, force)
     if report and save_model and report.resolve() == save_model.resolve():
         raise UsageError("--report and --save-model must be different files")
     fitted = spanvote.load_model(model) if model else None
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
         any_format = loader.any_format()
         merged = spanvote.merge_files(
             sources,
@@ -108,6 +117,10 @@ def merge(
             source_format=source_format,
             lines=lines,
             text=loader.options.text,
+            encoding=encoding,
+            names=loader.options.names,
+            force=force,
+            min_documents=min_documents,
             format=format,
             scheme=scheme,
             save_model=save_model,
@@ -143,13 +156,13 @@ def merge(
             merged, ", ".join(filter(None, (merged.summary.method, origin))), precision is not None
         )
     ]
-    fields.append(("Written", f"{output} ({format})"))
+    fields += terminal.written(output, format)
     if save_model:
         fields.append(("", f"{save_model} (model)"))
     if report:
         fields.append(("", f"{report} (report)"))
     if losses:
-        fields.append(("Lost", terminal.flaw_total(losses, "item")))
+        fields.append(("Lost", terminal.loss_total((), losses)))
     terminal.print_fields(fields)
     if merged.summary.search:
         print_winner(merged.summary.search.config, metric, macro, only)
@@ -166,7 +179,7 @@ def _choose_method(name: str | None, config: Path | None, budget: dict[str, Any]
 
 
 def _check_model_path(path: Path, output: Path, inputs: list[Path]) -> None:
-    from spanvote.formats.output import refuse_overwriting
+    from spanvote.formats.replacing import refuse_overwriting
 
     refuse_overwriting([path], inputs)
     if path.resolve().is_relative_to(output.resolve()):

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 WRITTEN = (
-    "jsonl, parquet, brat, conll, tokens, label-studio, doccano, prodigy, spacy, pubtator, "
-    "bioc-xml, bioc-json, xmi, ehealthkd"
+    "jsonl, parquet, brat, conll, tokens, label-studio, label-studio-annotations, doccano, "
+    "prodigy, spacy, pubtator, bioc-xml, bioc-json, xmi, ehealthkd"
 )
 ONLY_READ = "inception, cas-json, webanno, doccano-approved, pipeline, langextract, llm, chemdner"
 
@@ -57,6 +57,17 @@ Text = Annotated[
     option(
         "--text", "CORPUS", "The text for sources that carry none, joined by id, else by order."
     ),
+]
+Encoding = Annotated[
+    str | None,
+    option("--encoding", "NAME", "That of all inputs without a byte-order mark (default: UTF-8)."),
+]
+Names = Annotated[
+    list[str] | None,
+    option("--name", "OLD=NEW", "Rename an annotator in the files, as in 2=kim. Repeatable."),
+]
+Force = Annotated[
+    bool, flag("--force", "Replace an output even if it was edited, or is not spanvote's own.")
 ]
 Map = Annotated[
     list[str] | None,

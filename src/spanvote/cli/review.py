@@ -34,6 +34,9 @@ def review(
     scheme: opt.Scheme = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Write the merged documents that a person should check first."""
@@ -43,9 +46,10 @@ def review(
     values.at_most_one(gold=gold, model=model)
     if seed is not None and not random:
         raise UsageError("--seed applies only to --random")
-    format = check_output(output, output_format, scheme, [model] if model else [])
+    inputs = values.paths(*sources, *gold or (), model)
+    format = check_output(output, output_format, scheme, inputs, force, is_review=True)
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
         chosen = spanvote.review(
             model=spanvote.load_model(model) if model else None,
             gold=values.gold(loader, gold, empty_gold) if gold else None,
@@ -61,13 +65,15 @@ def review(
             progress=progress,
         )
         progress("Writing", 0, 1)
-        losses = spanvote.write(chosen, output, format=format, lines=lines, scheme=scheme)
+        losses = spanvote.write(
+            chosen, output, format=format, lines=lines, scheme=scheme, force=force
+        )
     terminal.print_read_notices(chosen.notices)
     terminal.print_losses(losses)
     if as_json:
-        names = "method", "candidates", "expected_errors", "all_expected_errors", "notices"
+        keys = "method", "candidates", "expected_errors", "all_expected_errors", "notices"
         written = {"output": str(output), "format": format, "losses": losses}
-        facts = {name: getattr(chosen, name) for name in names}
+        facts = {name: getattr(chosen, name) for name in keys}
         terminal.print_json({**terminal.sizes(chosen), **facts, **written})
         return
     how = "at random" if random else "with the most expected errors"
@@ -75,7 +81,7 @@ def review(
     finish = (
         "Import it, submit each task, and give the JSON export as --gold."
         if format == "label-studio"
-        else "Correct every document in it, and then give it as --gold."
+        else "Correct every document in it, or remove those you skip. Then give it as --gold."
     )
     terminal.print_fields(
         [
@@ -90,7 +96,7 @@ def review(
                 f"They hold about {errors:,.0f} of the {total:,.0f} errors that the scores expect.",
             ),
             ("", _ADVICE[random]),
-            ("Written", f"{output} ({format})"),
+            *terminal.written(output, format),
             ("Next", finish),
         ]
     )

@@ -24,6 +24,9 @@ def score(
     seen_only: Annotated[
         bool, flag("--seen-only", "Score each source only on what it saw.")
     ] = False,
+    attributes: Annotated[
+        bool, flag("--attributes", "Count an annotation as correct only with gold's attributes.")
+    ] = False,
     per_label: Annotated[
         bool, flag("--per-label", "Print every source's counts for every label.")
     ] = False,
@@ -34,13 +37,15 @@ def score(
     source_format: opt.From = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
     as_json: opt.Json = False,
 ) -> None:
     """Score each source against gold, overall and per label."""
     import spanvote
 
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
         scores = spanvote.score(
             gold=values.gold(loader, gold, empty_gold),
             scopes=values.scopes(scope),
@@ -50,6 +55,7 @@ def score(
             macro=macro,
             only=only,
             seen_only=seen_only,
+            attributes=attributes,
             empty_gold=cast(Any, empty_gold),
             progress=progress,
         )
@@ -57,7 +63,9 @@ def score(
     if as_json:
         terminal.print_json(scores)
         return
-    ranked = sorted(scores, key=lambda result: (-result.f1, result.source))
+    ranked = sorted(
+        scores, key=lambda result: (result.f1 is None, -(result.f1 or 0), result.source)
+    )
     narrowed = ", each source on those that it saw" if seen_only else ""
     documents = counted(scores.gold_documents, "gold document")
     print(f"{ranked[0].metric} on {documents}{narrowed}\n")
@@ -67,22 +75,38 @@ def score(
             _print_labels(result)
     else:
         _print_label_f1(ranked)
+    _print_attributes(ranked)
 
 
 def _print_overall(ranked: list["SourceScore"]) -> None:
     def row(result: "SourceScore") -> list[str]:
-        kinds = (
-            [result.entities.f1, result.relations.f1]
-            if result.entities and result.relations
-            else []
-        )
-        values = [result.precision, result.recall, result.f1, *kinds]
-        return [result.source, *(f"{value:.3f}" for value in values), f"{result.coverage:.1%}"]
+        parts = [own and own.f1 for own in (result.entities, result.relations)] if kinds else []
+        values = [result.precision, result.recall, result.f1, *parts]
+        cells = ("-" if value is None else f"{value:.3f}" for value in values)
+        return [result.source, *cells, f"{result.coverage:.1%}"]
 
     kinds = ["Entity F1", "Relation F1"] if ranked[0].entities and ranked[0].relations else []
     terminal.print_table(
         ["Source", "Precision", "Recall", "F1", *kinds, "Coverage"], map(row, ranked)
     )
+
+
+def _print_attributes(ranked: list["SourceScore"]) -> None:
+    rows = [
+        [result.source, kind, name, *_cells(score)[:5], *_cells(score)[6:]]
+        for result in ranked
+        for kind, scores in result.attributes.items()
+        for name, score in scores.items()
+    ]
+    if rows:
+        print("\nAttributes, on the annotations that a source shares with gold\n")
+        outcomes = ["Correct", "Incorrect", "Spurious", "Missing"]
+        header = ["Source", "Of", "Attribute", "Precision", "Recall", "F1", *outcomes]
+        terminal.print_table(header, rows, 3)
+
+
+def _cells(score: "Score") -> list[str]:
+    return [f"{own:.3f}" if isinstance(own, float) else f"{own:,}" for own in astuple(score)]
 
 
 def _by_label(result: "SourceScore") -> dict[tuple[str, str], "Score"]:
@@ -97,16 +121,7 @@ def _by_label(result: "SourceScore") -> dict[tuple[str, str], "Score"]:
 def _print_labels(result: "SourceScore") -> None:
     print(f"\n{terminal.printable(result.source)} by label\n")
     outcomes = ["Correct", "Incorrect", "Partial", "Spurious", "Missing"]
-    rows = (
-        [
-            *label,
-            *(
-                f"{value:.3f}" if isinstance(value, float) else f"{value:,}"
-                for value in astuple(score)
-            ),
-        ]
-        for label, score in _by_label(result).items()
-    )
+    rows = ([*label, *_cells(score)] for label, score in _by_label(result).items())
     terminal.print_table(["Kind", "Label", "Precision", "Recall", "F1", *outcomes], rows, 2)
 
 

@@ -17,13 +17,16 @@ def stats(
     source_format: opt.From = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
     as_json: opt.Json = False,
 ) -> None:
     """Count a corpus's documents, annotations and labels."""
     import spanvote
 
     with terminal.progress_bars() as progress:
-        corpus = values.read_one(source, source_format, lines, text, rename, progress)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
+        corpus = values.read_one(source, loader, rename)
         counts = spanvote.stats(corpus)
     terminal.print_read_notices(corpus.notices)
     if as_json:

@@ -120,7 +120,7 @@ def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, st
     if quality.merged and quality.merged.f1 == 1 > quality.best.f1:
         yield (
             "",
-            "It equals gold everywhere. If that came from review, check that it was corrected.",
+            "It equals gold everywhere. If that came from a merge, check that it was corrected.",
         )
 
 

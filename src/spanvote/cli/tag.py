@@ -29,22 +29,28 @@ def tag(
     scheme: opt.Scheme = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Annotate text with a trained tagger."""
     import spanvote
     from spanvote.formats import check_output
 
-    format = check_output(output, output_format, scheme, [model])
+    format = check_output(output, output_format, scheme, values.paths(model, source), force)
     with terminal.progress_bars() as progress:
         tagger = spanvote.load_tagger(model)
-        corpus = values.read_one(source, source_format, lines, text, rename, progress)
-        check_output(output, output_format, scheme, corpus.origin.files)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
+        corpus = values.read_one(source, loader, rename)
+        check_output(output, output_format, scheme, corpus.origin.files, force=True)
         tagged = spanvote.tag(
             tagger, corpus, keep_entities=keep_entities, spacy=spacy, progress=progress
         )
         progress("Writing", 0, 1)
-        losses = spanvote.write(tagged, output, format=format, lines=lines, scheme=scheme)
+        losses = spanvote.write(
+            tagged, output, format=format, lines=lines, scheme=scheme, force=force
+        )
     terminal.print_read_notices(tagged.notices)
     terminal.print_losses(losses)
     sizes = terminal.sizes(tagged)
@@ -56,7 +62,7 @@ def tag(
         ("Read", f"{source} ({corpus.origin.format})"),
         ("Repaired", terminal.flaw_total(tagged.notices)),
         ("Tagged", terminal.contents(**sizes)),
-        ("Written", f"{output} ({format})"),
+        *terminal.written(output, format),
     ]
-    lost = [("Lost", terminal.flaw_total(losses, "item"))] if losses else []
+    lost = [("Lost", terminal.loss_total((), losses))] if losses else []
     terminal.print_fields([*fields, *lost])

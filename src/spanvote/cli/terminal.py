@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spanvote.progress import Progress, quiet
@@ -82,15 +83,36 @@ def print_read_notices(notices: Sequence["Notice"]) -> None:
 
 
 def print_losses(notices: Sequence["Notice"]) -> None:
-    print_notices("Changed or lost because the output format cannot hold it:", notices)
+    heading = "Changed or lost because the output format cannot hold it:"
+    print_notices(heading, [n for n in notices if n.is_flaw])
+    print_notices("Before you import it:", [n for n in notices if not n.is_flaw])
 
 
-def flaw_total(notices: Sequence["Notice"], noun: str = "flaw") -> str:
-    notices = [notice for notice in notices if notice.is_flaw]
+def flaw_total(notices: Sequence["Notice"]) -> str:
+    return _total([notice for notice in notices if notice.is_flaw], "flaw")
+
+
+def loss_total(read: Sequence["Notice"], written: Sequence["Notice"]) -> str:
+    """What was not read of the input, and what was not written of that."""
+    lost = [own for own in read if own.is_loss] + [own for own in written if own.is_flaw]
+    return _total(lost, "item")
+
+
+def _total(notices: Sequence["Notice"], noun: str) -> str:
     if not notices:
         return "nothing"
     total = counted(sum(notice.count for notice in notices), noun)
     return f"{total} of {counted(len(notices), 'kind')}, listed above"
+
+
+def written(output: Path, format: str) -> list[tuple[str, str]]:
+    fields = [("Written", f"{output} ({format})")]
+    if format.startswith("label-studio"):
+        from spanvote.formats.label_studio.writing import setup_path
+
+        if setup_path(output).exists():
+            fields.append(("", f"{setup_path(output)} (the project's labelling setup)"))
+    return fields
 
 
 def print_fields(fields: Iterable[tuple[str, str]]) -> None:

@@ -52,17 +52,20 @@ def train(
     source_format: opt.From = None,
     lines: opt.Lines = False,
     text: opt.Text = None,
+    encoding: opt.Encoding = None,
+    names: opt.Names = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Train a tagger of entities and relations."""
     import spanvote
-    from spanvote.formats.output import check_files, check_folder
+    from spanvote.formats.replacing import check_files, check_place
     from spanvote.panel import split_name
 
-    check_folder(output)
+    check_place(output, values.paths(*corpora, test), force)
     with terminal.progress_bars() as progress:
         progress("Reading", 0, 1)
-        loader = values.loader(source_format, lines, text, progress)
+        loader = values.loader(source_format, lines, text, encoding, names, progress)
         read = [loader.corpus(split_name(corpus)[1]) for corpus in corpora]
         gold = [] if test is None else [loader.any_format().corpus(test)]
         progress("Reading", 1, 1)
@@ -82,7 +85,7 @@ def train(
             workers=workers,
             progress=progress,
         )
-        tagger.save(output)
+        tagger.save(output, force=force)
     summary = cast("TrainingSummary", tagger.summary)
     terminal.print_read_notices(summary.notices)
     if as_json:

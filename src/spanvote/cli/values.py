@@ -47,10 +47,14 @@ def with_search_options(method: Any, **settings: Any) -> Any:
 
 
 def label_map(given: list[str] | None) -> dict[str, str]:
-    renames = pairs("--map", "OLD=NEW", given)
+    return _renames("--map", given)
+
+
+def _renames(name: str, given: list[str] | None) -> dict[str, str]:
+    renames = pairs(name, "OLD=NEW", given)
     for old, new in renames.items():
         if len(set(new)) > 1:
-            raise UsageError(f"--map gives {old} several new names: {', '.join(new)}")
+            raise UsageError(f"{name} gives {old} several new names: {', '.join(new)}")
     return {old: new[0] for old, new in renames.items()}
 
 
@@ -63,12 +67,28 @@ def scopes(given: list[str] | None) -> dict[str, list[str]]:
     }
 
 
-def loader(format: str | None, lines: bool, text: str | None, progress: Progress) -> "Loader":
+def loader(
+    format: str | None,
+    lines: bool,
+    text: str | None,
+    encoding: str | None,
+    names: list[str] | None,
+    progress: Progress,
+) -> "Loader":
     from spanvote.formats.base import ReadOptions
     from spanvote.panel import Loader
 
-    supplied = None if text is None else Loader().corpus(text)
-    return Loader(ReadOptions(format, lines, supplied), progress)
+    if "" in (renames := _renames("--name", names)).values():
+        raise UsageError("--name must look like OLD=NEW. To drop a source, give --without.")
+    supplied = None if text is None else Loader(ReadOptions(encoding=encoding)).corpus(text)
+    return Loader(ReadOptions(format, lines, supplied, encoding, renames), progress)
+
+
+def paths(*inputs: str | Path | None) -> list[Path]:
+    """Where these inputs lie."""
+    from spanvote.panel import split_name, split_pick
+
+    return [Path(split_pick(split_name(str(own))[1])[0]) for own in inputs if own]
 
 
 def gold(loader: "Loader", paths: list[str], empty_gold: Any) -> "Corpus":
@@ -77,33 +97,26 @@ def gold(loader: "Loader", paths: list[str], empty_gold: Any) -> "Corpus":
     return join_gold([loader.any_format().corpus(path) for path in paths], empty_gold)
 
 
-def check_report(path: Path | None) -> None:
+def check_report(path: Path | None, force: bool) -> None:
     # A forgotten name would otherwise take the next argument, and overwrite that source.
     if path and (path.suffix.lower() not in (".html", ".htm") or path.is_dir()):
         raise UsageError(f"--report must name a file that ends in .html; got {path}")
     if path:
-        from spanvote.formats.output import check_folder
+        from spanvote.formats.replacing import check_place
 
-        check_folder(path)
+        check_place(path, (), force)
 
 
-def read_one(
-    source: str,
-    format: str | None,
-    lines: bool,
-    text: str | None,
-    rename: list[str] | None,
-    progress: Progress,
-) -> "Corpus":
+def read_one(source: str, loader: "Loader", rename: list[str] | None) -> "Corpus":
     from spanvote.jobs.inputs import rename_labels
     from spanvote.notices import Notices
     from spanvote.panel import split_name
 
-    progress("Reading", 0, 1)
+    loader.progress("Reading", 0, 1)
     renames = label_map(rename)
-    corpus = loader(format, lines, text, progress).corpus(split_name(source)[1])
+    corpus = loader.corpus(split_name(source)[1])
     unused = Notices()
     (corpus,) = rename_labels([corpus], renames, unused)
     corpus.origin = replace(corpus.origin, notices=(*corpus.notices, *unused))
-    progress("Reading", 1, 1)
+    loader.progress("Reading", 1, 1)
     return corpus

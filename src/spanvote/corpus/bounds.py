@@ -50,6 +50,8 @@ def check_draft(draft: Draft, documents: pl.DataFrame, place: Place) -> None:
     _check_values(documents["metadata"], place)
     if "attributes" in draft.entities:
         _check_values(draft.entities["attributes"], draft.entity_place)
+    if "attributes" in draft.relations:
+        _check_values(draft.relations["attributes"], draft.relation_place)
 
 
 def check_annotations(entities: pl.DataFrame, relations: pl.DataFrame, place: Place) -> None:

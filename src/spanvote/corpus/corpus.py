@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from spanvote.corpus.draft import Draft, Layout
 from spanvote.corpus.objects import Document
 from spanvote.corpus.records import build_documents, draft_from_records
 from spanvote.corpus.repair import repair
-from spanvote.corpus.schema import describe_document, edit_labels
+from spanvote.corpus.schema import SUBMITTED, describe_document, edit_labels
 from spanvote.corpus.text import RecentTexts
 from spanvote.errors import InputError
 from spanvote.notices import Notice, Notices
@@ -22,7 +22,12 @@ from spanvote.notices import Notice, Notices
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a corpus came from, and what was mended on the way."""
+    """Where a corpus came from, and what was mended on the way. See `Draft` for most fields.
+
+    picked: one annotator was chosen with `#`. checked: `#checked` or `#changed` for a review.
+    is_gold: it has passed the checks for gold.
+    expected_errors: for each document of a review.
+    """
 
     name: str = "the corpus"
     format: str | None = None
@@ -31,6 +36,14 @@ class Origin:
     notices: tuple[Notice, ...] = ()
     merged: bool = False
     predictions: frozenset[str] = frozenset()
+    layer: str | None = None
+    curation: "Corpus | None" = None
+    document_labels: frozenset[str] = frozenset()
+    setups: tuple[Any, ...] = ()
+    picked: bool = False
+    checked: str | None = None
+    is_gold: bool = False
+    expected_errors: tuple[float, ...] | None = None
 
 
 class Corpus:
@@ -75,8 +88,21 @@ class Corpus:
     @classmethod
     def from_draft(cls, draft: Draft, name: str, format: str | None, recent: RecentTexts) -> Self:
         tables = repair(draft, name, recent)
-        notices = tuple(draft.notices)
-        origin = Origin(name, format, draft.layout, draft.files, notices, False, draft.predictions)
+        curation = (
+            Corpus.from_draft(draft.curation, name, format, recent) if draft.curation else None
+        )
+        origin = Origin(
+            name,
+            format,
+            draft.layout,
+            draft.files,
+            tuple(draft.notices),
+            predictions=draft.predictions,
+            layer=draft.layer,
+            curation=curation,
+            document_labels=draft.document_labels,
+            setups=draft.setups,
+        )
         return cls.from_tables(*tables, origin)
 
     def __len__(self) -> int:
@@ -117,12 +143,25 @@ class Corpus:
         """Which documents' annotations come from a merge or a model, as far as that shows."""
         has_scores = self.entities["score"].is_not_null().any()
         made = self.documents["agreement"].is_not_null() | has_scores
-        return (made & ~self.documents["gold"]).to_numpy()
+        checked = self.documents["gold"] | self.documents["status"].eq_missing(SUBMITTED)
+        return (made & ~checked).to_numpy()
 
     @property
     def mean_agreement(self) -> float | None:
         agreement = self.documents["agreement"].drop_nulls().to_numpy()
         return float(agreement.mean()) if len(agreement) else None
+
+    @property
+    def attribute_uses(self) -> pl.DataFrame:
+        """Each `source` with each `kind` of annotation and `name` of an attribute that it gives."""
+        tables = {"entities": self.entities, "relations": self.relations}
+        described = pl.concat(
+            table.select("doc", "attributes", kind=pl.lit(kind)).drop_nulls()
+            for kind, table in tables.items()
+        )
+        uses = described.with_columns(self.documents["source"].gather(described["doc"]))
+        name = pl.col("attributes").struct.field("name")
+        return uses.explode("attributes").select("source", "kind", name).unique()
 
     def relations_by_document(self) -> pl.DataFrame:
         """The relations, with `head` and `tail` counted from their document's first entity."""
@@ -141,6 +180,18 @@ class Corpus:
     def with_documents(self, documents: pl.DataFrame) -> "Corpus":
         return Corpus.from_tables(documents, self.entities, self.relations, self.origin)
 
+    def with_origin(self, **changes: Any) -> "Corpus":
+        origin = replace(self.origin, **changes)
+        return Corpus.from_tables(self.documents, self.entities, self.relations, origin)
+
+    def abstaining(self, documents: Bools) -> "Corpus":
+        """The corpus with no answer on these documents."""
+        if not documents.any():
+            return self
+        rest = self.with_entities(~documents[self.entities["doc"].to_numpy()])[0]
+        answered = self.documents["answered"] & pl.Series(~documents)
+        return rest.with_documents(self.documents.with_columns(answered))
+
     def take(self, rows: Ints) -> "Corpus":
         """The documents at these distinct places, in the order given."""
         entity_doc, entities = matches(rows, self.entities["doc"].to_numpy())
@@ -154,7 +205,7 @@ class Corpus:
                 head=new_row.gather(pl.col("head")),
                 tail=new_row.gather(pl.col("tail")),
             ),
-            self.origin,
+            replace(self.origin, expected_errors=None),
         )
 
     def with_entities(self, kept: Bools) -> tuple["Corpus", Bools]:

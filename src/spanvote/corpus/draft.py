@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -36,5 +36,17 @@ class Draft:
     """One value for each line of the text that is not blank."""
     predictions: frozenset[str] = frozenset()
     """The sources that the file marks as models."""
+    layer: str | None = None
+    """The name after `#`, if the reader took it for a part of the file."""
+    curation: "Draft | None" = None
+    """The finished curation that a project keeps beside its annotators' work."""
+    document_labels: frozenset[str] = frozenset()
+    """The keys of the metadata that annotators gave."""
+    setups: tuple[Any, ...] = ()
+    """The names that Label Studio projects use, for its writer."""
     files: tuple[Path, ...] = ()
     notices: Notices = field(default_factory=Notices)
+
+    def abstain_on_relations(self) -> None:
+        """For a file that has no way to hold any."""
+        self.documents = self.documents.with_columns(covers_relations=pl.lit(False))

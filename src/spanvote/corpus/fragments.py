@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, expand, run_starts, stretches_between
+from spanvote.arrays import Bools, Ints, expand, mask_of, run_starts, stretches_between
 from spanvote.corpus.schema import lists_by_row
 from spanvote.corpus.text import Texts
 
@@ -107,6 +107,14 @@ class Fragments:
         mine, theirs = self._holding_start_of(other, skip=0)
         theirs_too, mine_too = other._holding_start_of(self, skip=1)  # equal starts once
         return np.concatenate([mine, mine_too]), np.concatenate([theirs, theirs_too])
+
+    def overlapping(self, owners: int) -> Bools:
+        """Which owners share a character with another."""
+        ranges = self.where(np.argsort(self.start, kind="stable"))
+        touches = np.zeros(len(ranges.owner), bool)
+        touches[1:] = ranges.start[1:] < np.maximum.accumulate(ranges.end)[:-1]
+        touches[:-1] |= ranges.end[:-1] > ranges.start[1:]
+        return mask_of(ranges.owner[touches], owners)
 
     def _holding_start_of(self, other: "Fragments", skip: int) -> tuple[Ints, Ints]:
         order = np.argsort(other.start, kind="stable")

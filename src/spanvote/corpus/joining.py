@@ -1,6 +1,7 @@
 """Puts corpora end to end."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,18 @@ import polars as pl
 from spanvote.arrays import offsets
 from spanvote.corpus.corpus import Corpus, Origin
 from spanvote.errors import some_of
+
+
+def joined_origin(origins: Sequence[Origin]) -> Origin:
+    """What a corpus takes over from those that it is made of."""
+    return Origin(
+        some_of(own.name for own in origins),
+        files=tuple(file for own in origins for file in own.files),
+        notices=tuple(notice for own in origins for notice in own.notices),
+        predictions=frozenset().union(*(own.predictions for own in origins)),
+        document_labels=frozenset().union(*(own.document_labels for own in origins)),
+        setups=tuple(setup for own in origins for setup in own.setups),
+    )
 
 
 def concatenate(corpora: Sequence[Corpus]) -> Corpus:
@@ -19,11 +32,9 @@ def concatenate(corpora: Sequence[Corpus]) -> Corpus:
         shifted = pl.col("doc") + doc, pl.col("head", "tail") + entity
         relations.append(corpus.relations.with_columns(*shifted))
     origins = [corpus.origin for corpus in corpora]
-    origin = Origin(
-        some_of(own.name for own in origins),
+    origin = replace(
+        joined_origin(origins),
         layout="tokens" if all(own.layout == "tokens" for own in origins) else "documents",
-        files=tuple(file for own in origins for file in own.files),
-        notices=tuple(notice for own in origins for notice in own.notices),
     )
     documents = pl.concat(corpus.documents for corpus in corpora)
     return Corpus.from_tables(documents, pl.concat(entities), pl.concat(relations), origin)

@@ -38,6 +38,7 @@ class Relation:
     _: KW_ONLY
     score: float | None = None
     sources: Sequence[str] = ()
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         _freeze(self, "sources")

@@ -42,9 +42,7 @@ def draft_from_records(documents: Sequence[Any], place: Place) -> Draft:
             )
         ends[end] = first_entity[relation_doc] + index
     entity_table = _annotations(entities).with_columns(
-        doc=entity_doc,
-        mention=_column(entities, "text", pl.String()),
-        attributes=_properties(entities, "attributes"),
+        doc=entity_doc, mention=_column(entities, "text", pl.String())
     )
     fragments, disagree = _fragments(entities)
     relation_table = _annotations(relations).with_columns(**ends)
@@ -80,7 +78,10 @@ def _required(records: Sequence[Any], name: str, dtype: pl.DataType) -> pl.Serie
 
 def _rare(records: Sequence[Any], name: str) -> tuple[Ints, list[Any]]:
     """The rows and values of a field that most records leave empty."""
-    values = list(map(attrgetter(name), records))
+    return _filled(list(map(attrgetter(name), records)))
+
+
+def _filled(values: Sequence[Any]) -> tuple[Ints, list[Any]]:
     return np.flatnonzero(np.fromiter(map(bool, values), bool)), list(filter(None, values))
 
 
@@ -89,8 +90,9 @@ def _spread(rows: Ints, groups: list[Any], items: pl.Series, size: int) -> pl.Se
     return lists_by_row(np.repeat(rows, np.fromiter(map(len, groups), np.int64)), items, size)
 
 
-def _properties(records: Sequence[Any], name: str) -> pl.Series:
-    rows, groups = _rare(records, name)
+def properties(mappings: Sequence[Mapping[str, Any] | None]) -> pl.Series:
+    """A column of attributes or metadata."""
+    rows, groups = _filled(mappings)
     values = chain.from_iterable(group.values() for group in groups)
     items = pl.DataFrame(
         {
@@ -99,7 +101,7 @@ def _properties(records: Sequence[Any], name: str) -> pl.Series:
         },
         schema={"name": pl.String, "value": pl.String},
     )
-    return _spread(rows, groups, items.to_struct(), len(records)).cast(PROPERTIES)
+    return _spread(rows, groups, items.to_struct(), len(mappings)).cast(PROPERTIES)
 
 
 def _annotations(records: Sequence[Any]) -> pl.DataFrame:
@@ -110,6 +112,7 @@ def _annotations(records: Sequence[Any]) -> pl.DataFrame:
             "label": _required(records, "label", pl.String()),
             "score": _finite(records, "score"),
             "sources": _spread(rows, groups, names, len(records)),
+            "attributes": properties(list(map(attrgetter("attributes"), records))),
         }
     )
 
@@ -142,7 +145,7 @@ def _documents(documents: Sequence[Any]) -> pl.DataFrame:
             "answered": [document.entities is not None for document in documents],
             "agreement": _finite(documents, "agreement"),
             "gold": _column(documents, "gold", pl.Boolean()).fill_null(False),
-            "metadata": _properties(documents, "metadata"),
+            "metadata": properties(list(map(attrgetter("metadata"), documents))),
         }
     )
 
@@ -172,7 +175,7 @@ def build_documents(
             source=row["source"],
             agreement=row["agreement"],
             gold=row["gold"],
-            metadata=_mapping(row["metadata"]),
+            metadata=as_mapping(row["metadata"]),
         )
 
 
@@ -186,14 +189,17 @@ def _entity(row: Mapping[str, Any], text: str) -> Entity:
         text=" ".join(text[start:end] for start, end in fragments or [(row["start"], row["end"])]),
         score=row["score"],
         sources=row["sources"] or (),
-        attributes=_mapping(row["attributes"]),
+        attributes=as_mapping(row["attributes"]),
     )
 
 
 def _relation(row: Mapping[str, Any], first_entity: int) -> Relation:
     head, tail = row["head"] - first_entity, row["tail"] - first_entity
-    return Relation(head, tail, row["label"], score=row["score"], sources=row["sources"] or ())
+    sources, attributes = row["sources"] or (), as_mapping(row["attributes"])
+    return Relation(
+        head, tail, row["label"], score=row["score"], sources=sources, attributes=attributes
+    )
 
 
-def _mapping(properties: list[dict[str, str]] | None) -> dict[str, Any]:
-    return {item["name"]: msgspec.json.decode(item["value"]) for item in properties or ()}
+def as_mapping(items: list[dict[str, str]] | None) -> dict[str, Any]:
+    return {item["name"]: msgspec.json.decode(item["value"]) for item in items or ()}

@@ -21,6 +21,8 @@ from spanvote.corpus.text import WORD, RecentTexts, Texts
 from spanvote.errors import InputError
 from spanvote.notices import Place
 
+_LEAVES_LINE = "span that leaves its line, cut at the line's end"
+
 
 def repair(
     draft: Draft, name: str, recent: RecentTexts
@@ -45,7 +47,7 @@ def repair(
         clipped, cut = clip_to_lines(spans, lines)
         if len(cut):
             spans = clipped.canonical(texts)
-            _note(draft, "span that leaves its line, cut at the line's end", cut)
+            _note(draft, _LEAVES_LINE, cut, is_loss=True)
     entities, rows = _entities(draft, spans, starts)
     relations = _relations(draft, entities, rows)
     bounds.check_annotations(entities, relations, place)
@@ -55,14 +57,15 @@ def repair(
 def _with_agreement(lines: pl.DataFrame, agreement: pl.Series, draft: Draft) -> pl.DataFrame:
     if len(agreement) == len(lines):
         return lines.with_columns(agreement=agreement)
-    draft.notices.add(
+    draft.notices.skip(
         "list of agreements that does not fit the lines, ignored", str(draft.files[-1])
     )
     return lines
 
 
-def _note(draft: Draft, kind: str, rows: Ints) -> None:
-    draft.notices.count(kind, mask_of(rows, len(draft.entities)), draft.entity_place)
+def _note(draft: Draft, kind: str, rows: Ints, is_loss: bool = False) -> None:
+    affected = mask_of(rows, len(draft.entities))
+    draft.notices.count(kind, affected, draft.entity_place, is_loss=is_loss)
 
 
 def _positions(draft: Draft, given: Fragments, texts: Texts) -> Fragments:
@@ -85,15 +88,13 @@ def _positions(draft: Draft, given: Fragments, texts: Texts) -> Fragments:
                 "Offsets count characters from 0, and the end is exclusive."
             )
     inside = Fragments(given.owner, np.minimum(given.start, length), np.minimum(given.end, length))
-    _note(
-        draft, "span that leaves its line, cut at the line's end", given.owner[given.end > length]
-    )
+    _note(draft, _LEAVES_LINE, given.owner[given.end > length], is_loss=True)
     return inside.shifted(texts.starts[doc])
 
 
 def _count_untidy(draft: Draft, given: Fragments, spans: Fragments, texts: Texts) -> None:
     survives = mask_of(spans.owner, len(draft.entities))
-    _note(draft, "entity that covers no text, skipped", np.flatnonzero(~survives))
+    _note(draft, "entity that covers no text, skipped", np.flatnonzero(~survives), is_loss=True)
     given = given.where(survives[given.owner])
     empty = texts.visible_before[given.start] == texts.visible_before[given.end]
     _note(draft, "empty fragment, dropped", given.owner[empty])
@@ -149,7 +150,7 @@ def _relations(draft: Draft, entities: pl.DataFrame, rows: Ints) -> pl.DataFrame
             "repeated relation, skipped",
         ),
     ):
-        draft.notices.count(kind, keep & flawed, draft.relation_place)
+        draft.notices.count(kind, keep & flawed, draft.relation_place, is_loss=True)
         keep &= ~flawed
     kind = "relation from an entity to itself, kept"
     draft.notices.count(kind, keep & (head == tail), draft.relation_place)

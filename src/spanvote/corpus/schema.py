@@ -13,6 +13,9 @@ PROPERTIES = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
 
 FRAGMENTS = pl.List(pl.Struct({"start": pl.Int32, "end": pl.Int32}))
 
+SUBMITTED, UNFINISHED, SUPERSEDED = "submitted", "unfinished", "superseded"
+"""What a tool shows of an answer: a person handed it in, is still at it, or has corrected it."""
+
 DOCUMENTS = pl.Schema(
     {
         "id": pl.String(),
@@ -23,6 +26,10 @@ DOCUMENTS = pl.Schema(
         "agreement": pl.Float64(),
         "gold": pl.Boolean(),
         "metadata": PROPERTIES,
+        "status": pl.Enum([SUBMITTED, UNFINISHED, SUPERSEDED]),
+        # What an answer speaks for even where it gives none. Null if its file does not show that.
+        "covers_relations": pl.Boolean(),
+        "covers_attributes": pl.List(pl.String),
     }
 )
 ENTITIES = pl.Schema(
@@ -45,6 +52,7 @@ RELATIONS = pl.Schema(
         "label": pl.Categorical(),
         "score": pl.Float64(),
         "sources": pl.List(pl.Categorical),
+        "attributes": PROPERTIES,
     }
 )
 

@@ -1,20 +1,22 @@
 """Reading and writing corpora."""
 
 import gzip
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from spanvote.corpus import Corpus, Document
-from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, UsageError, check_choice, import_extra, some_of
+from spanvote.formats import review_marks
 from spanvote.formats.base import Content, ReadOptions, Rendered, Target
 from spanvote.formats.files import ending, is_gzipped
 from spanvote.formats.losses import count_losses
-from spanvote.formats.output import check_folder, refuse_overwriting, save
-from spanvote.formats.parts import join_parts, part_files
-from spanvote.formats.registry import EXTENSIONS, WRITTEN, format_of, named
+from spanvote.formats.output import save
+from spanvote.formats.reading import read_with
+from spanvote.formats.registry import EXTENSIONS, WRITTEN, named
+from spanvote.formats.replacing import check_place
 from spanvote.formats.tags import SCHEMES
 from spanvote.notices import Notice
 
@@ -22,40 +24,26 @@ StrPath = str | PathLike[str]
 
 
 def read(
-    path: StrPath, *, format: str | None = None, lines: bool = False, text: Corpus | None = None
+    path: StrPath,
+    *,
+    format: str | None = None,
+    lines: bool = False,
+    text: Corpus | None = None,
+    encoding: str | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> Corpus:
     """Read a file or folder.
 
     format: a name as for `--from`. By default it is recognised.
     lines: make each line of a text a document.
     text: supplies the text of documents that carry none, joined by id, else by order.
+    encoding: that of files without a byte-order mark, if it is not UTF-8.
+    names: new names for the annotators in the file, such as `{"2": "kim"}`.
     """
-    return read_with(Path(path), ReadOptions(format, lines, text))
+    return read_with(Path(path), ReadOptions(format, lines, text, encoding, names))
 
 
-def read_with(path: Path, options: ReadOptions) -> Corpus:
-    try:
-        path.stat()
-        if parts := part_files(path, options):
-            return join_parts([read_with(part, options) for part in parts], str(path))
-        chosen = format_of(path, options.format)
-        return finish(chosen.read(path, options), str(path), chosen.name, options)
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
-
-
-def finish(draft: Draft, name: str, format: str, options: ReadOptions) -> Corpus:
-    if options.lines and draft.layout == "documents":
-        draft.layout = "lines"
-    text_files = options.text.origin.files if options.text else ()
-    draft.files = (*(file.absolute() for file in draft.files), *text_files)
-    return Corpus.from_draft(draft, name, format, options.recent)
-
-
-def check_output(
-    path: StrPath, format: str | None, scheme: str | None, inputs: Iterable[Path] = ()
-) -> str:
-    """The format that `write` would use. Call it before a long job, to fail early."""
+def output_format(path: StrPath, format: str | None, scheme: str | None) -> str:
     suffix = ending(Path(path))
     if not format and suffix not in EXTENSIONS:
         raise UsageError(
@@ -71,8 +59,21 @@ def check_output(
         if chosen.name not in ("conll", "tokens"):
             raise UsageError(f"a tag scheme applies only to conll and tokens, not to {chosen.name}")
         check_choice("scheme", scheme.lower(), SCHEMES)
-    refuse_overwriting([Path(path)], inputs)
-    check_folder(Path(path))
+    return chosen.name
+
+
+def check_output(
+    path: StrPath,
+    format: str | None,
+    scheme: str | None,
+    inputs: Iterable[Path] = (),
+    force: bool = False,
+    is_review: bool = False,
+) -> str:
+    """The format that `write` would use. Call it before a long job, to fail early."""
+    chosen = named(output_format(path, format, scheme))
+    is_folder = chosen.is_folder and ending(Path(path)) not in chosen.extensions
+    check_place(Path(path), inputs, force, is_folder, is_review)
     return chosen.name
 
 
@@ -83,24 +84,28 @@ def write(
     format: str | None = None,
     lines: bool = False,
     scheme: str | None = None,
+    force: bool = False,
 ) -> tuple[Notice, ...]:
     """Write a corpus, and return notices of what the format could not hold.
 
     format: a name as for `--to`. By default it follows from the extension.
     lines: for brat, write one pair of files with a document on each line.
     scheme: for `conll` and `tokens`. By default `iob2`, or the one that the extension names.
+    force: also replace files that were edited, or that spanvote did not write.
     """
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-    return write_with(
-        corpus, Target(Path(path), lines, scheme), check_output(path, format, scheme), {}
-    )
+    # `save` looks for a person's work itself, once no other writer can interfere.
+    format = check_output(path, format, scheme, corpus.origin.files, force=True)
+    return write_with(corpus, Target(Path(path), lines, scheme, force), format, {})
 
 
 def write_with(
     corpus: Corpus, target: Target, format: str, also: Mapping[Path, Content]
 ) -> tuple[Notice, ...]:
     """Write a corpus together with the files in `also`: all of them, or none."""
-    save(render(corpus, target, format), corpus.origin.files, also)
+    is_review = corpus.origin.expected_errors is not None or review_marks.has_marks(corpus)
+    rendered = (_render_review if is_review else render)(corpus, target, format)
+    save(rendered, corpus.origin.files, also, target.force)
     return tuple(target.notices)
 
 
@@ -116,5 +121,21 @@ def render(corpus: Corpus, target: Target, format: str) -> Rendered:
     content = rendered.files.get(target.path)
     if is_gzipped(target.path) and isinstance(content, str):
         packed = gzip.compress(content.encode(), compresslevel=6, mtime=0)
-        return replace(rendered, files={target.path: packed})
+        return replace(rendered, files={**rendered.files, target.path: packed})
     return rendered
+
+
+def _render_review(corpus: Corpus, target: Target, format: str) -> Rendered:
+    """With a mark on each document, or in the manifest. A trial shows what the format keeps."""
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Target(Path(folder, target.path.name or "review"), target.lines, target.scheme)
+        save(render(review_marks.with_marks(corpus, [{}] * len(corpus)), trial, format), ())
+        is_by_line = format == "brat" and (target.lines or trial.path.is_file())
+        as_read = read_with(trial.path, ReadOptions(format, is_by_line))
+    marks = review_marks.renewed_marks(corpus, as_read)
+    if review_marks.has_marks(as_read):
+        rendered = render(review_marks.with_marks(corpus, marks), target, format)
+        return replace(rendered, is_review=True)
+    rendered = render(review_marks.with_marks(corpus, [None] * len(corpus)), target, format)
+    by_text = dict(zip(review_marks.text_fingerprints(corpus), marks, strict=True))
+    return replace(rendered, is_review=True, review=by_text)

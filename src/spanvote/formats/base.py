@@ -11,11 +11,21 @@ from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.text import LINE, RecentTexts
 from spanvote.errors import InputError
+from spanvote.formats.files import check_encoding
 from spanvote.formats.json_records import Record, read_records
 from spanvote.notices import Notices, Place
 
 Feature = Literal[
-    "relations", "score", "sources", "attributes", "id", "source", "agreement", "gold", "metadata"
+    "relations",
+    "score",
+    "sources",
+    "attributes",
+    "relation attributes",
+    "id",
+    "source",
+    "agreement",
+    "gold",
+    "metadata",
 ]
 Content = str | bytes | Path
 """What a file is to hold. A path is a finished file on the same file system, to be moved."""
@@ -27,14 +37,19 @@ NO_LABEL, NO_RELATION_LABEL = "ENTITY", "RELATION"
 class ReadOptions:
     """See `read` for the options. Files read with one instance share work on equal texts.
 
-    pick: the name after `#`, which may be one of a format's `layers`.
+    pick: the name after `#`, which a reader may take for a layer of its file.
     """
 
     format: str | None = None
     lines: bool = False
     text: Corpus | None = None
+    encoding: str | None = None
+    names: Mapping[str, str] | None = None
     recent: RecentTexts = field(default_factory=RecentTexts)
     pick: str | None = None
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
 
     def complete_texts(self, documents: pl.DataFrame, place: Place) -> pl.DataFrame:
         """Fill in null texts from `text`: by id where it knows any of the ids, else by order."""
@@ -77,12 +92,13 @@ class Target:
     path: Path
     lines: bool
     scheme: str | None
+    force: bool = False
     notices: Notices = field(default_factory=Notices)
 
 
 @dataclass(frozen=True)
 class Rendered:
-    """A corpus as the contents of files, and what those can hold."""
+    """A corpus as the contents of files, the main one first, and what those can hold."""
 
     files: Mapping[Path, Content]
     holds: frozenset[Feature]
@@ -90,6 +106,13 @@ class Rendered:
     """Existing files that would be read together with `files` unless those replace them."""
     folder: Path | None = None
     """The folder that holds all of `files`, if the output is a folder."""
+    is_review: bool = False
+    review: Mapping[str, Any] = field(default_factory=dict)
+    """As in a manifest."""
+
+    @property
+    def path(self) -> Path:
+        return self.folder or next(iter(self.files))
 
 
 @dataclass(frozen=True)
@@ -104,8 +127,8 @@ class Format:
     """For a JSON format: whether a record is plainly one of its own."""
     parse: Callable[[list[Record], ReadOptions], Draft] | None = None
     """For a JSON format: `read`, from records."""
-    layers: tuple[str, ...] = ()
-    """Names after `#` for a part of the file that is not read by default."""
+    is_folder: bool = False
+    """Whether it is written as a folder, unless the name has one of its extensions."""
     needs: tuple[str, str] | None = None
     """The module that writing needs, and the extra that installs it."""
 

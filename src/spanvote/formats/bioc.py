@@ -10,6 +10,7 @@ import msgspec
 
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.properties import ROLES, take_roles
 from spanvote.formats import concepts, narrowing, units
 from spanvote.formats.base import (
     NO_LABEL,
@@ -22,9 +23,12 @@ from spanvote.formats.base import (
 )
 from spanvote.formats.collector import Collector
 from spanvote.formats.json_records import Offset, Record, first_item, has_keys
+from spanvote.formats.unread import count_unread
 from spanvote.notices import Notices
 
-HOLDS: frozenset[Feature] = frozenset({"relations", "attributes", "id", "metadata"})
+HOLDS: frozenset[Feature] = frozenset(
+    {"relations", "attributes", "relation attributes", "id", "metadata"}
+)
 _UNITS: dict[str, units.Unit] = {
     "code points": units.code_points,
     "bytes": units.utf8,
@@ -72,6 +76,11 @@ class _Part(msgspec.Struct):
         return [self, *(own for passage in self.passages for own in (passage, *passage.sentences))]
 
 
+_HEADER = ("bioctype", "version", "encoding", "standalone")
+_KEYS = {*_Part.__struct_fields__, "locations", "nodes", *_HEADER}
+_TAILS = ("arg2", "tail", "object")
+
+
 def claims(value: Any) -> bool:
     inner = (value.get(key) for key in _COLLECTIONS) if isinstance(value, dict) else ()
     is_collection = has_keys(value, "documents", "source", "key")
@@ -84,14 +93,26 @@ def claims(value: Any) -> bool:
 def parse(records: list[Record], options: ReadOptions) -> Draft:
     collector = Collector(options)
     for record in records:
-        for own in _documents(record):
+        for own in _documents(record, collector.notices):
+            _count_unread(own.value, own.where, collector.notices)
             collector.add(own.where, _document(own.typed(_Part), own.where, collector))
     return collector.draft()
 
 
-def _documents(record: Record) -> Iterator[Record]:
+def _count_unread(value: Any, where: str, notices: Notices) -> None:
+    count_unread(value, _KEYS, where, notices)
+    for key in ("passages", "sentences", "annotations", "relations"):
+        items = value.get(key) if isinstance(value, dict) else None
+        for own in items if isinstance(items, list) else ():
+            _count_unread(own, where, notices)
+
+
+def _documents(record: Record, notices: Notices) -> Iterator[Record]:
     for key in _COLLECTIONS:
         if has_keys(record.value, key):
+            count_unread(
+                record.value, (key, "source", "date", "key", *_HEADER), record.where, notices
+            )
             for number, own in enumerate(Record(record.where, record.value[key]).typed(list), 1):
                 yield Record(f"{record.where}, document {number}", own)
             return
@@ -135,12 +156,15 @@ class _Layout:
 def _document(document: _Part, where: str, collector: Collector) -> Document:
     parts = document.walk()
     text, spans = _placed(parts, where, collector.notices)
+    if described := sum(bool(part.infons) for part in parts[1:]):
+        kind = "passage or sentence with infons, read without them"
+        collector.notices.skip(kind, where, described, is_flaw=False)
     entities: list[Entity] = []
     ids: list[dict[str, int]] = [{} for _ in parts]
     for own, part, ranges in zip(ids, parts, spans, strict=True):
         for annotation, fragments in zip(part.annotations, ranges, strict=True):
             if not fragments:
-                collector.notices.add("annotation without a location, skipped", where)
+                collector.notices.skip("annotation without a location, skipped", where)
                 continue
             infons = dict(annotation.infons)
             label = collector.label(_popped_type(infons), where, NO_LABEL)
@@ -149,7 +173,7 @@ def _document(document: _Part, where: str, collector: Collector) -> Document:
             extras: dict[str, Any] = {"text": annotation.text, "attributes": infons}
             entities.append(Entity(*edges, label, fragments=fragments, **extras))
     everywhere = {name: row for own in ids for name, row in own.items()}
-    first = concepts.first_mentions(entities)
+    first = concepts.FirstMentions(entities)
     relations = [
         relation
         for own, part in zip(ids, parts, strict=True)
@@ -205,25 +229,35 @@ def _differs(mention: str | None, text: str, ranges: list[tuple[int, int]]) -> b
 
 
 def _relation(
-    link: _Relation, ids: Mapping[str, int], first: dict[str, int], where: str, collector: Collector
+    link: _Relation,
+    ids: Mapping[str, int],
+    first: concepts.FirstMentions,
+    where: str,
+    collector: Collector,
 ) -> Relation | None:
     infons = dict(link.infons)
     label = _popped_type(infons)
-    nodes = sorted(
-        link.nodes, key=lambda node: (node.role or "").lower() in ("arg2", "tail", "object")
-    )
+    nodes = sorted(link.nodes, key=lambda node: (node.role or "").lower() in _TAILS)
     ends = [ids.get(str(node.refid)) for node in nodes]
     if len(ends) != 2 or None in ends:
         # PubTator names the two concepts in infons, and newer versions add their type before a bar.
         names = (own.get("identifier") if isinstance(own, dict) else own for own in infons.values())
-        names = (str(name) if str(name) in first else str(name).partition("|")[2] for name in names)
-        ends = [first[name] for name in names if name and name in first]
+        forms = ((str(name), str(name).partition("|")[2]) for name in names)
+        rows = ([row for row in map(first.find, own) if row is not None] for own in forms)
+        ends = [own[0] for own in rows if own]
         if len(ends) == 2:
             collector.notices.remark(concepts.NOTICE, where)
+    elif all(node.role for node in nodes) and [str(own.role).lower() for own in nodes] != [
+        "arg1",
+        "arg2",
+    ]:
+        infons[ROLES] = " ".join("_".join(str(node.role).split()) for node in nodes)
     match ends:
         case [int(head), int(tail)]:
-            return Relation(head, tail, collector.label(label, where, NO_RELATION_LABEL))
-    collector.notices.add("relation that does not join two mentions, skipped", where)
+            return Relation(
+                head, tail, collector.label(label, where, NO_RELATION_LABEL), attributes=infons
+            )
+    collector.notices.skip("relation that does not join two mentions, skipped", where)
     return None
 
 
@@ -256,17 +290,17 @@ def written_documents(
                     ],
                 }
             )
-        relations = [
-            {
-                "id": f"R{row + 1}",
-                "infons": {"type": link.label},
-                "nodes": [
-                    {"refid": f"T{link.head + 1}", "role": "Arg1"},
-                    {"refid": f"T{link.tail + 1}", "role": "Arg2"},
-                ],
-            }
-            for row, link in enumerate(document.relations)
-        ]
+        relations = []
+        for row, link in enumerate(document.relations):
+            attributes = dict(link.attributes)
+            ends = zip((link.head, link.tail), take_roles(attributes), strict=True)
+            relations.append(
+                {
+                    "id": f"R{row + 1}",
+                    "infons": {"type": link.label, **infons(attributes, "type")},
+                    "nodes": [{"refid": f"T{end + 1}", "role": role} for end, role in ends],
+                }
+            )
         passage = {"infons": {}, "offset": 0, "text": document.text, "sentences": []}
         yield {
             "id": "" if document.id is None else str(document.id),

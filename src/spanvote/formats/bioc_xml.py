@@ -43,6 +43,8 @@ def read(path: Path, options: ReadOptions) -> Draft:
     draft = bioc.parse(
         [Record(f"{path}:{own.sourceline}", _value(own)) for own in documents], options
     )
+    if root.find("infon") is not None:
+        draft.notices.skip("collection with infons, read without them", str(path), 1, False)
     draft.files = (path,)
     return draft
 
@@ -57,6 +59,8 @@ def _value(element: Element) -> dict[str, Any]:
             value[tag] = text if tag == "text" else text.strip()
         elif tag in _LISTS:
             value.setdefault(_LISTS[tag], []).append(_value(child))
+        else:
+            value[tag] = text or dict(child.attrib)  # so that it is counted as not read
     return value
 
 

@@ -84,6 +84,7 @@ def read(path: Path, options: ReadOptions) -> Draft:
         name, text = article[1].strip(), f"{article[2]}\n{article[3]}"
         collector.add(where, Document(text, entities[name] if marks else None, id=name))
     draft = collector.draft()
+    draft.abstain_on_relations()
     draft.files = (texts, marks) if marks else (texts,)
     return draft
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from spanvote.corpus import Document
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.provenance import as_metadata, is_provenance
 from spanvote.corpus.records import draft_from_records
 from spanvote.formats.base import ReadOptions
 from spanvote.notices import Notices
@@ -19,10 +20,12 @@ class Collector:
         self.options, self.notices = options, Notices()
         self._documents: list[Document] = []
         self._places: list[str] = []
+        self._statuses: list[str | None] = []
 
-    def add(self, where: str, document: Document) -> None:
+    def add(self, where: str, document: Document, status: str | None = None) -> None:
         self._documents.append(document)
         self._places.append(where)
+        self._statuses.append(status)
 
     def texts(self, found: Sequence[tuple[str, Id, str | None]]) -> list[str]:
         """Each record's text, from its place, id and own text. `--text` fills in missing ones."""
@@ -47,5 +50,15 @@ class Collector:
             for own in self._documents
         ]
         draft = draft_from_records(documents, self._places.__getitem__)
+        draft.documents = draft.documents.with_columns(
+            status=pl.Series(self._statuses, dtype=pl.String)
+        )
         draft.notices.extend(self.notices)
         return draft
+
+
+def pass_on_provenance(draft: Draft) -> Draft:
+    """For a format with a key `source`, which need not name an annotator."""
+    if is_provenance(draft.documents):
+        draft.documents = as_metadata(draft.documents)
+    return draft

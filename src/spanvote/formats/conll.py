@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -13,25 +13,37 @@ from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.schema import PROPERTIES
 from spanvote.corpus.text import BLANKS, text_key
+from spanvote.errors import InputError, some_of
 from spanvote.formats.base import Format, ReadOptions, Rendered, Target
-from spanvote.formats.files import join_lines, place_of, read_rows, refuse_rows
-from spanvote.formats.tags import MARKER, SCHEMES, TAG, tag_tokens, tagged_draft
+from spanvote.formats.files import head_of, join_lines, place_of, read_rows, refuse_rows
+from spanvote.formats.tags import (
+    MARKER,
+    SCHEMES,
+    TAG,
+    are_bare,
+    tag_tokens,
+    tagged_draft,
+    tagged_entities,
+    usual_spelling,
+)
 from spanvote.notices import Notices
+
+_NEARLY_ALL = 0.9
 
 
 def recognises(path: Path) -> bool:
     if not path.is_file() or path.with_suffix(".ann").exists():
         return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        rows = [row.split() for row in islice(file, 200) if row.strip() and row[0] != "#"]
+    lines = head_of(path).split("\n")[:200]
+    rows = [row.split() for row in lines if row.strip() and row[0] != "#"]
     # Prose has a word like "o" or "I" here and there, but no tag in the same place on every line.
     tags = Counter(
         (len(row), column)
         for row in rows
         for column, cell in enumerate(row)
-        if column and re.match(TAG, cell)
+        if column and (re.match(TAG, cell) or re.fullmatch(r"0|.+-[BIES]", cell))
     )
-    has_tag = any(re.fullmatch(r"O|(?i:[BISU]-.+)", cell) for row in rows for cell in row[1:])
+    has_tag = any(re.fullmatch(r"O|(?i:[BISU]-.+)|\w+-B", own) for row in rows for own in row[1:])
     return has_tag and 2 * max(tags.values(), default=0) > len(rows)
 
 
@@ -42,32 +54,68 @@ def _split(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(cells=cells, row=row)
 
 
-def _tag_column(tokens: pl.DataFrame, path: Path, notices: Notices) -> tuple[int, bool]:
-    """The last column of tags, and whether they are bare labels with no prefix."""
-    width = tokens["cells"].list.len().mode().max()
-    assert isinstance(width, int)
-    wrong = pl.col("cells").list.len() != max(width, 2)
-    problem = f"expected {max(width, 2)} columns with a token and its tag, split by tabs or spaces"
-    refuse_rows(tokens, wrong, [path], problem)
-    columns = {column: tokens["cells"].list.get(column) for column in range(1, width)}
-    tags = {column: int(cells.str.contains(TAG).sum()) for column, cells in columns.items()}
-    last = columns[width - 1]
-    if (
-        tags[width - 1] < len(last)
-        and (last == "O").any()
-        and not last.str.contains("^.[-_]").any()
-    ):
-        return width - 1, True
-    likely = [column for column, count in tags.items() if 2 * count > len(tokens)] or [width - 1]
-    column = likely[-1]
-    wrong = ~pl.col("cells").list.get(column).str.contains(TAG)
-    refuse_rows(tokens, wrong, [path], f"expected a tag like O or B-PER in column {column + 1}")
-    if any(tags[other] == len(tokens) and (columns[other] != "O").any() for other in likely[:-1]):
-        notices.remark("file with several columns of tags, the last one read", str(path))
-    return column, False
+def _columns(tokens: pl.DataFrame, path: Path) -> dict[int, pl.Series]:
+    """All but the first, by their numbers from 1, with any tags in the usual spelling."""
+    width = max(cast(int, tokens["cells"].list.len().mode().max() or 0), 2)
+    problem = f"expected {width} columns with a token and its tag, split by tabs or spaces"
+    refuse_rows(tokens, pl.col("cells").list.len() != width, [path], problem)
+    return {own + 1: usual_spelling(tokens["cells"].list.get(own)) for own in range(1, width)}
 
 
-def _rows_with_context(path: Path) -> pl.DataFrame:
+def _tag_columns(
+    tokens: pl.DataFrame, columns: dict[int, pl.Series], pick: str | None, path: Path
+) -> list[int]:
+    """The one that was picked, or else all that hold tags. The last one counts most."""
+    are_tags = {number: cells.str.contains(TAG) for number, cells in columns.items()}
+    if pick is not None and pick not in map(str, columns):
+        raise InputError(
+            f"{path} has no column {pick!r} of tags. Give one from 2 to {max(columns)}."
+        )
+    last = max(columns) if pick is None else int(pick)
+    if are_bare(columns[last]) and (columns[last] == "O").any():
+        return [last]
+    likely = [own for own, is_tag in are_tags.items() if 2 * is_tag.sum() > len(tokens)]
+    *others, last = likely if likely and pick is None else [last]
+    problem = f"expected a tag like O or B-PER in column {last}"
+    refuse_rows(tokens, ~pl.lit(are_tags[last]), [path], problem)
+    return [*(own for own in others if are_tags[own].all()), last]
+
+
+def _are_nested(one: pl.DataFrame, other: pl.DataFrame) -> bool:
+    """Whether two columns' entities are levels of one annotation.
+
+    Two versions of it mostly agree, and a column of chunks has the label NP.
+    """
+
+    def lies_within(inner: pl.DataFrame, outer: pl.DataFrame) -> bool:
+        place = outer["first"].to_numpy().searchsorted(inner["first"].to_numpy(), "right")
+        reach = np.append(-1, outer["last"].to_numpy())[place]
+        return bool((inner["last"].to_numpy() <= reach).sum() >= _NEARLY_ALL * len(inner))
+
+    equal = len(one.join(other, on=one.columns))
+    is_other = "NP" in one["label"] or (equal > 0 and 2 * equal >= min(len(one), len(other)))
+    return not is_other and (lies_within(one, other) or lies_within(other, one))
+
+
+def _entities(
+    tokens: pl.DataFrame, columns: dict[int, pl.Series], path: Path, notices: Notices
+) -> tuple[pl.DataFrame, list[int]]:
+    """Those of the last column of tags, and of the ones that nest with it, with their numbers."""
+    levels: dict[int, pl.DataFrame] = {}
+    for number, tags in reversed(columns.items()):
+        flaws = Notices()
+        own = tagged_entities(tokens["doc"], tags, place_of(tokens, [path]), flaws)
+        if all(_are_nested(own, level) for level in levels.values()):
+            levels[number] = own
+            notices.extend(flaws)
+    if sum(map(bool, map(len, levels.values()))) > 1:
+        kind = "file with nested columns of tags, read together; PATH#NUMBER picks one"
+        notices.remark(kind, f"{path}, columns {some_of(map(str, sorted(levels)))}")
+    entities = pl.concat(reversed(levels.values())).unique(maintain_order=True)
+    return entities.sort("first", maintain_order=True), list(levels)
+
+
+def _rows_with_context(path: Path, notices: Notices) -> pl.DataFrame:
     """The rows that hold tokens, each with its `sentence`, and the `id` and `document` it has."""
     rows = _split(read_rows([path]))
     row, cells = pl.col("row"), pl.col("cells")
@@ -81,6 +129,9 @@ def _rows_with_context(path: Path) -> pl.DataFrame:
     sentence_id = row.str.extract(r"^# *sent_id *= *(.+)$")
     opens = (pl.col("line").diff() != 1) | marker.shift() | sentence_id.is_not_null()
     name = row.str.extract(r"^# *newdoc +id *= *(.+)$").fill_null(marker.cum_sum().cast(pl.String))
+    is_unread = rows.select(comment & ~marker & ~row.str.contains(r"^# *(?:sent_id|text) *="))
+    place = place_of(rows, [path])
+    notices.count("comment, not read", is_unread.to_series(), place, is_flaw=False, is_loss=True)
     return (
         rows.with_columns(
             sentence=opens.fill_null(True).cum_sum(),
@@ -92,21 +143,35 @@ def _rows_with_context(path: Path) -> pl.DataFrame:
     )
 
 
-def _tokens(path: Path, notices: Notices) -> tuple[pl.DataFrame, bool]:
-    rows = _rows_with_context(path)
-    column, bare = _tag_column(rows, path, notices) if len(rows) else (1, False)
-    cell = pl.col("cells").list.get
-    ordinal = (pl.int_range(pl.len()).over("sentence") + 1).cast(pl.String)
-    numbered = column > 1 and rows.select((cell(0) == ordinal).mean() > 0.9).item()
-    rows = rows.with_columns(token=cell(int(numbered)), tag=cell(column))
+def _is_numbered(rows: pl.DataFrame) -> bool:
+    """Whether the first column counts the tokens, from any number."""
+    number = pl.col("cells").list.first().cast(pl.Int64, strict=False)
+    follows = number.is_not_null() & (number.diff().over("sentence").fill_null(1) == 1)
+    return bool(rows.select(follows.mean() > _NEARLY_ALL).item())
+
+
+def _tagged(path: Path, pick: str | None, notices: Notices) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The tokens, and the entities among them."""
+    rows = _rows_with_context(path, notices)
+    columns = _columns(rows, path)
+    chosen = _tag_columns(rows, columns, pick, path)
+    words = 2 if chosen[-1] > 2 and _is_numbered(rows) else 1
+    rows = rows.with_columns(token=pl.col("cells").list.get(words - 1))
     blank = rows["token"].str.strip_chars(BLANKS) == ""
-    notices.count("row with a blank token, skipped", blank, place_of(rows, [path]))
-    return rows.filter(~blank).with_columns(doc=pl.col("sentence").rle_id()), bare
+    notices.count("row with a blank token, skipped", blank, place_of(rows, [path]), is_loss=True)
+    tokens = rows.filter(~blank).with_columns(doc=pl.col("sentence").rle_id())
+    tags = {number: columns[number].filter(~blank) for number in chosen if number > words}
+    entities, read = _entities(tokens, tags, path, notices)
+    for number, cells in columns.items():
+        if number not in (words, *read) and not cells.is_in(["O", "_", "-"]).all():
+            kind = "further column, not read; PATH#NUMBER reads the tags in one"
+            notices.skip(kind, f"{path}, column {number}", is_flaw=False)
+    return tokens, entities
 
 
 def read(path: Path, options: ReadOptions) -> Draft:
     notices = Notices()
-    tokens, bare = _tokens(path, notices)
+    tokens, entities = _tagged(path, options.pick, notices)
     documents = tokens.group_by("doc", maintain_order=True).agg(
         pl.col("id", "document").first(), text=pl.col("token").str.join(" ")
     )
@@ -115,8 +180,8 @@ def read(path: Path, options: ReadOptions) -> Draft:
         for name in documents["document"]
     ]
     documents = documents.with_columns(metadata=pl.Series(metadata, dtype=PROPERTIES))
-    draft = tagged_draft(documents, tokens, bare, place_of(tokens, [path]), notices)
-    draft.files = (path,)
+    draft = tagged_draft(documents, tokens, entities, place_of(tokens, [path]), notices)
+    draft.files, draft.layer = (path,), options.pick
     return draft
 
 

@@ -56,7 +56,7 @@ def _locate(path: Path, notices: Notices) -> tuple[Path | None, Path, Path | Non
     if path.is_dir():
         for (_, other_name), other in files.items():
             if other_name != name:
-                notices.add("stray file, ignored", str(other))
+                notices.skip("stray file, ignored", str(other))
     if ("output_b", name) not in files:
         notices.add("folder without a relation file, read as having no relations", str(path))
     return text, files["output_a", name], files.get(("output_b", name))
@@ -129,7 +129,7 @@ def read(path: Path, options: ReadOptions) -> Draft:
     relations = ids.resolve(relations, ["head", "tail"], relation_paths)
 
     return Draft(
-        pl.DataFrame({"text": [text]}),
+        pl.DataFrame({"text": [text], "covers_relations": None if relation_path else False}),
         entities.select("label", pl.col("mention").str.strip_chars(" "), doc="file"),
         standoff.parse_offsets(entities["span"]),
         relations.select("head", "tail", edit_labels(relations["label"], str.lower)),
@@ -173,4 +173,4 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     )
 
 
-FORMAT = Format("ehealthkd", (), recognises, read, render)
+FORMAT = Format("ehealthkd", (), recognises, read, render, is_folder=True)

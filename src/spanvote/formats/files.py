@@ -1,19 +1,23 @@
 """Reads text files into strings and tables of lines."""
 
+import codecs
 import gzip
-import io
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, cast
 
 import polars as pl
+import webencodings
 
 from spanvote import limits
 from spanvote.corpus.text import BLANKS
-from spanvote.errors import InputError, excerpt
+from spanvote.errors import InputError, UsageError, excerpt
 from spanvote.notices import Place
+
+_ENCODING = ContextVar("encoding", default=webencodings.UTF8)
 
 
 def ending(path: Path) -> str:
@@ -49,25 +53,58 @@ def read_bytes(path: Path) -> bytes:
         return file.read()
 
 
+def check_encoding(name: str | None) -> None:
+    try:
+        b"a".decode(name or "utf-8", "ignore")
+    except (LookupError, ValueError) as error:
+        raise UsageError(f"{name!r} is no text encoding. Try cp1252 or utf-16-le.") from error
+
+
+@contextmanager
+def decoding(name: str | None) -> Iterator[None]:
+    """In here, files without a byte-order mark have this encoding, and not UTF-8."""
+    codec = codecs.lookup(name or "utf-8")
+    earlier = _ENCODING.set(webencodings.Encoding(codec.name, codec))
+    try:
+        yield
+    finally:
+        _ENCODING.reset(earlier)
+
+
 def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
     return decode_text(read_bytes(path), str(path), keep_line_ends)
 
 
 def decode_text(
-    content: bytes, name: str, keep_line_ends: bool = False, first_line: int = 1
+    content: bytes,
+    name: str,
+    keep_line_ends: bool = False,
+    first_line: int = 1,
+    errors: str = "strict",
 ) -> str:
     try:
-        newline = "" if keep_line_ends else None
-        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=newline).read()
+        text: str = webencodings.decode(content, _ENCODING.get(), errors)[0]
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + first_line
-        raise InputError(f"{name}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error
+        raise InputError(
+            f"{name}:{line}: this is not {_ENCODING.get().name.upper()} text. Save it as UTF-8, "
+            "or name its encoding, as in --encoding cp1252."
+        ) from error
+    if keep_line_ends or "\r" not in text:
+        return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_utf8(path: Path) -> bool:
+    """Whether the file is read as UTF-8, so that it can be cut at any line feed."""
+    with opened(path) as file:
+        return webencodings.decode(file.read(4), _ENCODING.get())[1].name == "utf-8"
 
 
 def head_of(path: Path, size: int = 1 << 16) -> str:
     """The start of a file, to recognise its format by."""
     with opened(path) as file:
-        return io.TextIOWrapper(io.BytesIO(file.read(size)), "utf-8-sig", "replace").read()
+        return decode_text(file.read(size), str(path), errors="replace")
 
 
 def first_line(path: Path) -> str:

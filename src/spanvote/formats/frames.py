@@ -45,10 +45,10 @@ def _restored(row: dict[str, Any], where: str) -> dict[str, Any]:
 
     if row.pop("id_is_number", False) and "id" in row:
         row["id"] = Record(where, row["id"]).typed(int)
-    entities = row.get("entities")
-    for entity in [row, *(entities if isinstance(entities, list) else ())]:
-        if isinstance(entity, dict) and "attributes" in entity:
-            entity["attributes"] = unpacked(entity["attributes"])
+    lists = [row[key] for key in ("entities", "relations") if isinstance(row.get(key), list)]
+    for item in [row, *(own for items in lists for own in items)]:
+        if isinstance(item, dict) and "attributes" in item:
+            item["attributes"] = unpacked(item["attributes"])
     metadata = unpacked(row.get("metadata"))
     if isinstance(row.get("metadata"), str) and isinstance(metadata, dict):
         return metadata | {key: own for key, own in row.items() if key != "metadata"}
@@ -72,11 +72,11 @@ def _by_document(records: list[Record]) -> list[Record]:
         own = {key: row[key] for key in _DOCUMENT_KEYS if key in row}
         document = documents.setdefault(repr(own), Record(record.where, {**own, "entities": []}))
         entity = {key: row[key] for key in _ENTITY_KEYS if key in row}
+        rest = record.other_keys((*_DOCUMENT_KEYS, *_ENTITY_KEYS, "mention"))
         if entity:
-            rest = record.other_keys((*_DOCUMENT_KEYS, *_ENTITY_KEYS, "mention"))
-            document.value["entities"].append(
-                {"attributes": rest, "text": row.get("mention"), **entity}
-            )
+            document.value["entities"].append({**rest, "text": row.get("mention"), **entity})
+        else:
+            document.value.update(rest | document.value)
     return list(documents.values())
 
 
@@ -113,6 +113,7 @@ def document_rows(corpus: Corpus) -> pl.DataFrame:
     relations = corpus.relations_by_document().with_columns(
         pl.col("label").cast(pl.String),
         pl.col("sources").cast(pl.List(pl.String)),
+        attributes="{" + json_members("attributes") + "}",
     )
     table = _documents(corpus)
     entities = _entities(corpus).rename({"mention": "text"})

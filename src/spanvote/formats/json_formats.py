@@ -37,6 +37,8 @@ _RECORDS_ASKED = 200
 def recognise_records(values: Sequence[Any]) -> Format:
     """The first record that shows its format decides. If none does, the format is our own."""
     for value in values:
+        if doccano.is_exported(value):
+            return doccano.FORMAT
         for known in JSON_FORMATS:
             if known.claims and known.claims(value):
                 # GLiNER's entities look like ours, and only its relations do not.

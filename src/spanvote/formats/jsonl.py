@@ -12,13 +12,16 @@ from spanvote.corpus import Corpus
 from spanvote.corpus.bounds import TOO_DEEP
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.fragments import Fragments
+from spanvote.corpus.properties import as_json
 from spanvote.corpus.records import draft_from_records
 from spanvote.corpus.text import BLANKS, Texts
 from spanvote.errors import InputError, excerpt
 from spanvote.formats import narrowing
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.formats.collector import pass_on_provenance
 from spanvote.formats.files import join_lines, read_text
 from spanvote.formats.json_records import Offset, Record, first_item, has_keys, parse_records
+from spanvote.formats.unread import NOT_UNDERSTOOD, annotations_key
 from spanvote.notices import Notices
 
 
@@ -39,12 +42,13 @@ class _Relation(msgspec.Struct, gc=False):
     label: str
     score: float | None = None
     sources: list[str] | None = None
+    attributes: dict[str, msgspec.Raw] | None = None
 
 
 class _Line(msgspec.Struct, gc=False):
     text: str | None = None
     id: str | int | None = None
-    source: str | int | None = None
+    source: str | int | dict[str, Any] | list[Any] | None = None
     entities: list[_Entity] | None = None
     relations: list[_Relation] | None = None
     agreement: float | None = None
@@ -73,12 +77,20 @@ class _PlainLine(_Line):
 class _BareLine(_PlainLine, forbid_unknown_fields=True):
     """Has no key but ours, like most lines. So it need not be decoded twice."""
 
+    source: str | int | None = None
     metadata: ClassVar[None] = None
 
 
+class _Annotations(msgspec.Struct):
+    entities: list[dict[str, msgspec.Raw]] | None = None
+    relations: list[dict[str, msgspec.Raw]] | None = None
+
+
+_NULL = msgspec.Raw(b"null")
 OWN_KEYS = frozenset(_Line.__struct_fields__)
 # Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
 _decode_line = msgspec.json.Decoder(_Line, strict=False).decode
+_decode_annotations = msgspec.json.Decoder(_Annotations).decode
 _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_plain = msgspec.json.Decoder(_PlainLine, strict=False).decode
 _decode_bare = msgspec.json.Decoder(_BareLine, strict=False).decode
@@ -89,22 +101,31 @@ def claims(value: Any) -> bool:
     return has_keys(first_item(entities), "start")
 
 
-def _line(row: str, where: str, notices: Notices) -> _Line:
+def _line(row: str) -> _Line:
+    """An annotation's other keys become its attributes."""
     try:
         return _decode_plain(row)
     except msgspec.ValidationError:
-        line = _decode_line(row)
-        notices.add("document whose annotations have keys of their own, read without those", where)
-        return line
+        line, given = _decode_line(row), _decode_annotations(row)
+    pairs: Any = zip(
+        [*(line.entities or ()), *(line.relations or ())],
+        [*(given.entities or ()), *(given.relations or ())],
+        strict=True,
+    )
+    for own, keys in pairs:
+        known = own.__struct_fields__
+        rest = {key: raw for key, raw in keys.items() if key not in known and raw != _NULL}
+        own.attributes = rest | (own.attributes or {})
+    return line
 
 
-def _record(row: str, where: str, notices: Notices) -> _Record | _BareLine:
+def _record(row: str, where: str) -> _Record | _BareLine:
     try:
         return _decode_bare(row)
     except (msgspec.DecodeError, RecursionError):
         pass
     try:
-        line = _line(row, where, notices)
+        line = _line(row)
         keys = _decode_keys(row)
     except msgspec.ValidationError as error:
         raise InputError(f"{where}: {error}, in {excerpt(row)}") from error
@@ -121,6 +142,8 @@ def _record(row: str, where: str, notices: Notices) -> _Record | _BareLine:
         meant = key.strip().lower()
         if meant in ("text", "entities", "relations") and meant not in keys:
             raise InputError(f'{where}: the key "{key}" must be spelled "{meant}".')
+    if isinstance(line.source, dict | list):
+        metadata["source"], line.source = keys["source"], None
     return _Record(**msgspec.structs.asdict(line), metadata=metadata)
 
 
@@ -148,29 +171,41 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
 
 def _draft(lines: Iterable[str], places: list[str], options: ReadOptions) -> Draft:
     notices, place = Notices(), places.__getitem__
-    records = [_record(*line, notices) for line in zip(lines, places, strict=True)]
+    records = [_record(*line) for line in zip(lines, places, strict=True)]
+    _abstain_if_not_understood(records, places, notices)
     draft = draft_from_records(records, place)
+    draft.documents = options.complete_texts(draft.documents, place)
+    pass_on_provenance(draft)
     unnamed = draft.documents["source"].is_null()
     if unnamed.any() and not unnamed.all():
         raise InputError(
             f'{place(unnamed.arg_true()[0])}: this line has no "source", but others have. '
             "Name the source on every line or on none."
         )
-    draft.documents = options.complete_texts(draft.documents, place)
+    if all(record.relations is None for record in records):
+        draft.abstain_on_relations()
     draft.notices.extend(notices)
     return draft
 
 
-def _json(value: pl.Expr) -> pl.Expr:
-    """A value as JSON text; null stays null."""
-    encoded = pl.struct(value.alias("v")).struct.json_encode()
-    return pl.when(value.is_not_null()).then(encoded.str.slice(len('{"v":')).str.strip_suffix("}"))
+def _abstain_if_not_understood(records: list[Any], places: list[str], notices: Notices) -> None:
+    """An empty list of entities is believed if the file has any, or comes from a merge."""
+    trusts_empty = any(record.entities or record.agreement is not None for record in records)
+    for record, where in zip(records, places, strict=True):
+        if record.metadata and (record.entities is None or not trusts_empty):
+            try:
+                key = annotations_key(msgspec.json.decode(msgspec.json.encode(record.metadata)))
+            except (msgspec.DecodeError, RecursionError):
+                continue  # the check of limits names it
+            if key is not None:
+                notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
+                record.entities = None
 
 
 def json_members(properties: str) -> pl.Expr:
     """A column of properties as the inside of a JSON object."""
     field = pl.element().struct.field
-    member = pl.concat_str(_json(field("name")), pl.lit(":"), field("value"))
+    member = pl.concat_str(as_json(field("name")), pl.lit(":"), field("value"))
     return pl.col(properties).list.eval(member).list.join(",")
 
 
@@ -185,21 +220,26 @@ def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
     return grouped.with_columns(pl.format("[{}]", pl.col(name).list.join(",")).alias(name))
 
 
+def reserved_keys(corpus: Corpus) -> frozenset[str]:
+    """Where no annotator is named, `source` is free to say where a text came from."""
+    return OWN_KEYS if corpus.sources else OWN_KEYS - {"source"}
+
+
 def render(corpus: Corpus, target: Target) -> Rendered:
-    corpus = narrowing.without_keys(corpus, OWN_KEYS, target.notices)
+    corpus = narrowing.without_keys(corpus, reserved_keys(corpus), target.notices)
     texts = Texts(corpus.documents["text"])
     mentions = Fragments.within(corpus.entities, texts).mentions(texts)
-    shared = {name: _json(pl.col(name)) for name in ("score", "sources")}
-    label = _json(pl.col("label").cast(pl.String))
+    shared = {name: as_json(pl.col(name)) for name in ("score", "sources")}
+    shared["attributes"] = "{" + json_members("attributes") + "}"
+    label = as_json(pl.col("label").cast(pl.String))
     pair = pl.format("[{},{}]", *map(pl.element().struct.field, ("start", "end")))
     entity = _object(
         start=pl.col("start"),
         end=pl.col("end"),
         fragments="[" + pl.col("fragments").list.eval(pair).list.join(",") + "]",
         label=label,
-        text=_json(pl.col("mention")),
+        text=as_json(pl.col("mention")),
         **shared,
-        attributes="{" + json_members("attributes") + "}",
     )
     relation = _object(head=pl.col("head"), tail=pl.col("tail"), label=label, **shared)
 
@@ -209,12 +249,12 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         _arrays(corpus.relations_by_document(), relation, "relations"),
     ):
         documents = documents.join(arrays, on="doc", how="left", maintain_order="left")
-    agreement = _json(pl.col("agreement"))
+    agreement = as_json(pl.col("agreement"))
     line = _object(
         json_members("metadata").replace("", None),
-        id=pl.when("id_is_number").then("id").otherwise(_json(pl.col("id"))),
-        text=_json(pl.col("text")),
-        source=_json(pl.col("source")),
+        id=pl.when("id_is_number").then("id").otherwise(as_json(pl.col("id"))),
+        text=as_json(pl.col("text")),
+        source=as_json(pl.col("source")),
         entities=pl.when("answered")
         .then(pl.col("entities").fill_null("[]"))
         .otherwise(pl.lit("null")),

@@ -12,6 +12,7 @@ from spanvote.formats.base import ReadOptions, json_format
 from spanvote.formats.collector import Collector
 from spanvote.formats.json_records import Offset, Record, has_keys
 from spanvote.formats.locate import Finder, Span, folded
+from spanvote.formats.unread import attributes_of
 
 _RANDOM_ID = re.compile(r"doc_[0-9a-f]{8}")
 
@@ -42,6 +43,10 @@ class _Line(msgspec.Struct):
     extractions: list[_Extraction] | None = None
 
 
+_KNOWN = {*_Extraction.__struct_fields__, "extraction_index", "group_index", "token_interval"}
+_KNOWN -= {"attributes"}
+
+
 def claims(value: Any) -> bool:
     return has_keys(value, "extractions") and "entities" not in value
 
@@ -52,11 +57,15 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
     found = [(r.where, own.document_id, own.text) for r, own in zip(records, lines, strict=True)]
     for record, line, text in zip(records, lines, collector.texts(found), strict=True):
         items = line.extractions
+        for item, given in zip(items or (), record.value.get("extractions") or (), strict=True):
+            item.attributes = attributes_of(given, _KNOWN)
         entities = None if items is None else _entities(items, text, record.where, collector)
         name = None if _RANDOM_ID.fullmatch(str(line.document_id)) else line.document_id
         metadata = record.other_keys(_Line.__struct_fields__)
         collector.add(record.where, Document(text, entities, id=name, metadata=metadata))
-    return collector.draft()
+    draft = collector.draft()
+    draft.abstain_on_relations()
+    return draft
 
 
 def _entities(
@@ -73,7 +82,7 @@ def _entities(
             spans = finder.occurrences(mention)
             free = (own for own in spans if (own, label) not in given and (own, label) not in used)
             if (span := next(free, None)) is None:
-                collector.notices.add(
+                collector.notices.skip(
                     "mention with no place of its own in the text, skipped", place
                 )
                 continue

@@ -13,9 +13,10 @@ from spanvote.corpus import Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, excerpt
 from spanvote.formats.base import NO_LABEL, NO_RELATION_LABEL, ReadOptions, json_format
-from spanvote.formats.collector import Collector
+from spanvote.formats.collector import Collector, pass_on_provenance
 from spanvote.formats.json_records import Record, first_item, parse_records
 from spanvote.formats.locate import Finder, Span, folded, locate, nearest_pair
+from spanvote.formats.unread import attributes_of
 
 _LISTS = ("entities", "spans", "mentions")
 _REPLIES = ("response", "output", "completion", "answer")
@@ -23,6 +24,8 @@ _MENTION = ("text", "mention", "name", "word", "span", "value", "entity")
 _LABEL = ("label", "type", "entity_type", "entity_group", "category", "class", "tag", "entity")
 _HEAD, _TAIL = ("head", "subject", "source", "from"), ("tail", "object", "target", "to")
 _RELATION = ("label", "relation", "type", "predicate")
+_SCORE = ("score", "confidence", "probability")
+_PLACE = ("id", "start", "end", "is_entity")
 _OWN_KEYS = ("text", "id", "source", "relations", *_LISTS, *_REPLIES)
 _JSON_START = re.compile(r'[{\[]\s*["{\[\]}]')
 _FENCED = re.compile(r"```[a-zA-Z]*(.*?)```", re.DOTALL)
@@ -39,6 +42,7 @@ class _Mention:
     text: str
     label: str
     item: dict[str, Any]
+    extras: dict[str, Any]
 
 
 def claims(value: Any) -> bool:
@@ -73,6 +77,19 @@ def _field(item: dict[str, Any], names: tuple[str, ...]) -> Any:
     return next((lowered[name] for name in names if lowered.get(name) is not None), None)
 
 
+def _extras(item: dict[str, Any], *used: tuple[tuple[str, ...], Any]) -> dict[str, Any]:
+    """An item's score and attributes. `used` has the values that were read, with their names."""
+    score = _field(item, _SCORE)
+    score = score if type(score) in (int, float) and abs(score) < 1e9 else None
+    known = [
+        key
+        for key, own in item.items()
+        if key in _PLACE
+        or any(key.lower() in names and own is read for names, read in (*used, (_SCORE, score)))
+    ]
+    return {"score": score, "attributes": attributes_of(item, known)}
+
+
 def _has_answer(line: Any) -> bool:
     return isinstance(line, dict) and any(key.lower() in _LISTS + _REPLIES for key in line)
 
@@ -89,13 +106,17 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
         rest = record.other_keys(_OWN_KEYS)
         is_bare = not _has_answer(record.value) and _is_label_map(rest)
         answer = {**record.value, "entities": rest} if is_bare else record.value
-        entities, relations = _Answer(text, record.where, collector).read(answer)
+        reader = _Answer(text, record.where, collector)
+        entities, relations = reader.read(answer)
         own = [key for key in record.value if is_bare or key.lower() in _OWN_KEYS]
         source = None if line.source is None else str(line.source)
-        metadata = record.other_keys(own)
+        metadata = reader.other_keys | record.other_keys(own)
         document = Document(text, entities, relations, id=line.id, source=source, metadata=metadata)
         collector.add(record.where, document)
-    return collector.draft()
+    draft = pass_on_provenance(collector.draft())
+    if not len(draft.relations):
+        draft.abstain_on_relations()
+    return draft
 
 
 class _Answer:
@@ -103,39 +124,66 @@ class _Answer:
 
     def __init__(self, text: str, where: str, collector: Collector) -> None:
         self._text, self._where, self._collector = text, where, collector
-        self._finder = Finder(text)
-        self._entities: dict[tuple[Span, str], int] = {}
+        self._finder, self._skipped = Finder(text), False
+        self._entities: list[Entity] = []
+        self._rows: dict[tuple[Span, str], int] = {}
+        self.other_keys: dict[str, Any] = {}
 
     def read(self, line: dict[str, Any]) -> tuple[list[Entity] | None, list[Relation]]:
         answer, links = _field(line, _LISTS + _REPLIES), _field(line, ("relations",))
+        unused = [
+            key for key in line if key.lower() in _LISTS + _REPLIES and line[key] is not answer
+        ]
+        self.other_keys = {key: line[key] for key in unused if key != "entities" and line[key]}
         if isinstance(answer, str):
             answer = _embedded_json(answer)
         if isinstance(answer, dict):
             links = links or _field(answer, ("relations",))
             rest = {key: value for key, value in answer.items() if key.lower() != "relations"}
             answer = rest if (inner := _field(answer, _LISTS)) is None else inner
+            if inner is not None:
+                self.other_keys |= {key: own for key, own in rest.items() if own is not inner}
         if not isinstance(answer, list | dict):
-            self._collector.notices.add("failed or unreadable answer, which abstains", self._where)
+            self._collector.notices.skip("failed or unreadable answer, which abstains", self._where)
             return None, []
         mentions = list(self._mentions(answer))
         places = self._places(mentions)
+        if self._skipped and not any(mentions):
+            kind = "answer in which no mention is understood, which abstains"
+            self._collector.notices.skip(kind, self._where)
+            return None, []
         named: dict[object, dict[Span, int]] = defaultdict(dict)
         for position, (mention, spans) in enumerate(zip(mentions, places, strict=True)):
             if mention is None:
                 continue
             if not spans:
                 self._skip("mention that is not in the text", mention.text)
-            rows = {
-                s: self._entities.setdefault((s, mention.label), len(self._entities)) for s in spans
-            }
+            rows = {span: self._add(span, mention) for span in spans}
             own_id = mention.item.get("id", position)
             for name in (folded(mention.text), ("id", str(own_id))):
                 named[name] = rows | named[name]
-        entities = [Entity(*span, label) for span, label in self._entities]
-        return entities, list(self._relations(links if isinstance(links, list) else [], named))
+        # Any object can be taken for a table of labels, such as an error's body.
+        if isinstance(answer, dict) and any(mentions) and not self._entities:
+            kind = "answer with no mention that is in the text, which abstains"
+            self._collector.notices.skip(kind, self._where)
+            return None, []
+        if links and not isinstance(links, list):
+            self._skip("set of relations that is no list", links)
+        return self._entities, list(
+            self._relations(links if isinstance(links, list) else [], named)
+        )
+
+    def _add(self, span: Span, mention: _Mention) -> int:
+        row = self._rows.setdefault((span, mention.label), len(self._entities))
+        if row == len(self._entities):
+            self._entities.append(Entity(*span, mention.label, **mention.extras))
+        elif mention.extras["attributes"] not in ({}, self._entities[row].attributes):
+            self._skip("other set of attributes for a repeated mention", mention.text)
+        return row
 
     def _skip(self, what: str, item: object) -> None:
-        self._collector.notices.add(f"{what}, skipped", f"{self._where}, {excerpt(str(item))}")
+        self._skipped = True
+        self._collector.notices.skip(f"{what}, skipped", f"{self._where}, {excerpt(str(item))}")
 
     def _mentions(self, answer: list[Any] | dict[str, Any]) -> Iterator[_Mention | None]:
         """One for each item, so that relations can refer to them by position."""
@@ -152,8 +200,9 @@ class _Answer:
                 yield None
             else:
                 label = _field({k: v for k, v in item.items() if v is not text}, _LABEL)
+                extras = _extras(item, (_MENTION, text), (_LABEL, label))
                 label = self._collector.label(label, self._where, NO_LABEL)
-                yield _Mention(str(text), label, item)
+                yield _Mention(str(text), label, item, extras)
 
     def _pairs(self, answer: dict[str, Any]) -> Iterator[Any]:
         for key, value in answer.items():
@@ -202,14 +251,16 @@ class _Answer:
 
         for link in links:
             head = tail = label = None
+            extras: dict[str, Any] = {}
             if isinstance(link, dict):
                 head, tail, label = (_field(link, names) for names in (_HEAD, _TAIL, _RELATION))
+                extras = _extras(link, (_HEAD, head), (_TAIL, tail), (_RELATION, label))
             elif isinstance(link, list) and len(link) == 3:
                 head, label, tail = link if rows(link[2]) else (link[0], link[2], link[1])
             heads, tails = rows(head), rows(tail)
             if pair := nearest_pair(sorted(heads), sorted(tails)):
                 label = self._collector.label(label, self._where, NO_RELATION_LABEL)
-                yield Relation(heads[pair[0]], tails[pair[1]], label)
+                yield Relation(heads[pair[0]], tails[pair[1]], label, **extras)
             else:
                 self._skip("relation whose ends are not among the mentions found", link)
 

@@ -31,6 +31,9 @@ def _features(
     yield "score", "score of an annotation", having("score", *annotations)
     yield "sources", "list of an annotation's sources", having("sources", *annotations)
     yield "attributes", "set of an entity's attributes", having("attributes", corpus.entities)
+    if "relations" in holds:
+        described = having("attributes", corpus.relations)
+        yield "relation attributes", "set of a relation's attributes", described
     yield "id", "document id", having("id", documents)
     yield "agreement", "agreement of a document", having("agreement", documents)
     yield "gold", "mark of a gold document", documents.filter("gold")["doc"]

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from spanvote.corpus import Corpus, Document
+from spanvote.corpus.properties import without
 from spanvote.formats.xml import xml_safe
 from spanvote.notices import Notices
 
@@ -31,8 +32,18 @@ def without_keys(corpus: Corpus, reserved: Collection[str], notices: Notices) ->
         corpus.documents["metadata"].list.eval(clashes).list.any().fill_null(False),
         corpus.describe,
     )
-    documents = corpus.documents.with_columns(pl.col("metadata").list.filter(~clashes))
-    return corpus.with_documents(documents)
+    return corpus.with_documents(corpus.documents.with_columns(without("metadata", reserved)))
+
+
+def without_attributes(corpus: Corpus, reserved: Collection[str], notices: Notices) -> Corpus:
+    entities = corpus.entities.with_columns(without("attributes", reserved))
+    sizes = (own["attributes"].list.len().fill_null(0) for own in (entities, corpus.entities))
+    notices.count(
+        "set of attributes with one of the format's own keys, written without it",
+        next(sizes) < next(sizes),
+        lambda row: corpus.describe(entities["doc"][row]),
+    )
+    return Corpus.from_tables(corpus.documents, entities, corpus.relations, corpus.origin)
 
 
 def count_unanswered(corpus: Corpus, notices: Notices) -> None:

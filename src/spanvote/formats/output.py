@@ -1,132 +1,193 @@
-"""Puts files on disk whole or not at all, and never over an input."""
+"""Writes outputs whole or not at all, each with its manifest."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import ExitStack
-from functools import cache
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from spanvote.errors import InputError
 from spanvote.formats.base import Content, Rendered
+from spanvote.formats.manifest import (
+    NAME,
+    Manifest,
+    digest,
+    forget_removed,
+    key_of,
+    load_manifest,
+    path_beside,
+    path_in_state,
+)
+from spanvote.formats.renaming import Move, exchange, link, moved, one_writer
+from spanvote.formats.replacing import (
+    FORCE,
+    check_files,
+    is_setting,
+    protect_work,
+    refuse_overwriting,
+)
 from spanvote.formats.scratch import scratch_folder
 
 
-def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    existing = [path for path in outputs if os.path.exists(path)]
-    protected = {_identity(path) for path in inputs if path.exists()} if existing else set()
-    for path in existing:
-        if _identity(path) in protected:
-            raise InputError(f"{path} is also an input. Write the output somewhere else.")
-
-
-def check_folder(output: Path) -> None:
-    """Refuse, before a long job, a place that cannot be written to. Missing folders are made."""
-    whole = Path(os.path.realpath(output))
-    folder = next(own for own in whole.parents or [whole] if os.path.exists(own))
-    folder = whole if os.path.isdir(whole) else folder
-    if not folder.is_dir():
-        raise InputError(f"{output}: cannot write: {folder} is no folder.")
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise InputError(f"{output}: cannot write: the folder {folder} is read-only.")
-
-
-def check_files(outputs: Collection[Path], inputs: Iterable[Path]) -> None:
-    """Refuse what is in the way of writing these files."""
-    refuse_overwriting(outputs, inputs)
-    for path in outputs:
-        if os.path.exists(path) and not path.is_file():
-            raise InputError(f"{path} exists and is not a plain file. Choose another name.")
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
-
-
 def save(
-    rendered: Rendered, inputs: Iterable[Path], also: Mapping[Path, Content] | None = None
+    rendered: Rendered,
+    inputs: Iterable[Path],
+    also: Mapping[Path, Content] | None = None,
+    force: bool = False,
 ) -> None:
-    also = also or {}
+    """also: single files to write together with it. force: replace a person's work too."""
+    inputs, also, folder = list(inputs), dict(also or {}), rendered.folder
     if clashes := {path.resolve() for path in also} & {
         path.resolve() for path in rendered.files if also
     }:
         raise InputError(f"{clashes.pop()} would be written twice. Choose another name.")
-    files = {**rendered.files, **also}
-    check_files(files, inputs)
-    for path in rendered.leftovers:
-        if path not in files:
-            raise InputError(
-                f"{path} would get mixed in with the output. Remove it, or write somewhere else."
-            )
+    check_files({**rendered.files, **also}, inputs)
+    for path in list(also):
+        if folder and path.resolve().is_relative_to(folder.resolve()):
+            inside = folder / path.resolve().relative_to(folder.resolve())
+            rendered = replace(rendered, files={**rendered.files, inside: also.pop(path)})
     try:
         with ExitStack() as cleanup:
-            new_folder = (
-                rendered.folder if rendered.folder and not rendered.folder.exists() else None
-            )
-            moves = _stage_files(also if new_folder else files, rendered.folder, cleanup)
-            if new_folder:
-                moves.append(_stage_folder(rendered.files, new_folder, cleanup))
-            _move_together(moves)
+            main = _Staged(rendered, cleanup)
+            singles = (Rendered({path: own}, frozenset()) for path, own in also.items())
+            others = [_Staged(single, cleanup) for single in singles]
+            cleanup.enter_context(one_writer(main.target.parent))
+            for staged in (main, *others):
+                staged.check(inputs, force)
+            with moved([move for staged in others for move in staged.moves()], main.scratch):
+                main.commit()
     except OSError as error:
-        names = " and ".join(map(str, [rendered.folder or next(iter(rendered.files)), *also]))
+        names = " and ".join(map(str, [rendered.path, *also]))
         raise InputError(f"{names}: cannot write: {error.strerror}.") from error
 
 
-def _put(content: Content, staged: Path) -> None:
-    if isinstance(content, Path):
-        content.replace(staged)
-    else:
-        staged.write_bytes(content.encode() if isinstance(content, str) else content)
+class _Staged:
+    """An output's files in a temporary folder on its file system, so that renames finish it."""
 
+    def __init__(self, rendered: Rendered, cleanup: ExitStack) -> None:
+        self._rendered, self._is_folder = rendered, rendered.folder is not None
+        self.target = rendered.path.resolve()
+        self._base = self.target if self._is_folder else self.target.parent
+        self._stays = self._is_folder and not _can_be_renamed(self.target)
+        self.scratch = cleanup.enter_context(
+            scratch_folder(self.target if self._stays else self.target.parent)
+        )
+        self._new = self.scratch / "new"
+        self._new.mkdir()
+        self._files = dict(self._put(*item) for item in rendered.files.items())
+        self._digests = {name: [digest(staged)] for name, staged in self._files.items()}
+        self._earlier = Manifest({})
+        self._removed: set[Path] = set()
+        self._manifest_path = path_beside(self.target, self._is_folder)
+        self._manifest_scratch, self._output = self.scratch, b""
+        if not (self._is_folder or rendered.is_review or self._manifest_path.exists()):
+            with suppress(OSError):  # without a state folder, it goes beside the file
+                path = path_in_state(self.target)
+                self._manifest_scratch = cleanup.enter_context(scratch_folder(path.parent))
+                self._manifest_path, self._output = path, os.fsencode(self.target)
+                forget_removed(path.parent)
 
-def _staging(folder: Path, cleanup: ExitStack) -> Path:
-    # On the same file system as the output, so that a rename puts it in place.
-    return cleanup.enter_context(scratch_folder(folder))
-
-
-def _stage_folder(
-    files: Mapping[Path, Content], target: Path, cleanup: ExitStack
-) -> tuple[Path, Path]:
-    folder = _staging(target.parent, cleanup) / "new"
-    folder.mkdir()
-    for path, content in files.items():
-        staged = folder / path.relative_to(target)
+    def _put(self, path: Path, content: Content) -> tuple[str, Path]:
+        if self._rendered.folder:
+            staged = self._new / path.relative_to(self._rendered.folder)
+        else:
+            staged = self._new / (self.target if path == self._rendered.path else path).name
         staged.parent.mkdir(parents=True, exist_ok=True)
-        _put(content, staged)
-    return folder, target
+        if isinstance(content, Path):
+            content.replace(staged)
+        else:
+            staged.write_bytes(content.encode() if isinstance(content, str) else content)
+        return key_of(staged, self._new), staged
+
+    def _place(self, staged: Path) -> Path:
+        return self._base / staged.relative_to(self._new)
+
+    def check(self, inputs: list[Path], force: bool) -> None:
+        """Refuse what is in the way, and note which earlier files go."""
+        rendered, earlier = self._rendered, load_manifest(self.target) or Manifest({})
+        ours = {self._base / name for name in earlier.files}
+        for name in {*self._files, *earlier.files}:
+            path = self._base / name
+            if is_setting(path) and path.is_file() and not earlier.is_intact(name, path):
+                ours.discard(path)
+                if self._digests.pop(name, None):
+                    self._files.pop(name).unlink()
+        places = {self._place(staged) for staged in self._files.values()}
+        given = rendered.folder or rendered.path.parent
+        leftovers = {self._base / path.relative_to(given) for path in rendered.leftovers}
+        self._removed = {path for path in (ours | leftovers) - places if self._is_inside(path)}
+        refuse_overwriting(self._removed, inputs)
+        if not force:
+            protect_work(rendered.path, rendered.is_review)
+            # An unknown file that may be replaced takes the files that belong to it along.
+            if earlier.files or self._is_folder or not self.target.exists():
+                for path in sorted((places | self._removed) - ours - {self.target}):
+                    if os.path.lexists(path):
+                        fate = "be overwritten" if path in places else "get mixed in with it"
+                        shown = given / path.relative_to(self._base)
+                        raise InputError(f"{shown} would {fate}. {FORCE}")
+        self._earlier = earlier
+        for staged in self._files.values():
+            _take_permissions(self._place(staged), staged)
+
+    def _is_inside(self, path: Path) -> bool:
+        """A link to a folder elsewhere must not get files there deleted."""
+        return path.is_file() and path.parent.resolve().is_relative_to(self._base)
+
+    def _manifest(self, name: str, files: dict[str, list[str]], unfinished: bool = False) -> Path:
+        manifest = Manifest(files, unfinished, dict(self._rendered.review), self._output)
+        (self._manifest_scratch / name).write_bytes(msgspec.json.encode(manifest))
+        return self._manifest_scratch / name
+
+    def moves(self) -> list[Move]:
+        """One file at a time. The manifest goes first, and vouches for the old and the new."""
+        path, old, new = self._manifest_path, self._earlier, self._digests
+        both = old.files | {name: own + old.files.get(name, []) for name, own in new.items()}
+        files: list[Move] = [(own, self._place(own)) for own in self._files.values()]
+        files += [(None, own) for own in self._removed]
+        first, last = self._manifest("first", both, len(files) > 1), self._manifest("last", new)
+        return [(first, path), *files, (last, path)]
+
+    def commit(self) -> None:
+        if self._is_folder and not self._stays:
+            self._manifest(f"new/{NAME}", self._digests)
+            if not self.target.exists():
+                self._new.replace(self.target)
+                return
+            self._take_other_files()
+            if exchange(self._new, self.target):
+                return
+        with moved(self.moves(), self.scratch):
+            pass
+
+    def _take_other_files(self) -> None:
+        """What else the folder holds goes into the new one."""
+        for folder, subfolders, files in os.walk(self.target):
+            here, there = Path(folder), self._new / Path(folder).relative_to(self.target)
+            names = [*files, *(own for own in subfolders if (here / own).is_symlink())]
+            kept = [own for own in names if here / own not in self._removed]
+            if kept or not (files or subfolders):
+                there.mkdir(parents=True, exist_ok=True)
+            for name in kept:
+                if not os.path.lexists(there / name):
+                    link(here / name, there / name)
+        for folder, _, _ in os.walk(self._new):
+            _take_permissions(self._place(Path(folder)), Path(folder))
 
 
-def _stage_files(
-    files: Mapping[Path, Content], folder: Path | None, cleanup: ExitStack
-) -> list[tuple[Path, Path]]:
-    staging = cache(lambda parent: _staging(parent, cleanup))
-    moves = []
-    for number, (path, content) in enumerate(files.items()):
-        inside = folder is not None and path.is_relative_to(folder)
-        staged = staging(folder if inside else path.resolve().parent) / str(number)
-        _put(content, staged)
-        if path.exists():
-            staged.chmod(path.stat().st_mode)
-        moves.append((staged, path.resolve()))
-    return moves
+def _can_be_renamed(folder: Path) -> bool:
+    if not folder.exists():
+        return True
+    is_fixed = os.path.ismount(folder) or Path.cwd().is_relative_to(folder)
+    return not is_fixed and os.access(folder.parent, os.W_OK)
 
 
-def _move_together(moves: list[tuple[Path, Path]]) -> None:
-    """Move everything into place, or put back what was there."""
-    started: list[tuple[Path, Path]] = []
-    try:
-        for staged, path in moves:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Nothing can fail after the last move, so that one needs no way back.
-            if len(started) < len(moves) - 1:
-                started.append((staged, path))
-                if path.exists():
-                    path.replace(staged.with_suffix(".old"))
-            staged.replace(path)
-    except BaseException:
-        for staged, path in started:
-            if staged.with_suffix(".old").exists():
-                staged.with_suffix(".old").replace(path)
-            elif not staged.exists():
-                path.unlink()
-        raise
+def _take_permissions(old: Path, new: Path) -> None:
+    """A tool's server may need them to save corrections."""
+    if old.exists():
+        with suppress(OSError, AttributeError):
+            os.chown(new, old.stat().st_uid, old.stat().st_gid)
+        shutil.copymode(old, new)

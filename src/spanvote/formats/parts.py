@@ -1,7 +1,6 @@
 """A folder of JSON Lines or Parquet files, which are the parts of one corpus."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,12 +33,8 @@ def join_parts(parts: Sequence[Corpus], name: str) -> Corpus:
     whole, first = concatenate(parts), parts[0].origin
     file = np.repeat(np.arange(len(parts)), list(map(len, parts)))
     check_parts(whole.documents.select("source", "id", "text", part=file), name)
-    models = frozenset().union(*(part.origin.predictions for part in parts))
     notices = tuple(Notices(whole.notices))
-    whole.origin = replace(
-        first, name=name, files=whole.origin.files, notices=notices, predictions=models
-    )
-    return whole
+    return whole.with_origin(name=name, format=first.format, layout=first.layout, notices=notices)
 
 
 def check_parts(documents: pl.DataFrame, name: str) -> None:

@@ -12,13 +12,15 @@ from spanvote.corpus import Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
 from spanvote.formats.base import NO_LABEL, ReadOptions, json_format
-from spanvote.formats.collector import Collector
+from spanvote.formats.collector import Collector, pass_on_provenance
 from spanvote.formats.json_records import Offset, Record, first_item, has_keys
 from spanvote.formats.locate import folded
 from spanvote.formats.units import is_inside_word
+from spanvote.formats.unread import attributes_of
 
 _TAG = re.compile(r"([BIELSU])[-_](.+)")
 _PIECE_MARKS = re.compile("##|[\u0120\u2581]")
+_UNKNOWN = ("[UNK]", "<unk>", "\ufffd")
 _WORDS_READ = 400
 """Models that read at most 384 or 512 pieces stop before this many words."""
 
@@ -32,6 +34,7 @@ class _Item(msgspec.Struct):
     word: str | None = None
     text: str | None = None
     score: float | None = None
+    attributes: Any = None
 
 
 class _End(msgspec.Struct):
@@ -46,6 +49,7 @@ class _Link(msgspec.Struct):
     tail: _End
     relation: str
     score: float | None = None
+    attributes: Any = None
 
 
 class _Line(msgspec.Struct):
@@ -95,6 +99,13 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
     found = [(own.where, line.id, line.text) for own, line in zip(records, lines, strict=True)]
     for record, line, text in zip(records, lines, collector.texts(found), strict=True):
         where, items = record.where, line.entities
+        for key in ("entities", "relations"):
+            for own, given in zip(
+                getattr(line, key) or (), record.value.get(key) or (), strict=True
+            ):
+                own.attributes = attributes_of(
+                    given, {*own.__struct_fields__, "index"} - {"attributes"}
+                )
         entities = [_entity(run, text) for run in _runs(items or [], text, where, collector)]
         relations = _relations(line.relations or [], entities)
         if _looks_cut_off(text, entities):
@@ -109,7 +120,10 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
             metadata=record.other_keys(_Line.__struct_fields__),
         )
         collector.add(where, document)
-    return collector.draft()
+    draft = pass_on_provenance(collector.draft())
+    if all(line.relations is None for line in lines):
+        draft.abstain_on_relations()
+    return draft
 
 
 def _runs(items: list[_Item], text: str, where: str, collector: Collector) -> list[_Run]:
@@ -128,7 +142,7 @@ def _runs(items: list[_Item], text: str, where: str, collector: Collector) -> li
         last = runs[-1] if runs and item.label is None and runs[-1].end <= item.end else None
         if last and prefix in "IEL" and last.goes_on_with(label, text[last.end : item.start]):
             last.add(item, item.end)
-        elif last and last.end == item.start and is_inside_word(text, item.start):
+        elif last and _splits_word(text, last.end, item.start):
             collector.notices.add("word that the model split into several entities, joined", where)
             last.add(item, item.end)
         else:
@@ -137,15 +151,22 @@ def _runs(items: list[_Item], text: str, where: str, collector: Collector) -> li
     return [run for run in runs if run.label != "O"]
 
 
+def _splits_word(text: str, end: int, start: int) -> bool:
+    """Byte-level tokenizers also split a character, and then both pieces have its offsets."""
+    return start == end - 1 or (start == end and is_inside_word(text, start))
+
+
 def _entity(run: _Run, text: str) -> Entity:
     scores = [piece.score for piece in run.pieces if piece.score is not None]
     said = _PIECE_MARKS.sub("", "".join(piece.word or piece.text or "" for piece in run.pieces))
     # Tokenizers change case and accents, and byte-level ones all that is not ASCII.
     letters = (_without_accents(own) for own in (said, text[run.start : run.end]))
     is_garbled = run.pieces[0].entity is not None and not said.isascii()
-    fits = len(set(letters)) == 1 or is_garbled or "[UNK]" in said or "<unk>" in said
+    fits = len(set(letters)) == 1 or is_garbled or any(map(said.__contains__, _UNKNOWN))
     score = fmean(scores) if scores else None
-    return Entity(run.start, run.end, run.label, text=None if fits else said, score=score)
+    attributes = {key: own for piece in run.pieces[::-1] for key, own in piece.attributes.items()}
+    mention = None if fits else said
+    return Entity(run.start, run.end, run.label, text=mention, score=score, attributes=attributes)
 
 
 def _without_accents(text: str) -> str:
@@ -172,7 +193,14 @@ def _relations(links: list[_Link], entities: list[Entity]) -> list[Relation]:
         return rows[key]
 
     return [
-        Relation(row_of(own.head), row_of(own.tail), own.relation, score=own.score) for own in links
+        Relation(
+            row_of(own.head),
+            row_of(own.tail),
+            own.relation,
+            score=own.score,
+            attributes=own.attributes,
+        )
+        for own in links
     ]
 
 

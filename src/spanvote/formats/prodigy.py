@@ -9,8 +9,9 @@ import regex
 
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.schema import SUBMITTED
 from spanvote.corpus.text import BLANKS
-from spanvote.errors import InputError
+from spanvote.errors import InputError, excerpt
 from spanvote.formats import narrowing
 from spanvote.formats.base import (
     NO_LABEL,
@@ -23,9 +24,16 @@ from spanvote.formats.base import (
 )
 from spanvote.formats.collector import Collector
 from spanvote.formats.json_records import Offset, Record, as_lines, first_item, has_keys
+from spanvote.formats.unread import NOT_UNDERSTOOD, annotations_key, attributes_of
+from spanvote.notices import Notice
 
 _VERSIONS = "versions"
 _ANSWERS = ("accept", "reject", "ignore")
+_UNNAMED = "unnamed"
+# Without a name, Prodigy calls a session by the time at which it started.
+_TIMESTAMP = regex.compile(r"(?:.*-)?[0-9]{4}-[0-9]{2}-[0-9]{2}_[0-9]{2}-[0-9]{2}-[0-9]{2}")
+_WITHOUT_SPANS = ("classification", "choice", "text", "html", "text_input", "diff", "compare")
+_BOOKKEEPING = ("pattern", "source", "input_hash", "color", "priority", "rank")
 _TOKEN = regex.compile(rf"\w+|[^\w{BLANKS}]")
 
 
@@ -37,6 +45,7 @@ class _Span(msgspec.Struct):
     score: float | None = None
     token_start: Offset | None = None
     token_end: Offset | None = None
+    answer: str | None = None
 
 
 class _Link(msgspec.Struct):
@@ -46,6 +55,7 @@ class _Link(msgspec.Struct):
     head_span: _Span | None = None
     child_span: _Span | None = None
     score: float | None = None
+    answer: str | None = None
 
 
 class _Token(msgspec.Struct):
@@ -89,15 +99,15 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
     is_review = any(line.versions for line in lines)
     if is_review:
         kind = "review, of which the decisions are read; add #versions for the annotators' answers"
-        collector.notices.remark(kind, records[0].where)
-    answers: dict[object, tuple[str, Document]] = {}
+        collector.notices.skip(kind, records[0].where, 1, is_flaw=False)
+    answers: dict[object, tuple[str, Document, str | None]] = {}
     for record, line, text in zip(records, lines, collector.texts(found), strict=True):
-        where, source = record.where, None if is_review else line.annotator or line.session
+        where, source = record.where, None if is_review else _person(line)
         document = Document(
             text,
-            *_annotations(line, where, collector),
+            *_annotations(line, record, collector),
             id=line.id,
-            source=None if source is None else str(source),
+            source=source,
             metadata=record.other_keys(_OWN_KEYS),
         )
         is_binary = record.value.get("_view_id") == "ner" or record.value.get("_is_binary")
@@ -107,12 +117,23 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
         key = (source, line.id, text) if "_input_hash" in record.value else len(answers)
         if key in answers:
             document = _combined(answers[key][1], document, bool(is_binary), where, collector)
-        answers[key] = where, document
-    is_named = any(document.source for _, document in answers.values())
-    for where, document in answers.values():
+        # What we write for Prodigy has an answer too, but no hash.
+        answers[key] = where, document, SUBMITTED if "_input_hash" in record.value else None
+    is_named = any(document.source for _, document, _ in answers.values())
+    for where, document, status in answers.values():
         unnamed = is_named and document.source is None and document.entities is not None
-        collector.add(where, replace(document, source="unnamed") if unnamed else document)
-    return collector.draft()
+        collector.add(where, replace(document, source=_UNNAMED) if unnamed else document, status)
+    draft = collector.draft()
+    draft.layer = _VERSIONS if options.pick == _VERSIONS else None
+    draft.document_labels = frozenset({"accept"})
+    if all(line.relations is None for line in lines):
+        draft.abstain_on_relations()
+    return draft
+
+
+def _person(line: _Line) -> str | None:
+    name = line.annotator or line.session
+    return None if name is None or _TIMESTAMP.fullmatch(str(name)) else str(name)
 
 
 def _versions(record: Record) -> Iterator[Record]:
@@ -130,61 +151,97 @@ def _combined(
         return later if earlier.entities is None else earlier
     if is_binary:
         return replace(earlier, entities=[*earlier.entities, *later.entities])
-    collector.notices.add("second answer by the same annotator, the last one kept", where)
+    collector.notices.skip("second answer by the same annotator, the last one kept", where)
     return later
 
 
 def _annotations(
-    line: _Line, where: str, collector: Collector
+    line: _Line, record: Record, collector: Collector
 ) -> tuple[list[Entity] | None, list[Relation]]:
+    where, given, notices = record.where, record.value, collector.notices
     answer = line.answer and line.answer.strip().lower()
     if answer and answer not in _ANSWERS:
         raise InputError(f"{where}: the answer {line.answer!r} is none of {', '.join(_ANSWERS)}.")
     if answer in ("reject", "ignore"):
-        collector.notices.remark("rejected or ignored task, on which its annotator abstains", where)
+        kind = "rejected or ignored task, on which its annotator abstains"
+        notices.extend([Notice(kind, 1, where, is_flaw=False, is_loss=bool(line.spans))])
         return None, []
-    if not answer and line.spans is None:
-        return None, []
+    if line.spans is None and not line.relations:
+        if key := annotations_key(record.other_keys((*_OWN_KEYS, "options", "meta"))):
+            notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
+        elif given.get("_view_id") in _WITHOUT_SPANS:
+            notices.remark("task in which no span could be marked, so it abstains", where)
+        if key or not answer or given.get("_view_id") in _WITHOUT_SPANS:
+            return None, []
     words = [own if isinstance(own, str) else own.text for own in line.tokens or ()]
     entities: list[Entity] = []
     rows: dict[object, int] = {}
 
-    def add(span: _Span) -> None:
+    def is_refused(item: _Span | _Link) -> bool:
+        if refused := str(item.answer).lower() in ("reject", "ignore"):
+            notices.skip("span or relation that was rejected or ignored, no mark", where, 1, False)
+        return refused
+
+    def add(span: _Span, attributes: dict[str, Any]) -> None:
         mention = span.text
         if mention is None and span.token_start is not None and span.token_end is not None:
             mention = " ".join(words[span.token_start : span.token_end + 1]) or None
         edges, label = (span.start, span.end), collector.label(span.label, where, NO_LABEL)
         for key in ((*edges, span.label), (*edges, None), span.token_end):
             rows.setdefault(key, len(entities))
-        entities.append(Entity(*edges, label, text=mention, score=span.score))
+        entities.append(
+            Entity(*edges, label, text=mention, score=span.score, attributes=attributes)
+        )
 
     def row_of(span: _Span | None, token: int | None) -> int:
-        key = token if span is None else (span.start, span.end, span.label)
+        key = _key(span, token)
         if span is not None and key not in rows:
-            add(span)
+            add(span, {})
         if key is None or key not in rows:
             raise InputError(f"{where}: a relation has an end that is no span.")
         return rows[key]
 
-    for span in line.spans or ():
-        add(span)
+    refused: set[object] = set()
+    for span, own in zip(line.spans or (), given.get("spans") or (), strict=True):
+        if is_refused(span):
+            refused |= {(span.start, span.end, span.label), span.token_end}
+        else:
+            add(span, attributes_of(own, (*_Span.__struct_fields__, *_BOOKKEEPING)))
+
+    def has_its_ends(link: _Link) -> bool:
+        ends = _key(link.head_span, link.head), _key(link.child_span, link.child)
+        if lacks := any(end in refused and end not in rows for end in ends):
+            notices.skip("relation of a rejected span, skipped", where)
+        return not lacks
+
     relations = [
         Relation(
             row_of(link.head_span, link.head),
             row_of(link.child_span, link.child),
             collector.label(link.label, where, NO_RELATION_LABEL),
             score=link.score,
+            attributes=attributes_of(own, (*_Link.__struct_fields__, *_BOOKKEEPING)),
         )
-        for link in line.relations or ()
+        for link, own in zip(line.relations or (), given.get("relations") or (), strict=True)
+        if not is_refused(link) and has_its_ends(link)
     ]
     return entities, relations
+
+
+def _key(span: _Span | None, token: int | None) -> object:
+    return token if span is None else (span.start, span.end, span.label)
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
     corpus = narrowing.without_gaps(corpus, target.notices)
     corpus = narrowing.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
-    holds: frozenset[Feature] = frozenset({"relations", "score", "id", "source", "metadata"})
-    return Rendered({target.path: as_lines(map(_line, corpus))}, holds)
+    holds: set[Feature] = {"relations", "score", "id", "source", "metadata"}
+    holds |= {"attributes", "relation attributes"}
+    return Rendered({target.path: as_lines(map(_line, corpus))}, frozenset(holds))
+
+
+def _extras(annotation: Entity | Relation) -> dict[str, Any]:
+    return narrowing.given(score=annotation.score, attributes=annotation.attributes or None)
 
 
 def _line(document: Document) -> dict[str, Any]:
@@ -218,12 +275,12 @@ def _line(document: Document) -> dict[str, Any]:
             "head_span": spans[link.head],
             "child_span": spans[link.tail],
             "label": link.label,
-            **narrowing.given(score=link.score),
+            **_extras(link),
         }
         for link in document.relations
     ]
     scored = zip(spans, document.entities or (), strict=True)
-    answer = {"spans": [{**span, **narrowing.given(score=own.score)} for span, own in scored]}
+    answer = {"spans": [{**span, **_extras(own)} for span, own in scored]}
     answer |= narrowing.given(relations=relations or None, answer="accept")
     return {
         **narrowing.given(id=document.id, text=text, _annotator_id=document.source, tokens=tokens),
@@ -232,4 +289,4 @@ def _line(document: Document) -> dict[str, Any]:
     }
 
 
-FORMAT = replace(json_format("prodigy", claims, parse, render), layers=(_VERSIONS,))
+FORMAT = json_format("prodigy", claims, parse, render)

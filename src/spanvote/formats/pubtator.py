@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.properties import IDENTIFIER, identifier_name
 from spanvote.errors import InputError, excerpt
 from spanvote.formats import concepts, narrowing
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
@@ -16,6 +17,11 @@ from spanvote.notices import Notices
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([taTA])\|(.*)", re.DOTALL)
 _OFFSET = re.compile(r"[0-9]{1,9}")
+_MENTION_COLUMNS = (IDENTIFIER, "parts")
+_NOVEL = "novel"
+_CONCEPTS = ("head_identifier", "tail_identifier")
+"""The concepts that a relation names, where they are only part of its ends' ids."""
+_CELL = re.compile(r"\S+(?: \S+)*")
 _BREAKS = re.compile("[\r\n]")
 
 
@@ -55,7 +61,7 @@ def read(path: Path, options: ReadOptions) -> Draft:
             raise InputError(f"{where}: no line before this one has the title of {name}.")
         if is_mention:
             start, end, mention, label, *more = cells
-            known = {concepts.IDENTIFIER: more[0]} if more and more[0] else {}
+            known = _attributes(more, _MENTION_COLUMNS, where, collector.notices)
             entity = Entity(int(start), int(end), label, text=mention, attributes=known)
             latest[name].entities.append(entity)
         else:
@@ -66,17 +72,36 @@ def read(path: Path, options: ReadOptions) -> Draft:
         collector.add(article.where, Document(text, article.entities, relations, id=article.id))
     draft = collector.draft()
     draft.files = (path,)
+    if not len(draft.relations):
+        draft.abstain_on_relations()
     return draft
 
 
+def _attributes(
+    cells: list[str], names: tuple[str, ...], where: str, notices: Notices
+) -> dict[str, str]:
+    if any(cells[len(names) :]):
+        notices.skip("row with further columns, read without them", where)
+    return {name: cell for name, cell in zip(names, cells, strict=False) if cell}
+
+
 def _relations(article: _Article, notices: Notices) -> Iterator[Relation]:
-    first = concepts.first_mentions(article.entities)
-    for where, (label, head, tail, *_) in article.links:
-        if head in first and tail in first:
-            notices.remark(concepts.NOTICE, where)
-            yield Relation(first[head], first[tail], label)
-        else:
-            notices.add("relation of a concept that has no mention, skipped", where)
+    first = concepts.FirstMentions(article.entities)
+    for where, (label, head, tail, *more) in article.links:
+        match first.find(head), first.find(tail):
+            case int(head_row), int(tail_row):
+                notices.remark(concepts.NOTICE, where)
+                attributes = _attributes(more, (_NOVEL,), where, notices)
+                for name, concept, row in zip(
+                    _CONCEPTS, (head, tail), (head_row, tail_row), strict=True
+                ):
+                    if concept != concepts.identifier_of(article.entities[row]):
+                        attributes[name] = concept
+                is_score = re.fullmatch(r"[0-9]*\.[0-9]+", attributes.get(_NOVEL, ""))
+                score = float(attributes.pop(_NOVEL)) if is_score else None
+                yield Relation(head_row, tail_row, label, score=score, attributes=attributes)
+            case _:
+                notices.skip("relation of a concept that has no mention, skipped", where)
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
@@ -86,7 +111,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         "".join(f"{row}\n" for row in _rows(document, number, corpus, target.notices))
         for number, document in enumerate(corpus)
     )
-    holds: frozenset[Feature] = frozenset({"relations", "attributes", "id"})
+    holds: frozenset[Feature] = frozenset({"relations", "attributes", "relation attributes", "id"})
     return Rendered({target.path: "".join(f"{block}\n" for block in blocks)}, holds)
 
 
@@ -104,25 +129,34 @@ def _rows(document: Document, number: int, corpus: Corpus, notices: Notices) -> 
     lose("document with more line ends than one after its title, written with spaces", not is_whole)
     yield f"{name}|t|{title}"
     yield f"{name}|a|{abstract}"
-    entities, identifiers = [], []
+
+    def cells(annotation: Entity | Relation, names: tuple[str, ...]) -> list[str]:
+        given = [annotation.attributes.get(name) for name in names]
+        kept = [own if isinstance(own, str) and _CELL.fullmatch(own) else "" for own in given]
+        kind = "set of attributes that PubTator has no column for, not written"
+        lose(kind, len(annotation.attributes) > sum(map(bool, kept)))
+        return kept
+
+    entities = []
     for entity in document.entities or ():
-        concept = entity.attributes.get(concepts.IDENTIFIER)
-        concept = concept if isinstance(concept, str) and re.fullmatch(r"\S+", concept) else ""
-        lose(
-            "set of attributes other than an identifier, not written",
-            len(entity.attributes) > bool(concept),
-        )
+        key = identifier_name(entity.attributes) or IDENTIFIER
+        lose(f"concept id under another name, written as {IDENTIFIER}", key != IDENTIFIER)
+        concept, parts = cells(entity, (key, *_MENTION_COLUMNS[1:]))
         mention = re.sub(r"\s", " ", entity.text or "")
-        yield f"{name}\t{entity.start}\t{entity.end}\t{mention}\t{entity.label}\t{concept}"
-        identifiers.append(concept)
-        entities.append(replace(entity, attributes={concepts.IDENTIFIER: concept}))
-    first = concepts.first_mentions(entities)
+        row = name, entity.start, entity.end, mention, entity.label, concept, *[parts] * bool(parts)
+        yield "\t".join(map(str, row))
+        entities.append(Entity(entity.start, entity.end, "", attributes={IDENTIFIER: concept}))
+    first = concepts.FirstMentions(entities)
     for link in document.relations:
-        head, tail = identifiers[link.head], identifiers[link.tail]
+        *named, novel = cells(link, (*_CONCEPTS, _NOVEL))
+        head, tail = (
+            own if first.find(own) is not None else concepts.identifier_of(entities[end])
+            for own, end in zip(named, (link.head, link.tail), strict=True)
+        )
         if head and tail and not _OFFSET.fullmatch(link.label):
-            moves = (first[head], first[tail]) != (link.head, link.tail)
+            moves = (first.find(head), first.find(tail)) != (link.head, link.tail)
             lose("relation of later mentions, written for their concepts", moves)
-            yield f"{name}\t{link.label}\t{head}\t{tail}"
+            yield "\t".join([name, link.label, head, tail, *[novel] * bool(novel)])
         else:
             lose("relation of an entity without an identifier, not written", True)
 

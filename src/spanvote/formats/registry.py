@@ -12,6 +12,7 @@ from spanvote.formats import (
     doccano,
     ehealthkd,
     jsonl,
+    label_studio,
     parquet,
     pubtator,
 )
@@ -27,6 +28,7 @@ _OTHERS = [
     *project.FORMATS,
     *(module.FORMAT for module in (doccano, parquet, docbin, bioc_xml, pubtator, chemdner)),
     doccano.APPROVED,
+    label_studio.ANNOTATIONS,
     conll.FORMAT,
     brat.FORMAT,
 ]

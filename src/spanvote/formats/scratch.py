@@ -32,12 +32,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 def _sweep(parent: Path) -> None:
     for folder in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError, NotImplementedError):
-            # An `.old` file is an earlier output, caught while it was being replaced.
-            if (
-                not folder.is_symlink()
-                and (folder / _HELD).exists()
-                and not any(folder.glob("*.old"))
-            ):
+            if not folder.is_symlink() and (folder / _HELD).exists():
                 with FileLock(folder / _LOCK, timeout=0):
                     pass
                 shutil.rmtree(folder)

@@ -26,31 +26,57 @@ SCHEMES = {
     "io": "IIII",
 }
 TAG = r"(?i)^(?:O|[BIELSUMW](?:[-_].+)?)$"
+_SUFFIXED = r"(?i)^(.+)[-_]([BIELSUM])$"
+_NUMBER = r"^[-+]?[0-9.]+$"
 MARKER = "-DOCSTART-"
 
 
-def tagged_draft(
-    documents: pl.DataFrame, tokens: pl.DataFrame, bare: bool, place: Place, notices: Notices
-) -> Draft:
-    """tokens: `doc`, `token` and `tag`. Each document's text is its tokens joined by spaces.
+def usual_spelling(tags: pl.Series) -> pl.Series:
+    """With `O` for a zero among names, and `B-PER` for `PER-B`."""
+    if (is_zero := tags == "0").any() and not tags.filter(~is_zero).str.contains(_NUMBER).any():
+        tags = tags.replace("0", "O")
+    inside = tags.filter(tags.str.to_uppercase() != "O")
+    is_suffixed = inside.str.contains(_SUFFIXED).all() and not inside.str.contains(TAG).all()
+    return tags.str.replace(_SUFFIXED, "${2}-${1}") if is_suffixed else tags
 
-    bare: whether the tags are labels with no prefix.
-    """
-    tag = pl.col("tag")
-    tokens = tokens.with_columns(
+
+def are_bare(tags: pl.Series) -> bool:
+    """Whether they are labels with no prefix."""
+    return not tags.str.contains(TAG).all() and not tags.str.contains("^.[-_]").any()
+
+
+def tagged_entities(
+    doc: pl.Series, tags: pl.Series, place: Place, notices: Notices
+) -> pl.DataFrame:
+    """The `first` token, `last` token and `label` of each entity."""
+    tag, bare = pl.col("tag"), are_bare(tags)
+    tokens = pl.DataFrame({"doc": doc, "tag": tags}).with_columns(
         prefix=pl.when(tag == "O").then(tag).otherwise(pl.lit("I"))
         if bare
         else tag.str.head(1).str.to_uppercase(),
         label=tag if bare else tag.str.slice(2).replace("", NO_LABEL),
     )
     first, last = _entities(tokens, notices, place)
-    doc = tokens["doc"].to_numpy()
+    return pl.DataFrame({"first": first, "last": last, "label": tokens["label"].gather(first)})
+
+
+def tagged_draft(
+    documents: pl.DataFrame,
+    tokens: pl.DataFrame,
+    entities: pl.DataFrame,
+    place: Place,
+    notices: Notices,
+) -> Draft:
+    """tokens: `doc` and `token`. Each document's text is its tokens joined by spaces."""
+    doc, first, last = (
+        own.to_numpy() for own in (tokens["doc"], entities["first"], entities["last"])
+    )
     sizes = tokens["token"].str.len_chars().to_numpy().astype(np.int64)
     start = offsets(sizes + 1)[:-1]
     start -= start[doc.searchsorted(doc)]
-    return Draft(
+    draft = Draft(
         documents,
-        tokens[first].select("doc", "label"),
+        entities.select("label", doc=doc[first]),
         Fragments(np.arange(len(first)), start[first], start[last] + sizes[last]),
         pl.DataFrame(schema={"head": pl.Int32, "tail": pl.Int32, "label": pl.String}),
         lambda row: place(int(first[row])),
@@ -58,6 +84,8 @@ def tagged_draft(
         layout="tokens",
         notices=notices,
     )
+    draft.abstain_on_relations()
+    return draft
 
 
 def _entities(tokens: pl.DataFrame, notices: Notices, place: Place) -> tuple[Ints, Ints]:

@@ -14,7 +14,7 @@ from spanvote.corpus.text import BLANKS
 from spanvote.errors import InputError, excerpt
 from spanvote.formats import narrowing, tags
 from spanvote.formats.base import Feature, Format, ReadOptions, Rendered, Target
-from spanvote.formats.collector import Collector
+from spanvote.formats.collector import Collector, pass_on_provenance
 from spanvote.formats.files import read_text
 from spanvote.formats.json_records import (
     Record,
@@ -22,6 +22,7 @@ from spanvote.formats.json_records import (
     first_item,
     read_records,
 )
+from spanvote.formats.unread import NOT_UNDERSTOOD, annotations_key
 
 _TAG_KEYS = ("ner_tags", "tags", "labels")
 _OWN_KEYS = ("id", "tokens", "source", *_TAG_KEYS)
@@ -68,7 +69,10 @@ def tag_names(records: list[Record], path: Path, descriptions: list[Record]) -> 
     key, info, listed = _tag_key(records[0].value), path.with_name(_INFO), path.with_name(_LIST)
     descriptions = descriptions + (read_records(info) if info.is_file() else [])
     names = next(filter(None, (_names(own.value, key) for own in descriptions)), [])
-    return read_text(listed).split() if not names and listed.is_file() else names
+    if names or not listed.is_file():
+        return names
+    lines = list(filter(None, map(str.strip, read_text(listed).split("\n"))))
+    return lines[0].split() if len(lines) == 1 else lines
 
 
 def _has_numbers(records: list[Record]) -> bool:
@@ -97,33 +101,38 @@ def parse(records: list[Record], options: ReadOptions, names: Sequence[str] = ()
         pairs = zip(row.tokens, given or ["O"] * len(row.tokens), strict=True)
         kept = [(word, _tag(tag, names, where)) for word, tag in pairs if word.strip(BLANKS)]
         if len(kept) < len(row.tokens):
-            collector.notices.add("blank token, skipped", where, len(row.tokens) - len(kept))
+            collector.notices.skip("blank token, skipped", where, len(row.tokens) - len(kept))
         sizes.append(len(kept))
         words += [word for word, _ in kept]
         marks += [tag for _, tag in kept]
+        if given is None and (key := annotations_key(record.other_keys(_OWN_KEYS))):
+            collector.notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
         document = Document(
             " ".join(word for word, _ in kept),
             None if given is None else (),
             id=row.id,
             source=None if row.source is None else str(row.source),
-            metadata=record.other_keys(_OWN_KEYS),
+            metadata=record.other_keys((*_Row.__struct_fields__, _tag_key(record.value))),
         )
         collector.add(where, document)
-    draft, doc = collector.draft(), np.repeat(np.arange(len(sizes)), sizes)
+    draft, doc = pass_on_provenance(collector.draft()), np.repeat(np.arange(len(sizes)), sizes)
     table = pl.DataFrame(
         {"doc": doc, "token": words, "tag": marks},
         schema_overrides=dict.fromkeys(("token", "tag"), pl.String),
     )
+    table = table.with_columns(tags.usual_spelling(table["tag"]))
     is_tag = table["tag"].str.contains(tags.TAG)
-    bare = not is_tag.all() and not table["tag"].str.contains("^.[-_]").any()
-    if not (bare or is_tag.all()):
+    if not (is_tag.all() or tags.are_bare(table["tag"])):
         wrong = int(is_tag.arg_min() or 0)
         raise InputError(
             f"{records[doc[wrong]].where}: {excerpt(marks[wrong])} is no tag like O or B-PER."
         )
-    return tags.tagged_draft(
-        draft.documents, table, bare, lambda row: records[doc[row]].where, draft.notices
-    )
+
+    def place(row: int) -> str:
+        return records[doc[row]].where
+
+    entities = tags.tagged_entities(table["doc"], table["tag"], place, draft.notices)
+    return tags.tagged_draft(draft.documents, table, entities, place, draft.notices)
 
 
 def _tag(given: str | int, names: Sequence[str], where: str) -> str:

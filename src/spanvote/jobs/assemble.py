@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from spanvote.align import Alignment
-from spanvote.arrays import Bools, Floats, Ints, find_rows
+from spanvote.align import Alignment, Marks
+from spanvote.arrays import Bools, Floats, Ints, mask_of, number_rows, run_starts
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform, lists_by_row
 from spanvote.decode import SCORE_DECIMALS
+from spanvote.jobs.properties import merged_attributes, merged_metadata
 from spanvote.notices import Notices
 from spanvote.votes import Votes
 
@@ -22,49 +23,53 @@ def assemble(
     notices: Notices,
 ) -> Corpus:
     """Every aligned document: with its gold if it has any, and else with the kept candidates."""
-    kept = kept & ~alignment.has_gold[votes.doc]
-    chosen = votes.candidates.select(*np.split(kept, [votes.entity_count]))
-    entities, relations = np.split(np.flatnonzero(kept), [len(chosen.span)])
-    gold = alignment.gold
+    gold, outside = alignment.gold, kept & ~alignment.has_gold[votes.doc]
+    chosen = votes.candidates.select(*np.split(outside, [votes.entity_count]))
+    entities, relations = np.split(np.flatnonzero(outside), [len(chosen.span)])
     gold_entities, gold_relations = np.split(votes.find(gold), [len(gold.span)])
+    left, left_head, left_tail = _left_to_merge(alignment, votes, kept, score, notices)
+    relations = np.append(relations, left)
+    output = Marks(
+        np.zeros(len(entities) + len(gold.span), np.int32),
+        np.concatenate([chosen.span, gold.span]),
+        np.concatenate([chosen.label, gold.label]),
+        np.append(chosen.head, np.append(left_head, gold.head) + len(entities)),
+        np.append(chosen.tail, np.append(left_tail, gold.tail) + len(entities)),
+        np.concatenate([votes.label[relations], gold.relation_label]),
+    )
+    attributes = merged_attributes(alignment, output, notices)
 
-    def described(candidates: Ints, gold_candidates: Ints, labels: list[Ints]) -> pl.DataFrame:
+    def described(candidates: Ints, gold_candidates: Ints, labels: Ints) -> pl.DataFrame:
         scores = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
         return pl.DataFrame(
             {
-                "label": pl.Series(votes.labels.names, dtype=pl.String).gather(
-                    np.concatenate(labels)
-                ),
+                "label": pl.Series(votes.labels.names, dtype=pl.String).gather(labels),
                 "score": scores.round(SCORE_DECIMALS),
                 "sources": _voters(votes, np.concatenate([candidates, gold_candidates])),
             }
         )
 
-    attributes = [
-        _agreed_attributes(alignment, votes, entities, notices),
-        _gold_attributes(alignment),
-    ]
     entity_table = (
-        votes.spans.table[np.concatenate([chosen.span, gold.span])]
-        .hstack(described(entities, gold_entities, [chosen.label, gold.label]))
-        .with_columns(attributes=pl.concat(attributes))
+        votes.spans.table[output.span]
+        .hstack(described(entities, gold_entities, output.label))
+        .with_columns(attributes=attributes[: len(output.span)])
         .with_row_index()
         .sort("doc", maintain_order=True)
     )
     new_row = np.argsort(entity_table["index"].to_numpy())
-    head = new_row[np.concatenate([chosen.head, gold.head + len(entities)])]
-    tail = new_row[np.concatenate([chosen.tail, gold.tail + len(entities)])]
+    head, tail = new_row[output.head], new_row[output.tail]
     relation_table = (
-        described(relations, gold_relations, [chosen.relation_label, gold.relation_label])
+        described(relations, gold_relations, output.relation_label)
+        .with_columns(attributes=attributes[len(output.span) :])
         .with_columns(head=head, tail=tail, doc=entity_table["doc"].gather(head))
         .sort("doc", maintain_order=True)
     )
-    documents = alignment.documents.with_columns(
+    documents = alignment.documents.select("id", "id_is_number", "text").with_columns(
         pl.col("id_is_number").fill_null(False),
         answered=(alignment.seen @ voters) | alignment.has_gold,
         agreement=pl.Series(agreement.round(SCORE_DECIMALS)).fill_nan(None),
         gold=alignment.has_gold,
-        metadata=_metadata(alignment, notices),
+        metadata=merged_metadata(alignment, notices),
     )
     return Corpus.from_tables(
         conform(documents, DOCUMENTS),
@@ -81,55 +86,32 @@ def _voters(votes: Votes, candidates: Ints) -> pl.Series:
     return lists_by_row(rows[place], names, len(candidates)).fill_null([])
 
 
-def _by_entity(alignment: Alignment, from_gold: bool) -> pl.DataFrame:
-    is_gold = pl.col("source") == len(alignment.sources)
-    return alignment.attributes.filter(is_gold if from_gold else ~is_gold)
-
-
-def _agreed_attributes(
-    alignment: Alignment, votes: Votes, entities: Ints, notices: Notices
-) -> pl.Series:
-    """For each of these candidates, the attributes that over half of its voters give it."""
-    given = _by_entity(alignment, from_gold=False).unique(["source", "span", "label"], keep="first")
-    own = votes.candidates
-    place = find_rows(
-        (given["span"].to_numpy(), given["label"].to_numpy()),
-        (own.span[entities], own.label[entities]),
+def _left_to_merge(
+    alignment: Alignment, votes: Votes, kept: Bools, score: Floats, notices: Notices
+) -> tuple[Ints, Ints, Ints]:
+    """The kept relations where gold cannot hold any, with their ends among gold's entities."""
+    own, gold, count = votes.candidates, alignment.gold, votes.entity_count
+    is_left = ~alignment.covers_relations[votes.doc]
+    rows = count + np.flatnonzero((kept & is_left)[count:])
+    if not len(rows):
+        return rows, rows, rows
+    # An end follows its entity where a person gave that another label, or moved its edges.
+    ends = np.flatnonzero((kept & is_left)[:count])
+    end, other = votes.spans.overlaps(own.span[ends], gold.span)
+    differs = 2 * (own.span[ends[end]] != gold.span[other]) + (
+        own.label[ends[end]] != gold.label[other]
     )
-    values = given.select("attributes", place=place).filter(place >= 0).explode("attributes")
-    values = values.group_by("place", "attributes").len().sort("place", "attributes")
-    place = values["place"].to_numpy()
-    agreed = 2 * values["len"].to_numpy() > np.diff(votes.matrix.indptr)[entities[place]]
-    notices.count(
-        "attribute that most of the entity's voters did not give, dropped",
-        ~agreed,
-        lambda row: alignment.describe(votes.doc[entities[place[row]]]),
-    )
-    return lists_by_row(place[agreed], values["attributes"].filter(agreed), len(entities))
+    order = np.lexsort((differs, end))
+    order = order[run_starts(end[order]) & (differs[order] < 3)]
+    in_gold = np.full(count, -1)
+    in_gold[ends[end[order]]] = other[order]
 
-
-def _gold_attributes(alignment: Alignment) -> pl.Series:
-    given, gold = _by_entity(alignment, from_gold=True), alignment.gold
-    rows = find_rows((gold.span, gold.label), (given["span"].to_numpy(), given["label"].to_numpy()))
-    return given["attributes"].gather(pl.Series(rows).replace(-1, None))
-
-
-def _metadata(alignment: Alignment, notices: Notices) -> pl.Series:
-    """Each document's other keys from all inputs. Where they differ: gold's, else the commonest."""
-    place = pl.int_ranges(pl.col("metadata").list.len())
-    values = (
-        alignment.copies.drop_nulls("metadata")
-        .select("doc", "metadata", place=place, is_gold=pl.col("source") == len(alignment.sources))
-        .explode("metadata", "place")
-        .group_by("doc", "metadata")
-        .agg(pl.col("is_gold").any(), pl.col("place").min(), pl.len())
-        .sort("is_gold", "len", "metadata", descending=[True, True, False])
-        .with_columns(
-            best=pl.struct("doc", pl.col("metadata").struct.field("name")).is_first_distinct()
-        )
-        .sort("doc", "place", "metadata")
-    )
-    kind = "document key with several values, the commonest kept"
-    notices.count(kind, ~values["best"], lambda row: alignment.describe(values["doc"][row]))
-    values = values.filter("best")
-    return lists_by_row(values["doc"].to_numpy(), values["metadata"], len(alignment.documents))
+    rows = rows[np.argsort(-score[rows], kind="stable")]
+    head, tail = (in_gold[side[rows - count]] for side in (own.head, own.tail))
+    is_first = mask_of(number_rows(head + 1, tail + 1, votes.label[rows])[1], len(rows))
+    is_joined = (head == tail) & (own.head != own.tail)[rows - count]
+    whole = (head >= 0) & (tail >= 0) & ~is_joined & is_first
+    kind = "relation in a gold document, taken from the merge since its gold has none"
+    notices.count(kind, whole, lambda row: alignment.describe(votes.doc[rows[row]]), is_flaw=False)
+    order = np.flatnonzero(whole)[np.argsort(rows[whole])]
+    return rows[order], head[order], tail[order]

@@ -1,7 +1,7 @@
 """The work that `merge` and `review` share: fit a method, and apply it to every document."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from spanvote.decode import Verdict, decode
 from spanvote.jobs.assemble import assemble
 from spanvote.jobs.exclusion import find_excluded
 from spanvote.jobs.fitting import Fit, Request, fit
+from spanvote.jobs.gold import load_gold, with_marked_truth
 from spanvote.jobs.inputs import load
 from spanvote.jobs.job import (
     Job,
@@ -22,10 +23,11 @@ from spanvote.jobs.job import (
 from spanvote.jobs.reuse import describe_sources, prepare_for_model
 from spanvote.jobs.sampling import fitting_sample
 from spanvote.methods import Consensus, Method
+from spanvote.methods.privacy import without_rare_wording
 from spanvote.metrics.agreement import document_agreement
 from spanvote.model import Model
 from spanvote.notices import Notices
-from spanvote.panel import Sources
+from spanvote.panel import Loader, Sources
 from spanvote.progress import Progress
 from spanvote.votes import Votes
 
@@ -45,7 +47,9 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Decision:
-    """wanted: the documents that may go into the output. `sampled` is as in a summary."""
+    """wanted: the documents that may go into the output. `sampled` is as in a summary.
+    origin: that of the output.
+    """
 
     job: Job
     fit: Fit
@@ -53,13 +57,13 @@ class Decision:
     ruling: Ruling
     wanted: Bools
     sampled: int | None
-    files: tuple[Path, ...]
+    origin: Origin
 
     def output(self, rows: Ints) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, Origin]:
         """The tables and the origin of a corpus of these documents."""
         chosen, notices = self.ruling.whole.take(rows), self.job.inputs.notices
         remark_on_unanswered(chosen, notices)
-        origin = replace(MERGED, files=self.files, notices=tuple(notices))
+        origin = replace(self.origin, notices=tuple(notices))
         return chosen.documents, chosen.entities, chosen.relations, origin
 
 
@@ -68,14 +72,16 @@ def decide(sources: Sources, request: Request, progress: Progress) -> Decision:
     if model := request.loaded_model:
         job = prepare_for_model(model, sources, request.label_map, *declared, progress)
     else:
-        inputs = load(sources, request.gold, request.label_map, request.empty_gold, progress)
+        gold, panel = load_gold(request.gold), Loader(progress=progress).panel(sources)
+        gold, empty_gold = with_marked_truth(panel, gold, request.empty_gold)
+        inputs = load(panel, gold, request.label_map, empty_gold, progress, is_vote=True)
         job = prepare(inputs, request.metric, *declared)
     alignment = job.inputs.alignment
     wanted = alignment.documents["held"].to_numpy().copy()
     for corpus in request.excluded:
         wanted &= ~find_excluded(alignment, corpus, job.inputs.notices)
-    sample, files = fitting_sample(job), job.inputs.files
-    return conclude(job, sample, wanted, request, files, progress, sample is not job.votes)
+    sample, origin = fitting_sample(job), job.inputs.origin
+    return conclude(job, sample, wanted, request, origin, progress, sample is not job.votes)
 
 
 def conclude(
@@ -83,7 +89,7 @@ def conclude(
     sample: Votes,
     wanted: Bools,
     request: Request,
-    files: tuple[Path, ...],
+    origin: Origin,
     progress: Progress,
     is_sampled: bool,
     on_documents: Notices | None = None,
@@ -99,16 +105,20 @@ def conclude(
     notices.count(kind, votes.active & ~ruling.voters, votes.sources.__getitem__, is_flaw=False)
     uncut = decode(ruling.verdict) if fitted.min_score else ruling.kept
     remark_on_vanished_labels(job, ruling.verdict, uncut)
-    files, model = files + request.files, request.loaded_model
+    files, model = origin.files + request.files, request.loaded_model
     if model is None:
         needs_all = not isinstance(fitted.method, Consensus)
         known = describe_sources(sample, ruling.voters, request.scopes, needs_all)
         renames = dict(request.label_map or {})
-        model = Model(fitted.name, fitted.winner, request.metric, known, renames, files)
+        method = partial(without_rare_wording, fitted.winner, sample, wanted, request.min_documents)
+        model = Model(fitted.name, method, request.metric, known, renames, files)
     progress("Merging", 1, 1)
     model = replace(model, min_score=fitted.min_score)
     sampled = int(sample.answered.sum()) if is_sampled and request.model is None else None
-    return Decision(job, fitted, model, ruling, wanted, sampled, files)
+    origin = replace(
+        MERGED, files=files, setups=origin.setups, document_labels=origin.document_labels
+    )
+    return Decision(job, fitted, model, ruling, wanted, sampled, origin)
 
 
 def apply(

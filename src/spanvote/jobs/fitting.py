@@ -12,7 +12,7 @@ from spanvote.auto import Auto
 from spanvote.config import resolve_method, without_propagation
 from spanvote.corpus import Corpus
 from spanvote.declarations import Groups, Scopes
-from spanvote.errors import UsageError
+from spanvote.errors import UsageError, check_count
 from spanvote.formats import StrPath
 from spanvote.jobs.cutting import Cut, lowest_cut
 from spanvote.jobs.inputs import LabelMap
@@ -21,6 +21,7 @@ from spanvote.jobs.job import (
     remark_on_unlearnable_labels,
 )
 from spanvote.methods import Consensus, Method, Oracle, Stack
+from spanvote.methods.privacy import MIN_DOCUMENTS
 from spanvote.metrics import Metric
 from spanvote.metrics.agreement import representatives
 from spanvote.model import Model, load_model
@@ -46,10 +47,12 @@ class Request:
     scopes: Scopes | None
     label_map: LabelMap | None
     empty_gold: EmptyGold | None
+    min_documents: int = MIN_DOCUMENTS
 
     def checked(self) -> "Request":
         """With its files loaded. Whatever is wrong with it shows before any source is read."""
         model = self.model
+        check_count("min_documents", self.min_documents)
         if model is not None and (self.gold is not None or self.method != "auto"):
             raise UsageError("a model is fitted already, so give neither gold nor a method with it")
         if self.cut.precision is not None and self.gold is None:

@@ -9,9 +9,11 @@ import polars as pl
 from spanvote.align import Alignment, EmptyGold, align
 from spanvote.align.synonyms import remark_on_synonyms
 from spanvote.arrays import Bools
-from spanvote.corpus import Corpus
+from spanvote.corpus import Corpus, Origin
+from spanvote.corpus.joining import joined_origin
+from spanvote.corpus.schema import SUPERSEDED
 from spanvote.declarations import Scopes, scope_table, within_scopes
-from spanvote.jobs.gold import as_gold
+from spanvote.jobs.gold import load_gold
 from spanvote.metrics import Judge, Metric
 from spanvote.notices import Notices
 from spanvote.panel import Input, Loader, Panel, Sources
@@ -29,9 +31,29 @@ class Inputs:
     notices: Notices
 
     @property
+    def origin(self) -> Origin:
+        gold = [] if self.gold is None else [self.gold.origin]
+        return origin_of([corpus.origin for corpus in self.panel.corpora], gold)
+
+    @property
     def files(self) -> tuple[Path, ...]:
-        corpora = [*self.panel.corpora, *([] if self.gold is None else [self.gold])]
-        return tuple(file for corpus in corpora for file in corpus.origin.files)
+        return self.origin.files
+
+
+def origin_of(sources: list[Origin], gold: list[Origin]) -> Origin:
+    """What an output takes over from its inputs, whatever their order."""
+    return joined_origin([*sorted(sources, key=lambda own: own.name), *gold])
+
+
+def without_superseded(corpus: Corpus) -> Corpus:
+    """A prediction that a person has corrected must not vote against her, unless it was picked."""
+    superseded = corpus.documents["status"].eq_missing(SUPERSEDED).to_numpy()
+    if corpus.origin.picked or not superseded.any():
+        return corpus
+    notices, name = Notices(corpus.notices), corpus.origin.name
+    kind = "prediction that a person has worked on, or that a merge wrote, so it has no vote"
+    notices.count(kind, superseded, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
+    return corpus.abstaining(superseded).with_origin(notices=tuple(notices))
 
 
 def load(
@@ -40,18 +62,19 @@ def load(
     label_map: LabelMap | None,
     empty_gold: EmptyGold | None,
     progress: Progress,
+    is_vote: bool = False,
 ) -> Inputs:
-    loader = Loader(progress=progress)
-    golds = [] if gold is None else [as_gold(loader.corpus(gold))]
-    panel = loader.panel(sources)
-    notices = Notices()
-    corpora = rename_labels([*panel.corpora, *golds], label_map, notices)
+    """is_vote: the sources are to be merged, so those answers go that must not count."""
+    golds = [] if (read := load_gold(gold)) is None else [read]
+    panel, notices = Loader(progress=progress).panel(sources), Notices()
+    corpora = list(map(without_superseded, panel.corpora) if is_vote else panel.corpora)
+    corpora = rename_labels([*corpora, *golds], label_map, notices)
     for corpus in corpora:
         notices.extend(corpus.notices)
     gold = corpora.pop() if golds else None
-    panel = Panel(tuple(corpora), panel.names)
+    panel = replace(panel, corpora=tuple(corpora))
     progress("Aligning", 0, 1)
-    alignment = align(panel, gold, notices, empty_gold)
+    alignment = align(panel, gold, notices, empty_gold, is_vote)
     remark_on_synonyms(alignment, notices)
     progress("Aligning", 1, 1)
     return Inputs(panel, gold, alignment, notices)
@@ -91,7 +114,7 @@ def make_judge(inputs: Inputs, metric: Metric, documents: Bools) -> Judge:
     if not len(alignment.gold.head) and len(alignment.marks.head) and metric.only is None:
         name = inputs.gold.origin.name if inputs.gold else "gold"
         notices.remark("gold without any relation, so only entities are scored", name)
-    copied = alignment.copies.filter("gold", pl.col("source") < len(alignment.sources))
+    copied = alignment.copies.filter("gold", "answered", pl.col("source") < len(alignment.sources))
     notices.count(
         "source's document that is marked as copied from gold, which flatters its score",
         judge.documents[copied["doc"].to_numpy()],

@@ -9,6 +9,7 @@ from spanvote.arrays import Bools, mask_of
 from spanvote.declarations import Groups, Scopes, number_groups
 from spanvote.decode import Verdict
 from spanvote.errors import InputError, some_of
+from spanvote.formats.unread import cause
 from spanvote.jobs.inputs import Inputs, make_judge, scoped
 from spanvote.methods import Consensus, Method
 from spanvote.metrics import Judge, Metric
@@ -37,7 +38,7 @@ def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scope
 
 def check_empty(names: Sequence[str], empty: Bools, notices: Notices) -> None:
     if empty.all():
-        raise InputError(f"No source has any annotation: {some_of(names)}.")
+        raise InputError(f"No source has any annotation: {some_of(names)}.{cause(notices)}")
     notices.count("source with no annotations, left out", empty, names.__getitem__, is_flaw=False)
 
 
@@ -48,7 +49,10 @@ def judged(inputs: Inputs, votes: Votes, metric: Metric) -> Job:
     held = alignment.documents["held"].to_numpy()
     kind = "gold document that no source holds, left out"
     notices.count(kind, ~held, alignment.describe, is_flaw=False)
-    judge = make_judge(inputs, metric, alignment.has_gold & held)
+    tested = alignment.has_gold & alignment.documents["tested"].to_numpy()
+    if not tested.any():
+        return Job(inputs, votes, None)
+    judge = make_judge(inputs, metric, tested)
     if not judge.documents.any():
         raise InputError(f"The metric {metric.name} needs gold with at least one annotation.")
     return Job(inputs, votes, judge)
@@ -85,5 +89,6 @@ def remark_on_vanished_labels(job: Job, verdict: Verdict, kept: Bools) -> None:
 def remark_on_unlearnable_labels(job: Job) -> None:
     gold, labels = job.inputs.alignment.gold, job.votes.labels
     known = mask_of(np.concatenate([gold.label, gold.relation_label]), len(labels))
+    known |= labels.is_relation & (not len(gold.head))  # these are left to the merge
     kind = "label that gold lacks, so the method cannot learn whom to trust on it, and may drop it"
     job.inputs.notices.count(kind, ~known, labels.names.__getitem__, is_flaw=False)

@@ -8,6 +8,7 @@ from spanvote.align import Labels
 from spanvote.arrays import Bools
 from spanvote.declarations import Groups, Scopes, scopes_by_source
 from spanvote.errors import InputError
+from spanvote.jobs.gold import with_marked_truth
 from spanvote.jobs.inputs import LabelMap, load
 from spanvote.jobs.job import Job, prepare
 from spanvote.methods.base import end_alike, find_sources
@@ -50,7 +51,11 @@ def prepare_for_model(
     """The job on the sources that the model knows, with the label map and scopes of its fit."""
     unknown = Notices()
     panel, known = match_sources(model, Loader(progress=progress).panel(sources), unknown)
-    inputs = load(panel, None, model.label_map | dict(label_map or {}), None, progress)
+    renames, (gold, empty_gold) = (
+        model.label_map | dict(label_map or {}),
+        with_marked_truth(panel, None, None),
+    )
+    inputs = load(panel, gold, renames, empty_gold, progress, is_vote=True)
     inputs.notices.extend(unknown)
     scopes = scopes or stored_scopes(known, inputs.alignment.labels)
     job = prepare(inputs, model.metric, groups, scopes)

@@ -74,7 +74,7 @@ class Classifier(Voters):
         super().fit(votes, judge)
         votes = votes.on(judge.documents)
         voters = votes.matrix[:, self._voters(votes)]
-        rows = np.flatnonzero((np.diff(voters.indptr) > 0) & judge.covered[votes.label])
+        rows = np.flatnonzero((np.diff(voters.indptr) > 0) & judge.knows(votes))
         pattern, first = _patterns(votes.label[rows], voters[rows])
         outcomes = np.bincount(2 * pattern + judge.holds(votes)[rows], minlength=2 * len(first))
         first = rows[first]

@@ -27,6 +27,7 @@ class Judge:
         self._gold = self._as_scored(gold)
         # Gold with no relation at all was not annotated for them, and cannot call one wrong.
         self.covered = ~labels.is_relation | (len(gold.head) > 0)
+        self._related = alignment.covers_relations
         self.counted = metric.counted(labels) & self.covered
         if metric.only == "relations" and not len(gold.head):
             raise InputError("--only relations leaves nothing to score: gold has no relations.")
@@ -86,6 +87,13 @@ class Judge:
             )
         return self._f1["label"]
 
+    def knows(self, votes: Votes) -> Bools:
+        """The candidates that gold can call right or wrong."""
+        return self.covered[votes.label] & self._is_covered(votes.doc, votes.label)
+
+    def _is_covered(self, doc: Ints, label: Ints) -> Bools:
+        return self._related[doc] | ~self.alignment.labels.is_relation[label]
+
     def holds(self, votes: Votes) -> Bools:
         """The candidates that are exactly an annotation in the gold of this judge's documents."""
         found = votes.find(self._gold)
@@ -131,7 +139,7 @@ class Judge:
         sheets = source[self.documents[doc]], doc[self.documents[doc]]
         marks = self._as_scored(self.alignment.marks)
         counts = self._pairing(marks, self.alignment.spans, sheets, by_label).count()
-        return counts if by_label else self._counted(counts)
+        return self._where_covered(counts) if by_label else self._counted(counts)
 
     def _all_missing(self) -> Counts:
         gold = self._gold
@@ -142,4 +150,9 @@ class Judge:
         return self._counted(counts).on(self.documents)
 
     def _counted(self, counts: Counts) -> Counts:
+        counts = self._where_covered(counts)
         return counts if self.counted.all() else counts.where(self.counted[counts.label])
+
+    def _where_covered(self, counts: Counts) -> Counts:
+        is_whole = self._related.all()
+        return counts if is_whole else counts.where(self._is_covered(counts.doc, counts.label))

@@ -7,6 +7,7 @@ import numpy as np
 
 from spanvote.arrays import Ints
 from spanvote.metrics.judge import Judge
+from spanvote.metrics.metric import Metric
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class Score:
     partial: int
     spurious: int
     missing: int
+
+    @staticmethod
+    def of(counts: Ints, metric: Metric) -> "Score":
+        """`counts` are labels × outcomes."""
+        precision, recall, f1 = map(float, metric.overall(counts))
+        return Score(precision, recall, f1, *counts.sum(axis=0).tolist())
 
 
 class Result:
@@ -66,5 +73,4 @@ class Result:
         return {kind: labels for kind, labels in kinds.items() if self._judge.counted[labels].any()}
 
     def _score(self, labels: Ints) -> Score:
-        precision, recall, f1 = map(float, self._judge.metric.overall(self._counts[labels]))
-        return Score(precision, recall, f1, *self._counts[labels].sum(axis=0).tolist())
+        return Score.of(self._counts[labels], self._judge.metric)

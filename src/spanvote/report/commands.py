@@ -61,7 +61,7 @@ def report_merge(
         decision.ruling.agreement,
         decision.ruling.verdict,
         decision.wanted,
-        decision.files,
+        decision.origin.files,
         concord.notices,
         attempts=(evidence.unseen or [evidence.direct]) if evidence else (),
         are_fair=evidence is None or bool(evidence.unseen),

@@ -114,7 +114,7 @@ def _scored_candidates(findings: Findings) -> tuple[Floats, Bools]:
     scores, right = [], []
     for own in findings.attempts:
         votes = own.verdict.votes
-        counted = own.judge.counted[votes.label]
+        counted = own.judge.counted[votes.label] & own.judge.knows(votes)
         scores.append(own.verdict.score[counted])
         right.append(own.judge.holds(votes)[counted])
     return np.concatenate(scores), np.concatenate(right)

@@ -10,6 +10,11 @@ from spanvote.arrays import Bools, Floats, Ints, components, values_at
 from spanvote.jobs.job import Job
 from spanvote.methods.consensus import SourceEstimate
 from spanvote.metrics.alpha import token_alpha
+from spanvote.metrics.attributes import (
+    AttributeAgreement,
+    attribute_agreement,
+    attribute_signatures,
+)
 from spanvote.metrics.pairwise import VIEWS, Matches
 from spanvote.notices import Notice
 from spanvote.results.page import Report
@@ -70,6 +75,7 @@ class Agreement:
     mean_agreement: float | None
     overall: tuple[PooledF1, ...]
     labels: tuple[PooledF1, ...]
+    attributes: tuple[AttributeAgreement, ...]
     sources: tuple[SourceAgreement, ...]
     copies: tuple[Copies, ...]
     pairs: pl.DataFrame = field(repr=False)
@@ -136,6 +142,9 @@ def measure_agreement(
         labels=tuple(
             _pooled(job, marked, pooled, np.array([own]), votes.labels.names[own])
             for own in votes.used_labels
+        ),
+        attributes=tuple(
+            attribute_agreement(job.inputs.alignment, job.inputs.origin.document_labels)
         ),
         sources=_sources(job, first, second, all_hits, all_chances, estimates),
         copies=_copies(
@@ -206,6 +215,8 @@ def _copies(
     documents, marks = votes.seen.sum(axis=0), votes.matrix.sum(axis=0)
     saw_the_same = (documents[first] == shared.data) & (documents[second] == shared.data)
     identical = never_differ & saw_the_same & (marks[first] == marks[second]) & (chances > 0)
+    described = attribute_signatures(job.inputs.alignment, job.inputs.origin.document_labels)
+    identical &= described[first] == described[second]
     # Two workers who met on a few easy documents are no copies, so most of one's work must count.
     own = votes.matrix[: votes.entity_count].sum(axis=0)
     enough = np.maximum(_ENOUGH_TO_TELL, np.minimum(own[first], own[second]))

@@ -16,5 +16,5 @@ class Report:
     files: tuple[Path, ...] = field(default=(), repr=False)
     """The inputs that `save` must not overwrite."""
 
-    def save(self, path: StrPath) -> None:
-        save(Rendered({Path(path): self.html}, frozenset()), self.files)
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        save(Rendered({Path(path): self.html}, frozenset()), self.files, force=force)

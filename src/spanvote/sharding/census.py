@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import fspath
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,18 +10,18 @@ import polars as pl
 from spanvote.align import Labels
 from spanvote.align.labels import number_labels, spell_labels
 from spanvote.arrays import Bools, mask_of
-from spanvote.corpus import Corpus
+from spanvote.corpus import Corpus, Origin
 from spanvote.declarations import number_groups, scope_table
 from spanvote.errors import InputError
 from spanvote.formats.base import ReadOptions
 from spanvote.jobs.fitting import Request
-from spanvote.jobs.gold import as_gold
-from spanvote.jobs.inputs import remark_on_unused_renames
+from spanvote.jobs.gold import load_gold, with_marked_truth
+from spanvote.jobs.inputs import origin_of, remark_on_unused_renames
 from spanvote.jobs.job import check_empty
 from spanvote.jobs.reuse import match_sources, stored_scopes
 from spanvote.model import FittedSource
 from spanvote.notices import Notices
-from spanvote.panel import Loader, Panel, Sources, split_pick, with_given_names
+from spanvote.panel import Panel, Sources, split_input, with_given_names
 from spanvote.progress import Progress
 from spanvote.sharding.roster import Entry, make_roster
 from spanvote.sharding.runners import Runner
@@ -41,11 +40,11 @@ class Layout:
     is_sampled: bool
     names: tuple[str, ...]
     known: dict[str, FittedSource]
-    files: tuple[Path, ...]
+    origin: Origin
 
 
 def input_places(sources: Sources) -> list[Place]:
-    return [split_pick(fspath(given)) for _, given in with_given_names(sources)]  # type: ignore[arg-type]
+    return [split_input(fspath(given))[:2] for _, given in with_given_names(sources)]  # type: ignore[arg-type]
 
 
 def lay_out(
@@ -60,12 +59,13 @@ def lay_out(
 ) -> Layout:
     model, places = request.loaded_model, input_places(sources)
     renames = {**(model.label_map if model else {}), **(request.label_map or {})}
-    gold = None if request.gold is None else as_gold(Loader().corpus(request.gold))
+    gold = load_gold(request.gold)
     spooled = spool_inputs(places, options, renames, bool(without), store, run)
     progress("Aligning", 0, 1)
     panel, known = spooled.panel(sources, without), dict[str, FittedSource]()
     if model:
         panel, known = match_sources(model, panel, notices)
+    gold, empty_gold = with_marked_truth(panel, gold, request.empty_gold)
     names = tuple(sorted(panel.names))
     entries = _entries(panel, places, spooled, names)
     origins = [corpus.origin for corpus in panel.corpora]
@@ -80,9 +80,10 @@ def lay_out(
     )
     notices.extend(notice for origin in origins for notice in origin.notices)
 
-    roster = make_roster(entries, names, gold, request.empty_gold, request.excluded, store, notices)
+    identities = {name: panel.identities.get(name, ()) for name in names}
+    roster = make_roster(entries, identities, gold, empty_gold, request.excluded, store, notices)
     check_empty(names, roster.empty, notices)
-    uses = pl.concat(_uses(entry) for entry in entries)
+    uses = pl.concat(_numbered(entry, "uses") for entry in entries)
     labels = _labels(uses, len(names), notices)
     scopes = request.scopes or stored_scopes(known, labels)
     in_scope = scope_table(names, labels.names, scopes, notices)
@@ -97,13 +98,15 @@ def lay_out(
         in_scope,
         _speaks(uses.filter(pl.col("source") < len(names)), labels, in_scope),
         None if gold is None else gold.origin,
+        pl.concat(_numbered(entry, "attribute_uses") for entry in entries).unique(),
+        frozenset(own.name for entry in entries if entry.has_provenance for own in entry.spools),
     )
     progress("Aligning", 1, 1)
     stored = [own.name for own in spools]
     *shards, sample = list_shards(census, stored, run("Partitioning", partition, census, stored))
     store.remove(f"{name}.{table}" for name in stored for table in (*TABLES, "roster", "plan"))
-    files = tuple(file for origin in origins for file in origin.files)
-    return Layout(census, shards, sample, roster.is_sampled, panel.names, known, files)
+    origin = origin_of(origins[: len(panel.corpora)], origins[len(panel.corpora) :])
+    return Layout(census, shards, sample, roster.is_sampled, panel.names, known, origin)
 
 
 def _entries(
@@ -121,14 +124,15 @@ def _entries(
         for place, corpus in zip(places, panel.corpora, strict=True)
     )
     return [
-        Entry(place[0], spools, numbers(corpus))
+        Entry(place[0], spools, numbers(corpus), corpus.documents["metadata"].count() > 0)
         for place, corpus, spools in pairs
         if not isinstance(spools, InputError)
     ]
 
 
-def _uses(entry: Entry) -> pl.DataFrame:
-    table = pl.concat(own.uses for own in entry.spools)
+def _numbered(entry: Entry, name: str) -> pl.DataFrame:
+    """One of the spools' tables, with numbers for its sources."""
+    table: pl.DataFrame = pl.concat(getattr(own, name) for own in entry.spools)
     numbers = pl.Series([entry.numbers.get(name) for name in table["source"]], dtype=pl.Int32)
     return table.with_columns(source=numbers).drop_nulls("source")
 

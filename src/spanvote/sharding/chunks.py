@@ -7,11 +7,12 @@ from pathlib import Path
 from spanvote import limits
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError
-from spanvote.formats import finish, jsonl, parquet, read_with
+from spanvote.formats import jsonl, parquet
 from spanvote.formats.base import ReadOptions
-from spanvote.formats.files import decode_text, ending, first_line, opened
+from spanvote.formats.files import decode_text, decoding, ending, first_line, is_utf8, opened
 from spanvote.formats.json_records import parse_records
 from spanvote.formats.parts import ENDINGS, part_files
+from spanvote.formats.reading import finish, read_with
 from spanvote.formats.registry import FORMATS, format_of
 
 CHUNK_BYTES = 16 << 20
@@ -77,6 +78,9 @@ def _splittable_format(file: Path, options: ReadOptions) -> str | None:
     # Texts from elsewhere may go by their place in the whole.
     if options.text is not None or ending(file) not in ENDINGS or not file.is_file():
         return None
+    with decoding(options.encoding):
+        if ending(file) != ".parquet" and not is_utf8(file):
+            return None
     format = format_of(file, options.format).name
     if format == "parquet":
         return None if parquet.count_rows(file) is None else format

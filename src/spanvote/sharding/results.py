@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools, offsets
-from spanvote.corpus import Corpus
+from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.joining import concatenate
 from spanvote.formats import render
 from spanvote.formats.base import Target
@@ -82,7 +82,7 @@ def join_files(names: Sequence[str], format: str, store: Store) -> Path:
     return joined
 
 
-def gather(names: Sequence[str], top: int | None, store: Store) -> Corpus:
+def gather(names: Sequence[str], top: int | None, store: Store, origin: Origin) -> Corpus:
     """The stored results as one corpus in memory, or only its `top` documents."""
     if top is None:
         whole = concatenate([store.get_corpus(name, MERGED) for name in names])
@@ -99,5 +99,5 @@ def gather(names: Sequence[str], top: int | None, store: Store) -> Corpus:
             [store.get_corpus(name, MERGED).take(own - start) for name, own, start in parts]
         )
         whole = whole.take(rows.searchsorted(best))
-    whole.origin = MERGED
+    whole.origin = origin
     return whole

@@ -1,6 +1,6 @@
 """Settles, from fingerprints alone, which documents are the same and which shard each goes to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,11 +22,15 @@ SHARD_WEIGHT = 1_500_000
 
 @dataclass(frozen=True)
 class Entry:
-    """One input. `numbers` has a source's number under the name that the file gives it."""
+    """One input. `numbers` has a source's number under the name that the file gives it.
+
+    has_provenance: those names say where the texts came from, and pass through.
+    """
 
     name: str
     spools: list[Spool]
     numbers: dict[str | None, int]
+    has_provenance: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,17 @@ class Roster:
 
 def make_roster(
     entries: Sequence[Entry],
-    sources: tuple[str, ...],
+    sources: Mapping[str, Sequence[str]],
     gold: Corpus | None,
     empty_gold: EmptyGold | None,
     excluded: Sequence[Corpus],
     store: Store,
     notices: Notices,
 ) -> Roster:
-    """Gold is the last entry, if there is any. Each spool gets a `.plan` of where its rows go."""
+    """Gold is the last entry, if there is any. Each spool gets a `.plan` of where its rows go.
+
+    sources: the identities of each, in the order of their numbers.
+    """
     spools = [spool for entry in entries for spool in entry.spools]
     starts = offsets(np.array([spool.size for spool in spools]))
 
@@ -66,9 +73,11 @@ def make_roster(
     copies = copies.with_columns(pl.col("id").rank("dense"), key=pl.col("print").rank("dense"))
     names = [entry.name for entry in entries]
     copies = copies.drop("print", "length")
-    copies, empty = settle(copies, sources, names, gold, notices, empty_gold, fetch)
+    copies, empty = settle(
+        copies, [*sources], names, gold, notices, empty_gold, [*sources.values()], fetch
+    )
     columns = "place", "source", "doc", "row", "key", "own_key", "by_word", "is_gold", "answered"
-    copies = copies.select(columns).hstack(aside).filter(copies["counts"])
+    copies = copies.select(*columns, "is_author").hstack(aside).filter(copies["counts"])
     del aside
 
     # Documents are numbered in the order of the output, so that each shard is a stretch of it.
@@ -92,7 +101,8 @@ def make_roster(
             f"{spool.name}.plan", plan.with_columns(own=pl.col("place") - int(starts[number]))
         )
     working = mask_of(
-        copies.filter("answered", ~pl.col("is_gold"))["source"].to_numpy(), len(sources)
+        copies.filter("answered", ~pl.col("is_gold"), ~pl.col("is_author"))["source"].to_numpy(),
+        len(sources),
     )
     return Roster(int(shard.max(initial=0)) + 1, not in_sample.all(), empty, working)
 

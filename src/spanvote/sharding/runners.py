@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -19,6 +20,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
 
+_PATIENCE = 10  # seconds
 _LOCAL_SETTINGS = {
     # Dask's low default makes each large array fetch its pages from the system again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
@@ -98,11 +100,13 @@ def _connect(
 ) -> Any:
     if cluster is not None:
         try:
-            return cleanup.enter_context(
-                distributed.Client(cluster, set_as_default=False, timeout=10)
+            client = cleanup.enter_context(
+                distributed.Client(cluster, set_as_default=False, timeout=_PATIENCE)
             )
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {cluster}: {error}") from error
+        _check_cluster(client, cluster)
+        return client
     from joblib import cpu_count  # late, since every merge imports this module
 
     threads = os.environ.get("POLARS_MAX_THREADS", str(max(cpu_count() // workers, 1)))
@@ -122,6 +126,23 @@ def _connect(
         )
         cleanup.enter_context(local)
     return cleanup.enter_context(distributed.Client(local, set_as_default=False))
+
+
+def _check_cluster(client: Any, address: str) -> None:
+    """Without these checks, the first task would wait for ever or fail in Dask's own words."""
+    try:
+        client.run_on_scheduler(find_spec, "spanvote.sharding.runners")
+    except ImportError as error:
+        raise InputError(
+            f"The scheduler at {address} needs spanvote {__version__} too: {error}."
+        ) from error
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE)
+    except TimeoutError as error:
+        raise InputError(
+            f"No worker is connected to the scheduler at {address}. Start one with: "
+            f"dask worker {address}"
+        ) from error
 
 
 @contextmanager

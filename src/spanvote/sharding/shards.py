@@ -10,6 +10,7 @@ from spanvote.align import Labels
 from spanvote.align.alignment import place
 from spanvote.arrays import Bools, Ints
 from spanvote.corpus import Corpus, Origin
+from spanvote.corpus.provenance import as_metadata
 from spanvote.corpus.schema import DOCUMENTS, conform
 from spanvote.corpus.text import text_key
 from spanvote.declarations import within_scopes
@@ -37,6 +38,9 @@ class Census:
     in_scope: Bools
     speaks: Bools
     gold: Origin | None
+    attribute_speakers: pl.DataFrame
+    with_provenance: frozenset[str]
+    """The spools whose `source` passes through as metadata."""
 
     def bucket(self, shard: int) -> int:
         """The sample, which is numbered after the last shard, has the last one to itself."""
@@ -55,6 +59,8 @@ def partition(census: Census, spool: str) -> list[int]:
     """Write a spool's rows to their buckets, and say which those are."""
     store = census.store
     plan, corpus = store.get([f"{spool}.plan"]), store.get_corpus(spool, Origin())
+    if spool in census.with_provenance:
+        corpus.documents = as_metadata(corpus.documents)
     sampled = plan.filter("in_sample").with_columns(shard=pl.lit(census.shards, pl.Int32))
     plan = pl.concat([plan, sampled]).drop("in_sample")
     numbers = np.array([census.bucket(shard) for shard in range(census.shards + 1)])
@@ -114,6 +120,7 @@ def load_shard(census: Census, shard: Shard, notices: Notices) -> tuple[Inputs, 
     alignment = place(
         corpora, copies, census.sources, census.empty, gold is not None, notices, census.labels
     )
+    alignment = replace(alignment, speakers=census.attribute_speakers)
     alignment = within_scopes(alignment, census.in_scope, notices)
     votes = tally(alignment, census.groups, census.in_scope)
     wanted = copies.unique("doc").sort("doc")["wanted"].to_numpy()

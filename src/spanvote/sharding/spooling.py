@@ -9,11 +9,13 @@ import polars as pl
 
 from spanvote.align.keys import fingerprints, text_prints
 from spanvote.corpus import Corpus, Document, Origin
+from spanvote.corpus.joining import concatenate
+from spanvote.corpus.schema import DOCUMENTS, SUBMITTED
 from spanvote.errors import InputError
 from spanvote.formats.base import ReadOptions
-from spanvote.jobs.inputs import LabelMap
+from spanvote.jobs.inputs import LabelMap, without_superseded
 from spanvote.notices import Notices
-from spanvote.panel import Loader
+from spanvote.panel import Loader, marked_true
 from spanvote.sharding.chunks import Chunk, count_lines, plan_chunks, read_chunk
 from spanvote.sharding.runners import Runner
 from spanvote.sharding.store import Store
@@ -28,6 +30,7 @@ class Spool:
 
     given_labels: those that it had before any was renamed.
     uses: how often each `source` has each entity `label`; for a relation, with `head` and `tail`.
+    truth: the documents that its file marks as true.
     """
 
     name: str
@@ -37,6 +40,9 @@ class Spool:
     sources: list[str | None]
     given_labels: list[str]
     uses: pl.DataFrame
+    attribute_uses: pl.DataFrame
+    has_status: bool
+    truth: Corpus | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class Spooled(Loader):
     """
 
     spools: dict[Place, list[Spool] | InputError] = field(default_factory=dict)
+    store: Store = field(kw_only=True)
 
     def read(self, path: str, pick: str | None) -> Corpus:
         spools = self.spools[path, pick]
@@ -62,6 +69,10 @@ class Spooled(Loader):
             raise spools
         names = dict.fromkeys(name for spool in spools for name in spool.sources)
         corpus = Corpus(Document("", id=name, source=name) for name in names)
+        status = pl.lit(
+            SUBMITTED if any(own.has_status for own in spools) else None, DOCUMENTS["status"]
+        )
+        corpus.documents = corpus.documents.with_columns(status=status)
         origins = [spool.origin for spool in spools]
         corpus.origin = replace(
             origins[0],
@@ -70,6 +81,22 @@ class Spooled(Loader):
             notices=tuple(Notices(notice for origin in origins for notice in origin.notices)),
         )
         return corpus
+
+    def marked_true(self, corpus: Corpus) -> Corpus | None:
+        parts = [own.truth for own in self._spools_of(corpus) if own.truth is not None]
+        if corpus.origin.picked or not parts:
+            return None
+        whole = concatenate(parts)
+        whole.origin = replace(parts[0].origin, name=corpus.origin.name)
+        return whole
+
+    def sources_of_texts(self, corpus: Corpus) -> pl.DataFrame:
+        rosters = [f"{own.name}.roster" for own in self._spools_of(corpus)]
+        return self.store.get(rosters, ["source", "print"]).rename({"print": "text"})
+
+    def _spools_of(self, corpus: Corpus) -> list[Spool]:
+        spools = self.spools.get((corpus.origin.name, corpus.origin.layer), [])
+        return [] if isinstance(spools, InputError) else spools
 
 
 def spool_inputs(
@@ -105,7 +132,7 @@ def spool_inputs(
         earlier = spools[place]
         if not isinstance(earlier, InputError):
             spools[place] = result if isinstance(result, InputError) else earlier + result
-    return Spooled(options, spools=spools)
+    return Spooled(options, spools=spools, store=store)
 
 
 def _count(_: None, chunk: Chunk) -> int:
@@ -119,7 +146,9 @@ def _spool(settings: _Settings, task: tuple[int, Chunk, str | None]) -> list[Spo
         for corpus in read_chunk(chunk, replace(settings.options, pick=pick)):
             corpus.origin = replace(corpus.origin, files=(*corpus.origin.files, chunk.path))
             name = f"input{number}-{len(spools)}"
-            spools.append(spool(corpus, name, chunk.part, settings.label_map, settings.store))
+            voting = corpus if pick else without_superseded(corpus)
+            own = spool(voting, name, chunk.part, settings.label_map, settings.store)
+            spools.append(replace(own, truth=marked_true(corpus)))
     except InputError as error:
         if not settings.is_patient:
             raise
@@ -148,4 +177,7 @@ def spool(corpus: Corpus, name: str, part: int, label_map: LabelMap, store: Stor
     uses = marks.with_columns(source=documents["source"].gather(marks["doc"])).drop("doc")
     uses = uses.group_by(pl.all()).len("uses").cast({pl.Categorical: pl.String})
     sources = documents["source"].unique(maintain_order=True).to_list()
-    return Spool(name, len(corpus), part, corpus.origin, sources, given, uses)
+    described, has_status = corpus.attribute_uses, documents["status"].count() > 0
+    return Spool(
+        name, len(corpus), part, corpus.origin, sources, given, uses, described, has_status
+    )

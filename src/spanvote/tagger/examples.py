@@ -12,9 +12,11 @@ from spanvote.align.labels import number_labels
 from spanvote.arrays import Bools, Ints
 from spanvote.corpus import Corpus
 from spanvote.corpus.joining import concatenate
+from spanvote.corpus.provenance import follows_text
 from spanvote.errors import InputError, some_of
-from spanvote.jobs.gold import is_annotated
+from spanvote.jobs.gold import as_gold, is_annotated
 from spanvote.notices import Notices
+from spanvote.panel import marked_true
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,18 @@ class Examples:
     text: Ints
     silver: Bools
     related: Bools
+
+
+def checked_part(corpus: Corpus, is_test: bool) -> Corpus:
+    """A file of nothing but a model's predictions is silver, and will do for training."""
+    models = corpus.origin.predictions
+    is_crowd = len(corpus.sources) > 1 and not models and not follows_text(corpus.documents)
+    if not is_test and (
+        (models and models >= set(corpus.sources)) or (is_crowd and not marked_true(corpus))
+    ):
+        return corpus
+    gold = as_gold(corpus)
+    return gold.with_documents(gold.documents.with_columns(source=pl.lit(None, pl.String)))
 
 
 def annotated_part(corpus: Corpus, empty_gold: EmptyGold | None, notices: Notices) -> Corpus:

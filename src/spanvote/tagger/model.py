@@ -48,8 +48,8 @@ class Tagger:
     files: tuple[Path, ...] = field(default=(), repr=False)
     """The inputs that no output may overwrite."""
 
-    def save(self, path: StrPath) -> None:
-        save(TAGGER.render(pack(self.learned), Path(path)), self.files)
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        save(TAGGER.render(pack(self.learned), Path(path)), self.files, force=force)
 
 
 def load_tagger(path: StrPath) -> Tagger:

@@ -11,7 +11,6 @@ from spanvote.align import EmptyGold
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import UsageError, check_choice, check_count
 from spanvote.formats import StrPath
-from spanvote.jobs.gold import as_gold
 from spanvote.jobs.inputs import LabelMap, rename_labels
 from spanvote.metrics import Metric
 from spanvote.notices import Notices
@@ -19,7 +18,7 @@ from spanvote.panel import Input, Loader
 from spanvote.progress import Progress, quiet
 from spanvote.tagger.blending import SPREADS, check_o_weight
 from spanvote.tagger.crf import learn
-from spanvote.tagger.examples import Examples, annotated_part, gather
+from spanvote.tagger.examples import Examples, annotated_part, checked_part, gather
 from spanvote.tagger.lessons import EntityLessons, RelationLessons
 from spanvote.tagger.model import Learned, Tagger
 from spanvote.tagger.pipeline import Pipeline
@@ -65,8 +64,8 @@ def train(
     notices = Notices()
     inputs = [*_listed(corpora), *([] if test is None else [test])]
     read = [Loader().corpus(given) for given in inputs]
-    read = [own if own.origin.predictions >= set(own.sources) else as_gold(own) for own in read]
-    read[-1] = read[-1] if test is None else as_gold(read[-1])
+    is_test = [False] * (len(read) - 1) + [test is not None]
+    read = list(map(checked_part, read, is_test))
     read = rename_labels(read, label_map, notices)
     for corpus in read:
         notices.extend(corpus.notices)

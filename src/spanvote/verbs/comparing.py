@@ -13,6 +13,7 @@ from spanvote.corpus import Corpus, Document
 from spanvote.declarations import Groups, Scopes
 from spanvote.errors import InputError, UsageError
 from spanvote.jobs.exclusion import find_excluded
+from spanvote.jobs.gold import load_gold
 from spanvote.jobs.inputs import LabelMap, load
 from spanvote.jobs.job import Job, prepare
 from spanvote.methods import Method, Oracle
@@ -73,10 +74,15 @@ def compare(
     if folds != "loo" and not (isinstance(folds, int) and folds >= 2):
         raise UsageError(f"folds must be a whole number from 2 up, or loo; got {folds!r}")
     loader = Loader(progress=progress)
-    golds = [loader.corpus(given) for given in (gold, test) if given is not None]
+    golds = [load_gold(given) for given in (gold, test) if given is not None]
     panel = loader.panel(sources)
     jobs = [
-        prepare(load(panel, corpus, label_map, empty_gold, progress), measured, groups, scopes)
+        prepare(
+            load(panel, corpus, label_map, empty_gold, progress, is_vote=True),
+            measured,
+            groups,
+            scopes,
+        )
         for corpus in golds
     ]
     fitting, scored = jobs[0], jobs[-1]

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
-from spanvote.corpus import Corpus
 from spanvote.corpus.fragments import Fragments
 from spanvote.panel import Input, Loader
 
@@ -43,7 +41,9 @@ def stats(source: Input) -> Stats:
         characters=int(documents["text"].str.len_chars().cast(pl.Int64).sum()),
         entities=len(corpus.entities),
         discontinuous_entities=corpus.entities["fragments"].count(),
-        overlapping_entities=_count_overlapping(corpus),
+        overlapping_entities=int(
+            Fragments.apart(corpus.entities).overlapping(len(corpus.entities)).sum()
+        ),
         relations=len(corpus.relations),
         mean_agreement=corpus.mean_agreement,
         entity_labels=_frequencies(corpus.entities["label"]),
@@ -55,13 +55,3 @@ def stats(source: Input) -> Stats:
 def _frequencies(column: pl.Series) -> dict[str, int]:
     counts = column.drop_nulls().cast(pl.String).alias("name").value_counts()
     return dict(counts.sort("count", "name", descending=[True, False]).iter_rows())
-
-
-def _count_overlapping(corpus: Corpus) -> int:
-    """The entities that share a character with another."""
-    ranges = Fragments.apart(corpus.entities)
-    ranges = ranges.where(np.argsort(ranges.start, kind="stable"))
-    touches = np.zeros(len(ranges.owner), bool)
-    touches[1:] = ranges.start[1:] < np.maximum.accumulate(ranges.end)[:-1]
-    touches[:-1] |= ranges.end[:-1] > ranges.start[1:]
-    return len(np.unique(ranges.owner[touches]))

@@ -26,13 +26,18 @@ def to_spacy(corpus: Input, nlp: Any = None) -> list[Any]:
     """A `Doc` for each document, made with the tokenizer of `nlp`, or one for any language.
 
     All entities are in `spans["sc"]`, and those that do not overlap are in `ents` too. Ids and
-    relations are in `user_data["spanvote"]`. Entities with gaps are left out, with a warning.
+    relations are in `user_data["spanvote"]`. A warning counts the entities that are not in
+    `ents`, and those with gaps, which are left out.
     """
     notices = Notices()
     docs = list(docbin.to_docs(Loader().corpus(corpus), nlp, notices))
-    for notice in notices:
-        warnings.warn(str(notice), stacklevel=2)
+    _warn(notices)
     return docs
+
+
+def _warn(notices: Notices) -> None:
+    for notice in notices:
+        warnings.warn(str(notice), stacklevel=3)
 
 
 def from_frame(frame: Any, *, tag_names: Sequence[str] = ()) -> Corpus:
@@ -58,13 +63,17 @@ def from_frame(frame: Any, *, tag_names: Sequence[str] = ()) -> Corpus:
 def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> Any:
     """A Polars frame, or a pandas one, with a row for each of the `"entities"` or `"documents"`.
 
-    Rows of entities have their document's `id`, `source` and `text`, and no relations. A document
-    with nothing in it has one row with no label. Rows of documents are as in JSON Lines.
+    Rows of entities have their document's `id`, `source` and `text`. A warning counts the
+    relations, which they cannot hold. A document with nothing in it has one row with no label.
+    Rows of documents are as in JSON Lines.
     """
     check_choice("rows", rows, ("entities", "documents"))
     corpus = Loader().corpus(corpus)
     if rows == "entities":
-        table = frames.entity_rows(corpus)
+        table, notices, docs = frames.entity_rows(corpus), Notices(), corpus.relations["doc"]
+        kind = 'relation, which rows of entities cannot hold; give rows="documents"'
+        notices.count(kind, docs.is_not_null(), lambda row: corpus.describe(docs[row]))
+        _warn(notices)
     else:
         table = frames.with_number_ids(frames.document_rows(corpus))
     if not pandas:

@@ -16,6 +16,7 @@ from spanvote.jobs.fitting import Request
 from spanvote.jobs.inputs import LabelMap
 from spanvote.jobs.ranking import best_first
 from spanvote.methods import Method
+from spanvote.methods.privacy import MIN_DOCUMENTS
 from spanvote.metrics import Metric
 from spanvote.model import Model
 from spanvote.panel import Input, Sources
@@ -52,6 +53,7 @@ def merge(
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
     empty_gold: EmptyGold | None = None,
+    min_documents: int = MIN_DOCUMENTS,
     report: bool = False,
     progress: Progress = quiet,
 ) -> Merged:
@@ -70,6 +72,7 @@ def merge(
     groups, scopes: which sources belong together, and what each was asked to mark.
     label_map: renames or drops labels in the sources and in gold.
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
+    min_documents: the `model` holds only wording that occurs in this many documents.
     report: also make a `report`, a web page with `save(path)`.
     """
     check_count("top", top)
@@ -86,6 +89,7 @@ def merge(
         scopes,
         label_map,
         empty_gold,
+        min_documents,
     )
     return merge_in_memory(sources, request, top, report, progress)
 

@@ -14,15 +14,18 @@ from spanvote.declarations import Groups, Scopes
 from spanvote.errors import InputError, UsageError, check_count
 from spanvote.formats import StrPath, check_output, render, write_with
 from spanvote.formats.base import Content, ReadOptions, Rendered, Target
-from spanvote.formats.output import check_folder, refuse_overwriting, save
+from spanvote.formats.output import save
+from spanvote.formats.replacing import check_place, refuse_overwriting
 from spanvote.formats.scratch import scratch_folder
 from spanvote.jobs.cutting import Cut
 from spanvote.jobs.deciding import Decision, conclude, remark_on_unanswered
 from spanvote.jobs.fitting import Request
+from spanvote.jobs.gold import load_gold
 from spanvote.jobs.inputs import LabelMap
 from spanvote.jobs.job import judged
 from spanvote.jobs.reuse import check_sources
 from spanvote.methods import Method, Oracle
+from spanvote.methods.privacy import MIN_DOCUMENTS
 from spanvote.metrics import Metric
 from spanvote.model import Model
 from spanvote.notices import Notice, Notices
@@ -86,12 +89,16 @@ def merge_files(
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
     empty_gold: EmptyGold | None = None,
+    min_documents: int = MIN_DOCUMENTS,
     without: Sequence[str] = (),
     source_format: str | None = None,
     lines: bool = False,
     text: Corpus | None = None,
+    encoding: str | None = None,
+    names: Mapping[str, str] | None = None,
     format: str | None = None,
     scheme: str | None = None,
+    force: bool = False,
     save_model: StrPath | None = None,
     report: StrPath | None = None,
     workers: int | None = None,
@@ -101,7 +108,8 @@ def merge_files(
     """Read, merge and write, as the command does. The corpus need not fit in memory.
 
     without: patterns for the names of sources to drop.
-    source_format, lines, text: as for `read`. format, lines, scheme: as for `write`.
+    source_format, lines, text, encoding, names: as for `read`.
+    format, lines, scheme, force: as for `write`.
     save_model, report: further files to write, together with the output or not at all.
     workers, cluster: merge in so many local processes, or on the Dask scheduler at this address.
 
@@ -122,19 +130,27 @@ def merge_files(
         scopes,
         label_map,
         empty_gold,
+        min_documents,
     ).checked()
+    sources = sources if isinstance(sources, str | PathLike | Mapping) else list(sources)
+    paths = [Path(path) for path, _ in input_places(sources)]
+    if isinstance(gold, str | PathLike):
+        request = replace(request, gold=load_gold(gold))
+    inputs = [
+        *paths,
+        *request.files,
+        *(request.gold.origin.files if isinstance(request.gold, Corpus) else ()),
+    ]
     outputs = _Outputs(
-        Target(Path(output), lines, scheme),
-        check_output(output, format, scheme, request.files),
+        Target(Path(output), lines, scheme, force),
+        check_output(output, format, scheme, inputs, force),
         top,
         Path(save_model) if save_model else None,
         Path(report) if report else None,
     )
     for path in filter(None, (outputs.model, outputs.report)):
-        check_folder(path)
-    options = ReadOptions(source_format, lines, text)
-    sources = sources if isinstance(sources, str | PathLike | Mapping) else list(sources)
-    paths = [Path(path) for path, _ in input_places(sources)]
+        check_place(path, inputs, force)
+    options = ReadOptions(source_format, lines, text, encoding, names)
     is_shared = needs_dask(workers, cluster)
     is_large = sum(splittable_bytes(path, options) for path in paths) > IN_MEMORY_BYTES
     if isinstance(resolve_method(method)[1], Oracle):
@@ -142,7 +158,6 @@ def merge_files(
             raise UsageError("the oracle needs all gold at hand, so it runs in one process")
     elif is_shared or is_large:
         path = outputs.target.path
-        refuse_overwriting([path], paths)
         try:
             with (
                 scratch_folder(path.resolve().parent) as scratch,
@@ -174,7 +189,7 @@ def _in_shards(
 ) -> Written:
     notices, target = Notices(), outputs.target
     layout = lay_out(sources, without, options, request, store, run, notices, progress)
-    refuse_overwriting([target.path], layout.files)
+    refuse_overwriting([target.path], layout.origin.files)
     decision = _fit_on_sample(layout, request, notices, progress)
     is_streamed = outputs.top is None and outputs.format in results.STREAMED
     orders = results.Orders(
@@ -197,12 +212,12 @@ def _in_shards(
             {target.path: results.join_files(names, outputs.format, store)}, frozenset()
         )
     else:
-        merged = results.gather(names, outputs.top, store)
+        merged = results.gather(names, outputs.top, store, decision.origin)
         remark_on_unanswered(merged, notices)
         rendered, counts = render(merged, target, outputs.format), counts + count_output(merged)
     summary = summarise(counts, decision, layout.names)
     page = report_merge(decision, None, summary, progress) if outputs.report else None
-    save(rendered, decision.files, outputs.beside(decision.model, page))
+    save(rendered, decision.origin.files, outputs.beside(decision.model, page), target.force)
     return Written(summary, decision.model, tuple(notices), tuple(target.notices))
 
 
@@ -215,5 +230,5 @@ def _fit_on_sample(
     remark_on_synonyms(inputs.alignment, notices)
     check_sources(layout.known, job)
     return conclude(
-        job, votes, wanted, request, layout.files, progress, layout.is_sampled, Notices()
+        job, votes, wanted, request, layout.origin, progress, layout.is_sampled, Notices()
     )

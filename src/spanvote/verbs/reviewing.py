@@ -1,6 +1,7 @@
 """`review`: the documents that a person should check first."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -75,6 +76,7 @@ def review(
         rows = _hardest_first(rows, errors, text, text[alignment.has_gold])
     result = Review.from_tables(*decision.output(rows[:n]))
     result.expected_errors, result.method = errors[rows[:n]].tolist(), decision.fit.name
+    result.origin = replace(result.origin, expected_errors=tuple(result.expected_errors))
     result.all_expected_errors, result.candidates = float(errors[is_open].sum()), int(is_open.sum())
     return result
 

@@ -3,24 +3,27 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from spanvote.corpus import Document
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.schema import SUBMITTED, UNFINISHED
 from spanvote.errors import InputError
 from spanvote.formats.archive import Member, Unpacker, is_archive
 from spanvote.formats.base import Format, ReadOptions
 from spanvote.formats.collector import Collector
-from spanvote.formats.files import head_of
+from spanvote.formats.files import decode_text, head_of
 from spanvote.formats.json_records import parse_records
 from spanvote.formats.uima import serialised, webanno, writing
 from spanvote.formats.uima.cas import Cas, Labelling
-from spanvote.notices import Notices
+from spanvote.notices import Notice, Notices
 
 _CURATOR, _BLANK_COPY = "CURATION_USER", "INITIAL_CAS"
 _CURATION = ("curation", _CURATOR)
+_HALF_CURATED = "in curation"
 _XMI, _JSON, _TSV = "xmi", "cas-json", "webanno"
 _READERS: dict[str, Callable[[Member, Notices], Cas]] = {
     _XMI: serialised.read_xmi,
@@ -37,19 +40,27 @@ class _State(msgspec.Struct):
     annotator_state: str | None = msgspec.field(default=None, name="annotatorState")
 
 
+class _Source(msgspec.Struct):
+    name: str
+    state: str | None = None
+
+
 class _Project(msgspec.Struct):
+    source_documents: list[_Source] | None = None
     annotation_documents: list[_State] | None = None
 
 
 @dataclass(frozen=True)
 class _Copy:
-    """One annotator's copy of one text. `state` is as INCEpTION names it, in lower case."""
+    """One annotator's copy of one text. `state` is as INCEpTION names it, in lower case, and
+    `None` outside a project.
+    """
 
     where: str
     cas: Cas
     id: str
     source: str | None
-    state: str = "finished"
+    state: str | None = None
 
 
 def _kind(head: str) -> str | None:
@@ -69,16 +80,20 @@ def _recognises(kind: str) -> Callable[[Path], bool]:
             return _kind(head_of(path)) == kind
         files = (own for own in Unpacker().members(path) if _SUFFIXES.get(own.suffix) == kind)
         first = next(files, None)
-        head = first.content()[: 1 << 16].decode("utf-8-sig", "replace") if first else ""
+        head = decode_text(first.content()[: 1 << 16], "", errors="replace") if first else ""
         return _kind(head) == kind
 
     return recognises
 
 
 def _is_project(path: Path) -> bool:
+    """An export of the curated documents has a project's folders, but no description."""
     if path.is_dir():
-        return any(path.glob("exportedproject*.json"))
-    return is_archive(path) and _description(Unpacker().members(path)) is not None
+        return any(path.glob("exportedproject*.json")) or (path / "curation_ser").is_dir()
+    members = Unpacker().members(path) if is_archive(path) else []
+    return _description(members) is not None or any(
+        own.name.match("curation/*/*") for own in members
+    )
 
 
 def _description(members: list[Member]) -> Member | None:
@@ -116,39 +131,34 @@ def _as_id(name: str) -> str:
     return name.removesuffix(".txt")
 
 
-def _project_copies(path: Path, curated: bool, notices: Notices) -> list[_Copy]:
+def _project_copies(path: Path, notices: Notices) -> tuple[list[_Copy], list[_Copy]]:
+    """The annotators' copies, and the curator's."""
     unpacker = Unpacker()
-    members = unpacker.members(path)
-    if (description := _description(members)) is None:
-        raise InputError(f"{path}: found no exportedproject.json in it.")
+    members, project = unpacker.members(path), _Project()
+    if description := _description(members):
+        records = parse_records(description.text(), description.where)
+        project = records[0].typed(_Project) if records else project
     states = {
-        (own.name, own.user): "ignore"
-        if own.annotator_state == "IGNORE"
-        else (own.state or "").lower()
-        for record in parse_records(description.text(), description.where)
-        for own in record.typed(_Project).annotation_documents or ()
+        (own.name, own.user): "ignore" if own.annotator_state == "IGNORE" else (own.state or "")
+        for own in project.annotation_documents or ()
     }
-    folder = description.name.parent / ("curation" if curated else "annotation")
-    copies = []
+    for source in project.source_documents or ():
+        if source.state:
+            is_done = source.state.upper() == "CURATION_FINISHED"
+            states[source.name, _CURATOR] = "finished" if is_done else _HALF_CURATED
+    copies: dict[str, list[_Copy]] = {"annotation": [], "curation": []}
     for member in members:
-        if member.name.parent.parent == folder:
-            document = member.name.parent.name
-            for file in _annotation_files(member, unpacker):
-                user = file.name.stem
-                if curated or user != _CURATOR:
-                    cas = _READERS[_SUFFIXES[file.suffix]](file, notices)
-                    state = "new" if user == _BLANK_COPY else states.get((document, user), "open")
-                    source = None if curated or user == _BLANK_COPY else user
-                    copies.append(_Copy(file.where, cas, _as_id(document), source, state))
-    if not copies:
-        raise InputError(
-            f"{path}: it has no {folder.name} that can be read. Export the project with UIMA CAS "
-            "XMI, UIMA CAS JSON or WebAnno TSV 3 as its secondary format."
-        )
-    if not curated and any(own.name.parent.parent.name == "curation" for own in members):
-        notices.remark("project's curation, which has no vote; add #curation to read it", str(path))
-    held = {copy.id for copy in copies if copy.source is not None}
-    return [copy for copy in copies if copy.source is not None or copy.id not in held]
+        document, folder = member.name.parent.name, member.name.parent.parent.name
+        for file in _annotation_files(member, unpacker) if folder in copies else ():
+            user = _CURATOR if folder == "curation" else file.name.stem
+            if folder == "curation" or user != _CURATOR:
+                cas = _READERS[_SUFFIXES[file.suffix]](file, notices)
+                state = "new" if user == _BLANK_COPY else states.get((document, user), "open")
+                name = None if user in (_CURATOR, _BLANK_COPY) else user
+                copies[folder].append(_Copy(file.where, cas, _as_id(document), name, state.lower()))
+    held = {copy.id for copy in copies["annotation"] if copy.source is not None}
+    answers = [own for own in copies["annotation"] if own.source is not None or own.id not in held]
+    return answers, copies["curation"]
 
 
 def _annotation_files(member: Member, unpacker: Unpacker) -> Iterator[Member]:
@@ -158,39 +168,71 @@ def _annotation_files(member: Member, unpacker: Unpacker) -> Iterator[Member]:
             yield file
 
 
-def _reader(kind: str | None) -> Callable[[Path, ReadOptions], Draft]:
-    def read(path: Path, options: ReadOptions) -> Draft:
-        collector = Collector(options)
-        notices = collector.notices
-        if kind is None:
-            copies = _project_copies(path, options.pick in _CURATION, notices)
-        else:
-            copies = _loose_copies(path, kind, notices)
-        labelling = Labelling((copy.cas for copy in copies), notices)
-        for copy in copies:
-            document = Document(copy.cas.text, None, id=copy.id, source=copy.source)
-            if copy.state == "finished" or (copy.cas.marks and copy.state not in ("new", "ignore")):
-                entities, relations = labelling.annotations(copy.cas)
-                document = replace(document, entities=entities, relations=relations)
-                if "progress" in copy.state:
-                    notices.remark("unfinished document with annotations, which vote", copy.where)
-            elif copy.source is not None:
-                kind_of_gap = "unopened, locked or empty unfinished document, which abstains"
-                notices.remark(kind_of_gap, copy.where)
-            collector.add(copy.where, document)
-        draft = collector.draft()
-        members = Unpacker().members(path) if path.is_dir() else []
-        draft.files = (path, *(Path(member.where) for member in members))
-        return draft
+def _read_project(path: Path, options: ReadOptions) -> Draft:
+    notices = Notices()
+    answers, curated = _project_copies(path, notices)
+    labelling = Labelling((copy.cas for copy in (*answers, *curated)), notices)
+    wants_curation = options.pick in _CURATION or not (answers or options.pick)
+    if not (copies := curated if wants_curation else answers):
+        raise InputError(
+            f"{path}: it has no {'curation' if options.pick in _CURATION else 'annotation'} that "
+            "can be read. Export the project with UIMA CAS XMI, UIMA CAS JSON or WebAnno TSV 3 as "
+            "its secondary format."
+        )
+    draft = _draft(path, copies, labelling, options, notices)
+    if wants_curation:
+        draft.layer = options.pick
+    elif curated:
+        kind = "project's curation, which has no vote; add #curation to read it"
+        draft.notices.skip(kind, str(path), is_flaw=False)
+        if finished := [copy for copy in curated if copy.state == "finished"]:
+            draft.curation = _draft(path, finished, labelling, options, Notices())
+    return draft
 
-    return read
+
+def _read_loose(kind: str, path: Path, options: ReadOptions) -> Draft:
+    notices = Notices()
+    copies = _loose_copies(path, kind, notices)
+    return _draft(path, copies, Labelling((own.cas for own in copies), notices), options, notices)
+
+
+def _draft(
+    path: Path, copies: list[_Copy], labelling: Labelling, options: ReadOptions, notices: Notices
+) -> Draft:
+    collector = Collector(options)
+    for copy in copies:
+        document, state = Document(copy.cas.text, None, id=copy.id, source=copy.source), copy.state
+        status = SUBMITTED if state == "finished" else None
+        if state == _HALF_CURATED:
+            notices.skip("document whose curation is not finished, not read", copy.where, 1, False)
+        elif state in (None, "finished") or (copy.cas.marks and state not in ("new", "ignore")):
+            entities, relations = labelling.annotations(copy.cas)
+            document = replace(document, entities=entities, relations=relations)
+            if "progress" in str(state):
+                status = UNFINISHED
+                notices.remark("unfinished document with annotations, which vote", copy.where)
+        elif copy.source is not None:
+            kind = "unopened, locked or empty unfinished document, which abstains"
+            notices.extend([Notice(kind, 1, copy.where, False, is_loss=bool(copy.cas.marks))])
+        collector.add(copy.where, document, status)
+    draft = collector.draft()
+    draft.notices.extend(notices)
+    members = Unpacker().members(path) if path.is_dir() else []
+    draft.files = (path, *(Path(member.where) for member in members))
+    return draft
 
 
 FORMATS = (
-    Format("inception", (), _is_project, _reader(None), layers=_CURATION),
+    Format("inception", (), _is_project, _read_project),
     Format(
-        _XMI, (".xmi",), _recognises(_XMI), _reader(_XMI), writing.render, needs=("cassis", "uima")
+        _XMI,
+        (".xmi",),
+        _recognises(_XMI),
+        partial(_read_loose, _XMI),
+        writing.render,
+        is_folder=True,
+        needs=("cassis", "uima"),
     ),
-    Format(_JSON, (), _recognises(_JSON), _reader(_JSON)),
-    Format(_TSV, (), _recognises(_TSV), _reader(_TSV)),
+    Format(_JSON, (), _recognises(_JSON), partial(_read_loose, _JSON)),
+    Format(_TSV, (), _recognises(_TSV), partial(_read_loose, _TSV)),
 )

@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from spanvote.errors import InputError, excerpt
 from spanvote.formats.archive import Member
-from spanvote.formats.uima.cas import Cas, Mark, is_wanted
+from spanvote.formats.uima.cas import CHAIN, Cas, Mark, is_wanted
 from spanvote.formats.units import utf16
 from spanvote.notices import Notices
 
 HEADER = "#FORMAT=WebAnno TSV 3"
 _LAYER = re.compile(r"#T_(SP|CH|RL)=(.+)")
-_ROW = re.compile(r"(([0-9]+)-[0-9]+)(\.[0-9]+)?\t([0-9]{1,9})-([0-9]{1,9})\t([^\t]+)(?:\t(.*))?")
+_ROW = re.compile(r"(([0-9]+)-[0-9]+)(\.[0-9]+)?\t([0-9]{1,9})-([0-9]{1,9})\t([^\t]*)(?:\t(.*))?")
 _STACKED = re.compile(r"(?:\\.|[^|\\])+")
+_SLOTS = re.compile(r"(?:\\.|[^;\\])+")
 _NUMBERED = re.compile(r"((?:\\.|[^\\])*?)(?:\[([0-9]+)\])?")
 _LINK = re.compile(r"([0-9]+-[0-9.]+)(?:\[([0-9]+)_([0-9]+)\])?")
 _WIDEST_GAP = 100
@@ -60,6 +62,7 @@ class _Reader:
         self._marks: dict[object, Mark] = {}
         self._on_token: dict[tuple[str, str], object] = {}
         self._links: list[tuple[Mark, str, tuple[str, str], tuple[str, str]]] = []
+        self._slots: dict[object, tuple[Mark, object, str, tuple[str, str | None]]] = {}
 
     def add(self, row: re.Match[str], where: str) -> None:
         address, span = row[1] + (row[3] or ""), self._place(row, where)
@@ -71,7 +74,7 @@ class _Reader:
             columns = [[] if cell == "_" else _STACKED.findall(cell) for cell in own]
             if any(columns) and is_wanted(layer.name, where, self._notices):
                 if layer.kind == "CH":
-                    self._notices.add("token of a chain layer, skipped", where)
+                    self._notices.skip(CHAIN, where)
                 else:
                     self._add_marks(layer, columns, address, Mark(where, layer.name, {}, *span))
 
@@ -112,6 +115,7 @@ class _Reader:
                 self._marks[key] = replace(self._marks.get(key, own), end=own.end)
                 if not number or (layer.name, address) not in self._on_token:
                     self._on_token[layer.name, address] = key
+                self._add_slots(layer, columns, place, key, mark)
             elif link := _LINK.fullmatch(lead):
                 base = layer.features[-1].removeprefix("BT_") if layer.features else ""
                 self._links.append((own, base, (link[1], link[2]), (address, link[3])))
@@ -120,6 +124,20 @@ class _Reader:
                     f"{mark.where}: expected a token such as 1-2, not {excerpt(lead)}."
                 )
 
+    def _add_slots(
+        self, layer: _Layer, columns: list[list[str]], place: int, key: object, mark: Mark
+    ) -> None:
+        """Each token of a span repeats its slots."""
+        for column, (name, base) in enumerate(pairwise(layer.features)):
+            cells = [own[place] for own in columns[column : column + 2] if place < len(own)]
+            if name.startswith("ROLE_") and len(cells) == 2:
+                feature = name.rpartition(":")[2].partition("_")[0]
+                for turn, pair in enumerate(zip(*map(_SLOTS.findall, cells), strict=False)):
+                    (role, _), (address, number) = map(_split, pair)
+                    if address:
+                        link = replace(mark, role=role or feature)
+                        self._slots[key, name, turn] = link, key, base, (address, number)
+
     def cas(self) -> Cas:
         def span(layer: str, address: str, number: str | None) -> object:
             if number not in (None, "0"):
@@ -127,9 +145,11 @@ class _Reader:
             return self._on_token.get((layer, address))
 
         links: dict[object, Mark] = {
-            number: replace(mark, ends=(span(base, *head), span(base, *tail)))
-            for number, (mark, base, head, tail) in enumerate(self._links)
+            number: replace(mark, ends=(span(base, *start), span(base, *end)))
+            for number, (mark, base, start, end) in enumerate(self._links)
         }
+        for name, (mark, head, base, tail) in self._slots.items():
+            links[name] = replace(mark, ends=(head, span(base, *tail)))
         return Cas("".join(self._pieces), None, {**self._marks, **links})
 
 

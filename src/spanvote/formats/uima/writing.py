@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from spanvote.corpus import Corpus, Document
+from spanvote.corpus.properties import IDENTIFIER
 from spanvote.errors import UsageError, import_extra
 from spanvote.formats import narrowing
 from spanvote.formats.base import Feature, Rendered, Target
+from spanvote.formats.concepts import identifier_of
 from spanvote.formats.filenames import file_ids, safe_paths
 from spanvote.formats.uima.cas import METADATA, NAMED_ENTITY
 from spanvote.formats.xml import xml_safe
@@ -28,8 +30,12 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     files: dict[Path, str | bytes] = {target.path / "TypeSystem.xml": types.to_xml()}
     documents = narrowing.xml_documents(corpus, target.notices)
     for title, name, document in zip(ids, names, documents, strict=True):
+        for entity in document.entities or ():
+            if dict(entity.attributes) not in ({}, {IDENTIFIER: identifier_of(entity) or None}):
+                kind = f"set of attributes, written as an {IDENTIFIER} or not at all"
+                target.notices.add(kind, f"document {title}")
         files[target.path / f"{name}.xmi"] = _xmi(cassis, types, document, title)
-    holds: frozenset[Feature] = frozenset({"relations", "id"})
+    holds: frozenset[Feature] = frozenset({"relations", "attributes", "id"})
     return Rendered(files, holds, tuple(target.path.rglob("*.xmi")), target.path)
 
 
@@ -38,7 +44,8 @@ def _type_system(cassis: Any) -> Any:
     metadata = types.create_type(METADATA, "uima.tcas.DocumentAnnotation")
     types.create_feature(metadata, "documentTitle", _STRING)
     entity = types.create_type(NAMED_ENTITY)
-    types.create_feature(entity, "value", _STRING)
+    for name in ("value", IDENTIFIER):
+        types.create_feature(entity, name, _STRING)
     relation = types.create_type(_RELATION)
     for name, kind in (("Governor", entity), ("Dependent", entity), ("label", _STRING)):
         types.create_feature(relation, name, kind)
@@ -50,7 +57,12 @@ def _xmi(cassis: Any, types: Any, document: Document, title: str) -> str:
     metadata, entity, relation = map(types.get_type, (METADATA, NAMED_ENTITY, _RELATION))
     cas.add(metadata(begin=0, end=len(document.text), documentTitle=xml_safe(title)))
     spans = [
-        entity(begin=own.start, end=own.end, value=xml_safe(own.label))
+        entity(
+            begin=own.start,
+            end=own.end,
+            value=xml_safe(own.label),
+            identifier=xml_safe(identifier_of(own)) or None,
+        )
         for own in document.entities or ()
     ]
     cas.add_all(spans)

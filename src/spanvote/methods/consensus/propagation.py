@@ -58,7 +58,7 @@ def collect_lexicon(
         }
     )
     entries = mentions.group_by(_ENTRY).agg(pl.col("belief").sum())
-    found = _find(votes, entries.select(_STRING).unique(), cased)
+    found = find_strings(votes, entries.select(_STRING).unique(), cased)
     entries = entries.join(found.group_by(_STRING).len(), on=_STRING)
     entries = entries.filter(pl.col("belief").round(6) >= usual * pl.col("len")).sort(_ENTRY)
     string, label, length = (entries[name].to_numpy() for name in _ENTRY)
@@ -71,7 +71,7 @@ def occurrences(votes: Votes, lexicon: Lexicon, labels: Ints) -> pl.DataFrame:
     `labels` has the tally's number for each of the lexicon's, or -1.
     """
     columns = {"string": lexicon.string, "label": labels[lexicon.label], "length": lexicon.length}
-    found = _find(votes, pl.DataFrame(columns).filter(pl.col("label") >= 0), lexicon.cased)
+    found = find_strings(votes, pl.DataFrame(columns).filter(pl.col("label") >= 0), lexicon.cased)
     return found.select("first", "label", last=pl.col("first") + pl.col("length") - 1)
 
 
@@ -85,7 +85,7 @@ def with_proposals(votes: Votes, proposals: pl.DataFrame) -> Votes:
     return with_entities(votes, votes.words.spans(first[asked], last[asked]), label[asked])
 
 
-def _find(votes: Votes, entries: pl.DataFrame, cased: bool) -> pl.DataFrame:
+def find_strings(votes: Votes, entries: pl.DataFrame, cased: bool) -> pl.DataFrame:
     """The entries, once for each `first` word at which they occur."""
     words = votes.words
     found = [entries.clear().with_columns(first=pl.Series([], dtype=pl.Int64))]

@@ -121,7 +121,9 @@ class Stack(Consensus):
             return
         start, features = self._examine_relations(opinion, entities)
         right = judge.right_relations(contest.votes, entities.kept)[contest.rows]
-        correction = Correction.fit(features, start, right, _in_fixed_order(contest))
+        rows = _in_fixed_order(contest)
+        rows = rows[judge.knows(contest.votes)[contest.rows[rows]]]
+        correction = Correction.fit(features, start, right, rows)
         self.lessons_ = replace(self.lessons_, relations=correction)
 
     def _choose_entities(self, votes: Votes) -> Choice:

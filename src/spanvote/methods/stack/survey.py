@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanvote.arrays import Bools, find_rows
+from spanvote.arrays import Bools, Floats, find_rows
 from spanvote.methods.consensus.learned import Learned
 from spanvote.methods.consensus.opinion import Opinion
 from spanvote.methods.consensus.propagation import with_proposals
 from spanvote.methods.stack.proposals import Proposer, learn_proposer
-from spanvote.methods.stack.usage import Usage, count_usage
-from spanvote.methods.traits import edge_words, entity_words
+from spanvote.methods.stack.usage import Usage, count_usage, find_uses
+from spanvote.methods.traits import Traits, edge_words, entity_words
 from spanvote.votes import Votes
 
 # In log odds. The text prior has not met such proposals, so they wait for gold to speak for them.
@@ -44,10 +44,24 @@ class Survey:
 
 
 def take_survey(learned: Learned, votes: Votes, propagates: bool) -> Survey:
-    opinion = learned.on_entities(learned.candidates(votes.in_fixed_order(), propagates))
-    votes, entities = opinion.contest.votes, opinion.choose(opinion.probability)
-    weight, relations = entities.score * entities.kept, learned.on_relations(entities)
+    opinion, weight, uses = _uses(learned, votes, propagates)
+    votes = opinion.contest.votes
     entity, word = entity_words(votes)
     inside = np.minimum(np.bincount(word, weight[entity], len(votes.words)), 1)
-    usage = count_usage(opinion.contest, weight, relations.contest, relations.probability)
-    return Survey(learn_proposer(opinion, inside), usage)
+    return Survey(learn_proposer(opinion, inside), count_usage(votes, *uses))
+
+
+def usage_traits(learned: Learned, votes: Votes, propagates: bool) -> tuple[Votes, Traits]:
+    """All that a survey would count, with the tally whose documents own it."""
+    opinion, _, uses = _uses(learned, votes, propagates)
+    return opinion.contest.votes, Traits.joined(*uses)
+
+
+def _uses(
+    learned: Learned, votes: Votes, propagates: bool
+) -> tuple[Opinion, Floats, tuple[Traits, Traits]]:
+    opinion = learned.on_entities(learned.candidates(votes.in_fixed_order(), propagates))
+    entities = opinion.choose(opinion.probability)
+    weight, relations = entities.score * entities.kept, learned.on_relations(entities)
+    uses = find_uses(opinion.contest, weight, relations.contest, relations.probability)
+    return opinion, weight, uses

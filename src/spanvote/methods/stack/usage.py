@@ -1,6 +1,6 @@
 """How the merge without gold treats the same words in the rest of the corpus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from spanvote.corpus.words import Prints, mix
 from spanvote.methods.consensus.contest import Contest
 from spanvote.methods.consensus.text_prior import FOLDS, document_folds
 from spanvote.methods.traits import Traits, edge_words, entity_words, label_prints, string_prints
+from spanvote.votes import Votes
 
 _MAX_WORDS_BETWEEN = 4
 _FAR = 8
@@ -66,14 +67,29 @@ class Usage:
         return np.maximum(counts.sum(axis=1, keepdims=True) - counts, 0)
 
 
-def count_usage(entities: Contest, weight: Floats, relations: Contest, belief: Floats) -> Usage:
-    """Each entity counts with its `weight`, and each relation with its `belief`."""
-    votes, folds = entities.votes, document_folds(entities.votes)
+def count_usage(votes: Votes, of_words: Traits, of_relations: Traits) -> Usage:
+    traits = Traits.joined(of_words, of_relations)
+    # A setting that occurs once says little.
+    keys = np.union1d(of_words.common_keys(least=1), traits.common_keys(least=2))
+    by_fold = replace(traits, owner=document_folds(votes)[traits.owner], size=FOLDS)
+    return Usage(keys, by_fold.matrix(keys).T.toarray().astype(np.float32))
+
+
+def find_uses(
+    entities: Contest, weight: Floats, relations: Contest, belief: Floats
+) -> tuple[Traits, Traits]:
+    """What `Usage` counts of words and of relations, each owned by its document.
+
+    Each entity counts with its `weight`, and each relation with its `belief`.
+    """
+    votes = entities.votes
     (first, last), (entity, inner) = edge_words(votes), entity_words(votes)
     word, doc = votes.words.word_prints, votes.words.doc
 
     def counted(name: str, key: Prints, docs: Ints, value: Floats) -> Traits:
-        return Traits.some(FOLDS, name, folds[docs[value > 0]], key[value > 0], value[value > 0])
+        return Traits.some(
+            len(votes.texts), name, docs[value > 0], key[value > 0], value[value > 0]
+        )
 
     parts = [
         counted("word", word, doc, np.ones(len(word))),
@@ -83,7 +99,7 @@ def count_usage(entities: Contest, weight: Floats, relations: Contest, belief: F
         counted("first", word[first], entities.doc, weight * (first != last)),
         counted("last", word[last], entities.doc, weight * (first != last)),
     ]
-    keys = Traits.joined(*parts).common_keys(least=1)
+    of_words, parts = Traits.joined(*parts), []
     label = label_prints(relations.votes)[relations.rows]
     for name, key in _settings(relations).items():
         parts += [
@@ -91,9 +107,7 @@ def count_usage(entities: Contest, weight: Floats, relations: Contest, belief: F
             counted(f"{name}, right", mix(key, label), relations.doc, belief),
             counted(f"{name}, proposed", mix(key, label), relations.doc, np.ones(len(key))),
         ]
-    traits = Traits.joined(*parts)
-    keys = np.union1d(keys, traits.common_keys(least=2))  # a setting that occurs once says little
-    return Usage(keys, traits.matrix(keys).T.toarray().astype(np.float32))
+    return of_words, Traits.joined(*parts)
 
 
 def _settings(relations: Contest) -> dict[str, Prints]:
