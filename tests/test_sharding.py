@@ -108,7 +108,8 @@ def test_each_kind_of_output(name):
 
 def test_a_model_and_a_report(paths):
     with sharded():
-        merge_files(paths, "fit.jsonl", scopes={"d": ["A"]}, save_model="m.json", report="r.html")
+        options = {"save_model": "m.json", "min_documents": 1, "report": "r.html"}
+        merge_files(paths, "fit.jsonl", scopes={"d": ["A"]}, **options)
     assert same_both_ways(paths, model="m.json")[0] == read("fit.jsonl")
     assert "In went 4 sources" in Path("r.html").read_text(encoding="utf-8")
 

@@ -110,7 +110,9 @@ def conclude(
         needs_all = not isinstance(fitted.method, Consensus)
         known = describe_sources(sample, ruling.voters, request.scopes, needs_all)
         renames = dict(request.label_map or {})
-        method = partial(without_rare_wording, fitted.winner, sample, wanted, request.min_documents)
+        method = partial(
+            without_rare_wording, fitted.winner, sample, job.judge, wanted, request.min_documents
+        )
         model = Model(fitted.name, method, request.metric, known, renames, files)
     progress("Merging", 1, 1)
     model = replace(model, min_score=fitted.min_score)

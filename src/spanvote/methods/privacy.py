@@ -13,19 +13,21 @@ from spanvote.methods.consensus import Consensus
 from spanvote.methods.consensus.learned import Learned
 from spanvote.methods.consensus.propagation import Lexicon, find_strings
 from spanvote.methods.stack import Stack
-from spanvote.methods.stack.correction import Correction
 from spanvote.methods.stack.survey import Survey, usage_traits
 from spanvote.methods.stack.usage import Usage
 from spanvote.methods.traits import wording
+from spanvote.metrics import Judge
 from spanvote.votes import Votes
 
 MIN_DOCUMENTS = 5
 
 
-def without_rare_wording(method: Method, votes: Votes, allowed: Bools, least: int) -> Method:
+def without_rare_wording(
+    method: Method, votes: Votes, judge: Judge | None, allowed: Bools, least: int
+) -> Method:
     """A copy with only the wording that occurs in `least` different texts among the `allowed`.
 
-    `votes` is the tally that it was fitted on.
+    `votes` and `judge` are what it was fitted on.
     """
     if not isinstance(method, Consensus) or (least == 1 and allowed.all()):
         return method
@@ -40,12 +42,10 @@ def without_rare_wording(method: Method, votes: Votes, allowed: Bools, least: in
     common = _common(traits.key[allowed[doc]], doc[allowed[doc]], tally, least)
     result.learned_ = _learned(learned, common, public, least)
     if isinstance(result, Stack) and survey is not None:
-        correction = result.lessons_.entities
-        if correction is not None:
-            kept = ~np.isin(correction.keys, np.setdiff1d(traits.key, common))
-            correction = Correction(correction.keys[kept], correction.weights[kept])
+        assert judge is not None
+        # Weights that leaned on the rare wording would be wrong without it.
         survey = _survey(survey, learned, public, method.propagate, least)
-        result.lessons_ = replace(result.lessons_, survey=survey, entities=correction)
+        result.learn_from_gold(votes, judge, survey, np.setdiff1d(traits.key, common))
     return result
 
 

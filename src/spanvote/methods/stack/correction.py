@@ -52,9 +52,11 @@ class Correction:
             raise ValueError("the weights do not fit their keys")
 
     @staticmethod
-    def fit(features: Features, start: Floats, target: Bools, rows: Ints) -> "Correction":
-        """Learn from these rows, in this order."""
-        keys = features.keys()
+    def fit(
+        features: Features, start: Floats, target: Bools, rows: Ints, hidden: Prints | None = None
+    ) -> "Correction":
+        """Learn from these rows, in this order, and not from the `hidden` keys."""
+        keys = features.keys() if hidden is None else np.setdiff1d(features.keys(), hidden)
         matrix = features.matrix(keys)[rows]
         # The candidates of a few sentences say less than their number suggests.
         penalty = 1 + _FEW_RIGHT / (target[rows].sum() + 1)

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from spanvote.arrays import Floats, Ints
+from spanvote.corpus.words import Prints
 from spanvote.decode import Verdict, decode
 from spanvote.errors import UsageError
 from spanvote.methods.base import learned
@@ -60,9 +61,15 @@ class Stack(Consensus):
         if judge is None:
             raise UsageError("the method stack needs --gold")
         super().fit(votes)
-        self.lessons_ = Lessons(np.full(len(votes.labels) + 1, CUT), self._survey(votes))
+        return self.learn_from_gold(votes, judge, self._survey(votes))
+
+    def learn_from_gold(
+        self, votes: Votes, judge: Judge, survey: Survey | None, hidden: Prints | None = None
+    ) -> Self:
+        """The steps of a fit that need gold. hidden: the wording that they may not use."""
+        self.lessons_ = Lessons(np.full(len(votes.labels) + 1, CUT), survey)
         with one_thread():
-            entities = self._fit_entities(votes.on(judge.documents), judge)
+            entities = self._fit_entities(votes.on(judge.documents), judge, hidden)
             opinion = self.learned_.on_relations(entities)
             self._fit_relations(opinion, entities, judge)
         result = verdict(entities, self._choose_relations(opinion, entities))
@@ -94,13 +101,14 @@ class Stack(Consensus):
             surveys[self.propagate] = take_survey(self.learned_, votes, self.propagate)
         return surveys[self.propagate]
 
-    def _fit_entities(self, votes: Votes, judge: Judge) -> Choice:
+    def _fit_entities(self, votes: Votes, judge: Judge, hidden: Prints | None) -> Choice:
         if self.lessons_.survey is None:
             return super()._choose_entities(votes)
         opinion, features = self._examine(votes, self.lessons_.survey)
         contest = opinion.contest
         right = judge.holds(contest.votes)[contest.rows]
-        correction = Correction.fit(features, opinion.probability, right, _in_fixed_order(contest))
+        rows = _in_fixed_order(contest)
+        correction = Correction.fit(features, opinion.probability, right, rows, hidden)
         self.lessons_ = replace(self.lessons_, entities=correction)
         return self._choose(opinion, correction.apply(features, opinion.probability))
 
