@@ -63,12 +63,13 @@ class TestReview:
             with pytest.raises(InputError, match="Which did a person check"):
                 verb(SOURCES, gold="r.txt")
 
-    def test_one_edit_is_too_few_and_can_be_taken_alone(self, files):
+    @pytest.mark.parametrize("count", [1, 8])
+    def test_a_few_edits_are_too_few_and_can_be_taken_alone(self, files, count):
         write(CHOSEN, "r", format="brat")
-        correct_in_brat(1)
-        with pytest.raises(InputError, match="1 of 30 documents changed"):
+        correct_in_brat(count)
+        with pytest.raises(InputError, match=f"{count} of 30 documents changed"):
             gold_count("r")
-        assert gold_count("r#changed") == 1
+        assert gold_count("r#changed") == count
 
     def test_a_corrected_one_is_gold(self, files):
         write(CHOSEN, "r", format="brat")

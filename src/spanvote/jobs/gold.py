@@ -19,8 +19,8 @@ from spanvote.notices import Notices
 from spanvote.panel import ALL_CHECKED, ONLY_CHANGED, Input, Loader, Panel, authors, marked_true
 from spanvote.wording import counted
 
-_FAR_FEWER = 0.25
-"""The least share of the changes that the scores expect. Real corrections stay well above it."""
+_FAR_FEWER = 0.5
+"""The least share of the changes that the scores expect. Whole corrections reach about 1 to 2."""
 _FEW_ENTITIES = 20
 """So few may well have no relation. More with none were not annotated for relations."""
 
@@ -109,7 +109,7 @@ def _unchecked(corpus: Corpus, marks: list[review_marks.Mark | None], notices: N
         return same & ~flagged
     errors = np.array([mark.expected_errors if mark else 0.0 for mark in marks]).clip(0)
     changed, expected = int((is_open & ~same).sum()), float(-np.expm1(-errors[is_open]).sum())
-    if not changed or changed < _FAR_FEWER * expected:
+    if not changed or changed < int(_FAR_FEWER * expected):
         raise InputError(
             f"{name}: {changed:,} of {counted(int(is_open.sum()), 'document')} changed since "
             f"spanvote review wrote them, and the scores expect about {expected:,.0f} to need it. "
