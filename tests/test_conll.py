@@ -141,3 +141,8 @@ def test_nested_columns_are_read_together_and_one_can_be_picked(files):
     assert [stats(f"a.tsv#{own}").entity_labels for own in (3, 4)] == [{"ORG": 1}, {"LOC": 1}]
     with pytest.raises(InputError, match="no column '9'"):
         stats("a.tsv#9")
+
+
+def test_token_numbers_that_passed_through_a_spreadsheet(files):
+    files({"a.conll": "1.0\tAda\tB-PER\n2.0\tran\tO\n"})
+    assert read("a.conll")[0].text == "Ada ran"

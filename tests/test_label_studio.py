@@ -218,3 +218,12 @@ def test_other_output_comes_with_its_setup(files, cli):
         '"><A',
         "$text",
     ]
+
+
+def test_a_text_that_was_renamed_is_still_one_text(files):
+    answers = [answer(1, ADA, ACME), answer(2, ADA | {"to_name": "note"})]
+    files({"a.json": tasks({"id": 7, "data": {"body": TEXT, "url": "x"}, "annotations": answers})})
+    assert [(own.id, own.text, len(own.entities)) for own in read("a.json")] == [
+        (7, TEXT, 2),
+        (7, TEXT, 1),
+    ]

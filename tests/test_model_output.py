@@ -258,3 +258,14 @@ def test_a_tags_name_may_have_a_space(files):
     row = {"tokens": ["Emma", "Bath"], "ner_tags": [1, 2]}
     files({"a.jsonl": jsonl(row), "labels.txt": "O\r\nB-book title\r\n\r\nB-city\r\n"})
     assert mentions(read("a.jsonl")[0]) == [("Emma", "book title"), ("Bath", "city")]
+
+
+@pytest.mark.parametrize(
+    ("given", "score", "attributes"),
+    [(0.8, 0.8, {}), ("0.8", 0.8, {}), ("high", None, {"confidence": "high"})],
+)
+def test_an_llms_confidence_is_a_score_if_it_is_a_number(files, given, score, attributes):
+    item = {"text": "Ada", "label": "PER", "confidence": given}
+    files({"a.jsonl": json.dumps({"text": "Ada ran.", "entities": [item]})})
+    (entity,) = read("a.jsonl")[0].entities
+    assert (entity.score, entity.attributes) == (score, attributes)

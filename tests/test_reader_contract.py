@@ -156,6 +156,8 @@ def test_convert_counts_what_was_not_read(files, cli):
         {"answer": "accept", "_input_hash": 1, "marks": [{"start": 0, "end": 2, "label": "PER"}]},
         {"response": {"error": {"code": 429}}},
         {"response": '{"error": "overloaded"}'},
+        {"response": "<PER>Bo</PER> ran"},
+        {"start": 0, "end": 2, "label": "PER"},
     ],
 )
 def test_what_is_not_understood_never_votes_no(files, record):
@@ -163,6 +165,14 @@ def test_what_is_not_understood_never_votes_no(files, record):
     corpus = read("a.jsonl")
     assert corpus[0].entities is None
     assert any("abstains" in notice.kind and notice.is_flaw for notice in corpus.notices)
+
+
+def test_relations_beside_tags_are_counted(files):
+    links = [{"head": 0, "tail": 1, "type": "met"}]
+    files({"a.jsonl": jsonl({"tokens": ["Bo", "Al"], "tags": ["B-X", "B-X"], "relations": links})})
+    assert [own.kind for own in read("a.jsonl").notices if own.is_loss] == [
+        "row of tokens whose relations are not read"
+    ]
 
 
 def test_an_error_about_no_annotations_names_the_cause(files):

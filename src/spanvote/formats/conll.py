@@ -145,7 +145,7 @@ def _rows_with_context(path: Path, notices: Notices) -> pl.DataFrame:
 
 def _is_numbered(rows: pl.DataFrame) -> bool:
     """Whether the first column counts the tokens, from any number."""
-    number = pl.col("cells").list.first().cast(pl.Int64, strict=False)
+    number = pl.col("cells").list.first().cast(pl.Float64, strict=False)
     follows = number.is_not_null() & (number.diff().over("sentence").fill_null(1) == 1)
     return bool(rows.select(follows.mean() > _NEARLY_ALL).item())
 

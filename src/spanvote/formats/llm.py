@@ -27,6 +27,7 @@ _RELATION = ("label", "relation", "type", "predicate")
 _SCORE = ("score", "confidence", "probability")
 _PLACE = ("id", "start", "end", "is_entity")
 _OWN_KEYS = ("text", "id", "source", "relations", *_LISTS, *_REPLIES)
+_DECIMAL = re.compile(r"[0-9]*\.?[0-9]+")
 _JSON_START = re.compile(r'[{\[]\s*["{\[\]}]')
 _FENCED = re.compile(r"```[a-zA-Z]*(.*?)```", re.DOTALL)
 
@@ -79,13 +80,15 @@ def _field(item: dict[str, Any], names: tuple[str, ...]) -> Any:
 
 def _extras(item: dict[str, Any], *used: tuple[tuple[str, ...], Any]) -> dict[str, Any]:
     """An item's score and attributes. `used` has the values that were read, with their names."""
-    score = _field(item, _SCORE)
-    score = score if type(score) in (int, float) and abs(score) < 1e9 else None
+    given = _field(item, _SCORE)
+    score = float(given) if isinstance(given, str) and _DECIMAL.fullmatch(given) else given
+    if type(score) not in (int, float) or not abs(score) < 1e9:
+        given = score = None
     known = [
         key
         for key, own in item.items()
         if key in _PLACE
-        or any(key.lower() in names and own is read for names, read in (*used, (_SCORE, score)))
+        or any(key.lower() in names and own is read for names, read in (*used, (_SCORE, given)))
     ]
     return {"score": score, "attributes": attributes_of(item, known)}
 

@@ -107,6 +107,8 @@ def parse(records: list[Record], options: ReadOptions, names: Sequence[str] = ()
         marks += [tag for _, tag in kept]
         if given is None and (key := annotations_key(record.other_keys(_OWN_KEYS))):
             collector.notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
+        elif record.value.get("relations"):
+            collector.notices.skip("row of tokens whose relations are not read", where)
         document = Document(
             " ".join(word for word, _ in kept),
             None if given is None else (),

@@ -14,6 +14,7 @@ _BOOKKEEPING = re.compile(r"_(?:at|id|ids|by|count|time|ago|hash)$|^total_")
 _ANNOTATIONS = re.compile(r"(?i)entit|span|annotat|mention|extraction|triple|^ents$|^ner\b|^ner_")
 _OFFSET = re.compile(r"(?i)start|begin|offset")
 _LABEL = re.compile(r"(?i)label|type|tag|categor|class")
+_REPLIES = ("response", "completion")
 _DEPTH = 6
 
 
@@ -42,8 +43,13 @@ def cause(notices: Iterable[Notice]) -> str:
 
 
 def annotations_key(record: dict[str, Any]) -> str | None:
-    """The first key whose value looks like annotations."""
-    return next((key for key, own in record.items() if _has_annotations(key, own, _DEPTH)), None)
+    """The first key whose value looks like annotations, a model's reply, or a span's start."""
+    is_span = any(map(_LABEL.search, record)) and "end" in map(str.lower, record)
+    for key, own in record.items():
+        is_start = is_span and type(own) is int and _OFFSET.search(key)
+        if is_start or (own and key.lower() in _REPLIES) or _has_annotations(key, own, _DEPTH):
+            return key
+    return None
 
 
 def _has_annotations(key: str, value: Any, depth: int) -> bool:

@@ -25,7 +25,7 @@ def parse_xml(content: bytes, name: str) -> Element:
     except etree.XMLSyntaxError as error:
         is_deep = "Excessive depth" in error.msg
         too_deep = f"it nests more than {limits.XML_DEPTH} levels deep"
-        problem = too_deep if is_deep else f"this is not valid XML: {error.msg}"
+        problem = too_deep if is_deep else f"this is not valid XML: {' '.join(error.msg.split())}"
         raise InputError(f"{name}:{error.lineno}: {problem}.") from error
     declared: Any = root.getroottree().docinfo.internalDTD
     if (declared is not None and declared.entities()) or next(

@@ -118,7 +118,10 @@ def paragraph_starts(paragraphs: list[str]) -> list[int]:
 
 
 def text_keys(tasks: list[Task]) -> dict[str, str]:
-    """For the name of each text with spans, the key in `data` that holds it."""
+    """For the name of each text with spans, the key in `data` that holds it.
+
+    Where a text has several names, as after a change of the setup, its results get the commonest.
+    """
     results = [(task, result) for task in tasks for result in task.results()]
     spans = [(task, result) for task, result in results if result.is_span]
     named = Counter(result.to_name for _, result in results if result.to_name).most_common(1)
@@ -136,18 +139,22 @@ def text_keys(tasks: list[Task]) -> dict[str, str]:
                 fits[result.to_name, key] += key in dialogues
             elif isinstance(own, str) and type(start) is type(end) is int:
                 fits[result.to_name, key] += own[start:end] == mention
-    keys, found = sorted({*lengths, *dialogues} - {"id"}), dict[str, str]()
+    keys, found = sorted({*lengths, *dialogues} - {"id"}) or ["text"], dict[str, str]()
 
-    def best_keys(target: str) -> int:
+    uses = Counter(own.to_name for _, own in spans)
+
+    def doubt(target: str) -> tuple[int, int]:
         own = [fits[target, key] for key in keys]
-        return own.count(max(own, default=0))
+        return own.count(max(own)), -uses[target]
 
     # A mention may fit two texts, as where a body repeats its title. The clearest goes first.
-    for target in sorted(targets, key=best_keys):
-        free = [key for key in keys if key not in found.values()] or keys or ["text"]
+    for target in sorted(targets, key=doubt):
         # Offsets in another unit may fit no key, so the names decide next.
         ranks = {
-            key: (fits[target, key], key == target, key == "text", lengths[key]) for key in free
+            key: (fits[target, key], key not in found, key == target, key == "text", lengths[key])
+            for key in keys
         }
-        found[target] = max(ranks, key=ranks.__getitem__)
-    return {target: found[target] for target in targets}
+        name = found.setdefault(max(ranks, key=ranks.__getitem__), target)
+        for _, result in results if name != target else ():
+            result.to_name = name if result.to_name == target else result.to_name
+    return dict(sorted((target, key) for key, target in found.items()))
