@@ -82,11 +82,13 @@ def check_finished(output: Path, manifest: Manifest | None) -> None:
         )
 
 
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
+def digest(content: Path | bytes) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()[:32]
+    with content.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def key_of(path: Path, folder: Path) -> str:
+def key_of(relative: Path) -> str:
     """A file's name in a manifest. JSON cannot hold the bytes of a name that is not UTF-8."""
-    return path.relative_to(folder).as_posix().encode(errors="replace").decode()
+    return relative.as_posix().encode(errors="replace").decode()

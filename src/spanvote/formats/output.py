@@ -77,8 +77,11 @@ class _Staged:
         )
         self._new = self.scratch / "new"
         self._new.mkdir()
-        self._files = dict(self._put(*item) for item in rendered.files.items())
-        self._digests = {name: [digest(staged)] for name, staged in self._files.items()}
+        self._files: dict[str, tuple[Path, Path]] = {}
+        """By its name in the manifest: where each file is, and where it goes."""
+        self._digests: dict[str, list[str]] = {}
+        for path, content in rendered.files.items():
+            self._put(path, content.encode() if isinstance(content, str) else content)
         self._earlier = Manifest({})
         self._removed: set[Path] = set()
         self._manifest_path = path_beside(self.target, self._is_folder)
@@ -90,32 +93,31 @@ class _Staged:
                 self._manifest_path, self._output = path, os.fsencode(self.target)
                 forget_removed(path.parent)
 
-    def _put(self, path: Path, content: Content) -> tuple[str, Path]:
+    def _put(self, path: Path, content: bytes | Path) -> None:
         if self._rendered.folder:
-            staged = self._new / path.relative_to(self._rendered.folder)
+            relative = path.relative_to(self._rendered.folder)
         else:
-            staged = self._new / (self.target if path == self._rendered.path else path).name
-        staged.parent.mkdir(parents=True, exist_ok=True)
+            relative = Path((self.target if path == self._rendered.path else path).name)
+        name, staged = key_of(relative), self._new / relative
+        self._files[name], self._digests[name] = (staged, self._base / relative), [digest(content)]
+        if len(relative.parts) > 1:
+            staged.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, Path):
             content.replace(staged)
         else:
-            staged.write_bytes(content.encode() if isinstance(content, str) else content)
-        return key_of(staged, self._new), staged
-
-    def _place(self, staged: Path) -> Path:
-        return self._base / staged.relative_to(self._new)
+            staged.write_bytes(content)
 
     def check(self, inputs: list[Path], force: bool) -> None:
         """Refuse what is in the way, and note which earlier files go."""
         rendered, earlier = self._rendered, load_manifest(self.target) or Manifest({})
         ours = {self._base / name for name in earlier.files}
-        for name in {*self._files, *earlier.files}:
+        for name in filter(is_setting, {*self._files, *earlier.files}):
             path = self._base / name
-            if is_setting(path) and path.is_file() and not earlier.is_intact(name, path):
+            if path.is_file() and not earlier.is_intact(name, path):
                 ours.discard(path)
                 if self._digests.pop(name, None):
-                    self._files.pop(name).unlink()
-        places = {self._place(staged) for staged in self._files.values()}
+                    self._files.pop(name)[0].unlink()
+        places = {place for _, place in self._files.values()}
         given = rendered.folder or rendered.path.parent
         leftovers = {self._base / path.relative_to(given) for path in rendered.leftovers}
         self._removed = {path for path in (ours | leftovers) - places if self._is_inside(path)}
@@ -124,14 +126,14 @@ class _Staged:
             protect_work(rendered.path, rendered.is_review)
             # An unknown file that may be replaced takes the files that belong to it along.
             if earlier.files or self._is_folder or not self.target.exists():
-                for path in sorted((places | self._removed) - ours - {self.target}):
-                    if os.path.lexists(path):
-                        fate = "be overwritten" if path in places else "get mixed in with it"
-                        shown = given / path.relative_to(self._base)
-                        raise InputError(f"{shown} would {fate}. {FORCE}")
+                unknown = (places | self._removed) - ours - {self.target}
+                if first := min(filter(os.path.lexists, unknown), default=None):
+                    fate = "be overwritten" if first in places else "get mixed in with it"
+                    shown = given / first.relative_to(self._base)
+                    raise InputError(f"{shown} would {fate}. {FORCE}")
         self._earlier = earlier
-        for staged in self._files.values():
-            _take_permissions(self._place(staged), staged)
+        for staged, place in self._files.values():
+            _take_permissions(place, staged)
 
     def _is_inside(self, path: Path) -> bool:
         """A link to a folder elsewhere must not get files there deleted."""
@@ -146,7 +148,7 @@ class _Staged:
         """One file at a time. The manifest goes first, and vouches for the old and the new."""
         path, old, new = self._manifest_path, self._earlier, self._digests
         both = old.files | {name: own + old.files.get(name, []) for name, own in new.items()}
-        files: list[Move] = [(own, self._place(own)) for own in self._files.values()]
+        files: list[Move] = [*self._files.values()]
         files += [(None, own) for own in self._removed]
         first, last = self._manifest("first", both, len(files) > 1), self._manifest("last", new)
         return [(first, path), *files, (last, path)]
@@ -175,7 +177,7 @@ class _Staged:
                 if not os.path.lexists(there / name):
                     link(here / name, there / name)
         for folder, _, _ in os.walk(self._new):
-            _take_permissions(self._place(Path(folder)), Path(folder))
+            _take_permissions(self._base / Path(folder).relative_to(self._new), Path(folder))
 
 
 def _can_be_renamed(folder: Path) -> bool:

@@ -57,9 +57,9 @@ def check_place(
         protect_work(output, is_review)
 
 
-def is_setting(path: Path) -> bool:
+def is_setting(name: str) -> bool:
     """A tool's configuration. The user's own stays, and does not make a folder theirs."""
-    return path.suffix == ".conf"
+    return name.endswith(".conf")
 
 
 def protect_work(output: Path, is_review: bool = False) -> None:
@@ -74,12 +74,12 @@ def protect_work(output: Path, is_review: bool = False) -> None:
     if manifest is not None:
         for name in manifest.files:
             path = folder / name
-            if path.is_file() and not is_setting(path) and not manifest.is_intact(name, path):
+            if path.is_file() and not is_setting(name) and not manifest.is_intact(name, path):
                 shown = output / name if whole.is_dir() else output.with_name(name)
                 raise InputError(f"{shown} has been edited since spanvote wrote it. {FORCE}")
     elif whole.is_dir():
         for entry in sorted(whole.iterdir()):
-            if not (entry.name.startswith(".") or is_setting(entry)):
+            if not (entry.name.startswith(".") or is_setting(entry.name)):
                 raise InputError(
                     f"{output} is a folder that spanvote did not write, with {entry.name} in it. "
                     f"{FORCE}"

@@ -11,7 +11,7 @@ from spanvote.errors import InputError, excerpt
 from spanvote.formats import standoff
 from spanvote.formats.base import ReadOptions
 from spanvote.formats.brat.details import Details
-from spanvote.formats.brat.pairs import find, paths_of
+from spanvote.formats.brat.pairs import Files, find, paths_of
 from spanvote.formats.files import place_of, read_rows, read_text, refuse_rows
 from spanvote.notices import Notices
 
@@ -85,13 +85,16 @@ def _annotations(paths: list[Path], notices: Notices) -> tuple[pl.DataFrame, pl.
     return details.tables()
 
 
-def _agreement(path: Path) -> list[float | None]:
-    values: list[float | None] = []
-    for line, row in read_rows([path]).select("line", "row").iter_rows():
+def _agreements(found: list[Files]) -> list[list[float | None]]:
+    """The values in each document's `.scr` file."""
+    docs = {files.agreement: doc for doc, files in enumerate(found) if files.agreement}
+    paths, values = list(docs), [list[float | None]() for _ in found]
+    for file, line, row in read_rows(paths).select("file", "line", "row").iter_rows():
         try:
-            values.append(value if math.isfinite(value := float(row)) else None)
+            values[docs[paths[file]]].append(value if math.isfinite(value := float(row)) else None)
         except ValueError:
-            raise InputError(f"{path}:{line}: expected an agreement: {excerpt(row)}") from None
+            problem = f"expected an agreement: {excerpt(row)}"
+            raise InputError(f"{paths[file]}:{line}: {problem}") from None
     return values
 
 
@@ -123,7 +126,7 @@ def read(path: Path, options: ReadOptions) -> Draft:
         schema_overrides={"text": pl.String},
     )
     documents = options.complete_texts(documents, lambda row: str(found[row].annotations))
-    agreement = [_agreement(files.agreement) if files.agreement else [] for files in found]
+    agreement = _agreements(found)
     by_line = len(found) == 1 and len(agreement[0]) > 1
     documents = documents.with_columns(
         agreement=pl.Series([v[0] if len(v) == 1 else None for v in agreement], dtype=pl.Float64)
