@@ -1,7 +1,6 @@
 """The work that `merge` and `review` share: fit a method, and apply it to every document."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -110,8 +109,8 @@ def conclude(
         needs_all = not isinstance(fitted.method, Consensus)
         known = describe_sources(sample, ruling.voters, request.scopes, needs_all)
         renames = dict(request.label_map or {})
-        method = partial(
-            without_rare_wording, fitted.winner, sample, job.judge, wanted, request.min_documents
+        method = without_rare_wording(
+            fitted.winner, sample, job.judge, wanted, request.min_documents
         )
         model = Model(fitted.name, method, request.metric, known, renames, files)
     progress("Merging", 1, 1)

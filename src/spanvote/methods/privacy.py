@@ -1,7 +1,9 @@
 """Takes the rare wording out of a fitted method, so that no name can be tested against its file."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -24,13 +26,20 @@ MIN_DOCUMENTS = 5
 
 def without_rare_wording(
     method: Method, votes: Votes, judge: Judge | None, allowed: Bools, least: int
-) -> Method:
-    """A copy with only the wording that occurs in `least` different texts among the `allowed`.
+) -> Callable[[], Method]:
+    """What makes a copy with only the wording of `least` different texts among the `allowed`.
 
     `votes` and `judge` are what it was fitted on.
     """
     if not isinstance(method, Consensus) or (least == 1 and allowed.all()):
-        return method
+        return partial(copy, method)  # so that the tally need not stay in memory
+    judge = judge if isinstance(method, Stack) else None
+    return partial(_pruned, method, votes, judge, allowed, least)
+
+
+def _pruned(
+    method: Consensus, votes: Votes, judge: Judge | None, allowed: Bools, least: int
+) -> Consensus:
     result, learned, public = copy(method), method.learned_, votes.sample(allowed)
     survey = method.lessons_.survey if isinstance(method, Stack) else None
     if survey is None:
