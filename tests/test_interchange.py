@@ -1,5 +1,6 @@
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -12,6 +13,7 @@ from spanvote import (
     Document,
     Entity,
     InputError,
+    Relation,
     from_frame,
     from_spacy,
     merge,
@@ -95,3 +97,18 @@ def test_ids_that_are_numbers_stay_numbers_in_a_frame(rows):
     frame = to_frame([doc("Bo", (0, 2, "PER"), id=7)], rows=rows)
     assert frame["id"].to_list() == [7]
     assert from_frame(frame)[0].id == 7
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
+def test_a_corpus_in_version_1_opens_whole(ending):
+    hip = Entity(0, 16, "Symptom", fragments=[(0, 3), (12, 16)], attributes={"negated": True})
+    arm = Entity(8, 16, "Symptom", score=0.5, sources=("kim",))
+    link = Relation(0, 1, "with", score=0.25, sources=("kim",))
+    assert read(Path(__file__).parent / "stored" / f"corpus-v1.{ending}") == Corpus(
+        [
+            Document(
+                "hip and arm pain", [hip, arm], [link], id=1, agreement=0.5, metadata={"ward": 3}
+            ),
+            Document("Nobody read this.", None, id="b"),
+        ]
+    )
