@@ -121,3 +121,10 @@ def test_rows_are_numbered_in_sorted_order_however_large(rows):
     assert numbers.tolist() == [distinct.index(row) for row in rows]
     assert first.tolist() == [rows.index(row) for row in distinct]
     assert occurrence(*columns).tolist() == [rows[:n].count(row) for n, row in enumerate(rows)]
+
+
+def test_a_slice_is_a_corpus():
+    documents = [doc(f"Bo {n}", (0, 2, "PER")) for n in range(3)]
+    corpus = Corpus(documents)
+    for part in (slice(2), slice(None, None, -1), slice(5, 9)):
+        assert corpus[part] == Corpus(documents[part])

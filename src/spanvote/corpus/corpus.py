@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 import polars as pl
@@ -111,8 +111,16 @@ class Corpus:
     def __iter__(self) -> Iterator[Document]:
         return build_documents(self.documents, self.entities, self.relations)
 
-    def __getitem__(self, index: int) -> Document:
-        return next(iter(self.take(np.array([range(len(self))[index]]))))
+    @overload
+    def __getitem__(self, index: int) -> Document: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Corpus": ...
+
+    def __getitem__(self, index: int | slice) -> "Document | Corpus":
+        rows = range(len(self))[index]
+        part = self.take(np.array(rows, int, ndmin=1))
+        return part if isinstance(rows, range) else next(iter(part))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Corpus) and list(self) == list(other)
