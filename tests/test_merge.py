@@ -175,3 +175,9 @@ class TestExclude:
     def test_excluding_nothing_is_noticed(self):
         merged = merge(self.SOURCE, exclude=[[doc("Other")], Corpus()])
         assert noticed(merged.notices, "--exclude that shares no document") == 2
+
+
+def test_a_list_of_documents_can_be_excluded():
+    documents = [doc("Bo ran", (0, 2, "PER")), doc("Al sat down", (0, 2, "PER"))]
+    merged = merge({"a": documents, "b": documents}, exclude=documents[:1])
+    assert [own.text for own in merged] == ["Al sat down"]

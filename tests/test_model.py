@@ -1,15 +1,32 @@
 import json
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import pytest
+from generated import Errors, annotate, as_documents, make_truth
 from helpers import EXAMPLE, annotations, doc, mentions, noticed, resealed
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from simulation import specialists
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
+from test_sharding import same_both_ways
 
-from spanvote import Classifier, InputError, Search, UsageError, Vote, load_model, merge, read
+from spanvote import (
+    Classifier,
+    Consensus,
+    Document,
+    InputError,
+    Search,
+    UsageError,
+    Vote,
+    load_model,
+    merge,
+    read,
+    write,
+)
 
 TRUTH, SOURCES = specialists()
 NEW = {name: documents[30:] for name, documents in SOURCES.items()}
@@ -45,9 +62,85 @@ def test_a_saved_model_repeats_the_merge_on_new_text(files, method):
 @pytest.mark.parametrize("name", ["rule", "logistic", "consensus", "stack"])
 def test_version_1_files_keep_their_results(name):
     merged = merge(FILES, model=STORED / f"{name}-v1.json")
-    assert list(map(annotations, merged)) == list(
-        map(annotations, read(STORED / f"{name}-v1.jsonl"))
-    )
+    assert merged == read(STORED / f"{name}-v1.jsonl")
+
+
+PLAN = make_truth(60)
+CROWD = {f"s{seed}": as_documents(annotate(PLAN, Errors(), seed)) for seed in range(3)}
+CROWD["rare"] = [
+    own if n % 5 == 0 else doc(own.text, id=own.id) for n, own in enumerate(CROWD["s0"])
+]
+CROWD["flaky"] = [
+    own if n % 3 else replace(own, entities=None, relations=()) for n, own in enumerate(CROWD["s1"])
+]
+
+
+@cache
+def model_and_result(method):
+    gold = None if method in ("majority", "consensus") else as_documents(PLAN)[:20]
+    model = merge(CROWD, gold=gold, method=method).model
+    return model, merge(CROWD, model=model)
+
+
+@pytest.mark.parametrize("method", ["majority", "consensus", "stack", "logistic"])
+@settings(max_examples=15)
+@given(st.lists(st.integers(0, 59), min_size=1, max_size=3, unique=True))
+@example([3])
+def test_any_batch_gives_what_the_whole_gives(method, rows):
+    model, whole = model_and_result(method)
+    batch = {name: [own[row] for row in rows] for name, own in CROWD.items()}
+    assert list(merge(batch, model=model)) == [whole[row] for row in rows]
+
+
+def test_a_batch_in_shards_keeps_the_facts_of_the_fit(files):
+    model, whole = model_and_result("stack")
+    model.save("m.json")
+    for name, own in CROWD.items():
+        write(
+            [replace(each, relations=()) if name == "s2" else each for each in own[1:4]],
+            f"{name}.jsonl",
+        )
+    merged = same_both_ways([f"{name}.jsonl" for name in CROWD], model="m.json")[0]
+    assert list(map(mentions, merged)) == list(map(mentions, whole[1:4]))
+
+
+def test_a_batch_that_nobody_answered():
+    model, text = model_and_result("consensus")[0], "Nobody read this."
+    assert merge({name: [Document(text, None)] for name in CROWD}, model=model)[0].entities is None
+
+
+def test_labels_are_spelled_as_in_the_fit():
+    model = merge({name: [doc("Bo ran", (0, 2, "PER"))] for name in "ab"}, method="majority").model
+    merged = merge({name: [doc("Al ran", (0, 2, "per"))] for name in "ab"}, model=model)
+    assert mentions(merged[0]) == [("Al", "PER")]
+
+
+def test_a_model_remembers_not_to_propagate(files):
+    merge(CROWD, model=model_and_result("consensus")[0], propagate=False).model.save("m.json")
+    assert load_model("m.json").method.propagate is False
+    assert model_and_result("consensus")[0].method.propagate is True
+
+
+def test_a_subclass_is_refused_before_it_is_saved(files):
+    class Mine(Consensus):
+        pass
+
+    with pytest.raises(UsageError, match="cannot hold a Mine"):
+        merge(CROWD, method=Mine()).model.save("m.json")
+
+
+def test_a_method_that_needs_no_gold_is_fitted_without():
+    class Mine:
+        learns = False
+
+        def fit(self, votes, judge):
+            self.size_ = len(votes)
+            return self
+
+        def predict(self, votes):
+            return Vote().predict(votes)
+
+    assert merge(CROWD, method=Mine()).method.size_ > 0
 
 
 class TestOtherSources:
@@ -70,7 +163,6 @@ class TestOtherSources:
         [
             ({"noise": None}, "needs the source 'noise', which is not among"),
             ({"noise": None, "x/noise": NEW["noise"], "y/noise": NEW["noise"]}, "could be any of"),
-            ({"noise": [doc(d.text) for d in NEW["noise"]]}, "'noise', which has no annotations"),
             ({"noise": [doc(d.text, (0, 1, "Z")) for d in NEW["noise"]]}, "without the labels Z"),
         ],
     )
@@ -93,6 +185,8 @@ class TestOtherSources:
         )
         flat = [replace(document, relations=()) for document in NEW["team/a"]]
         assert noticed(merge(NEW | {"team/a": flat}, model=self.MODEL).notices, "has none now") == 1
+        silent = NEW | {"noise": [doc(d.text) for d in NEW["noise"]]}
+        assert noticed(merge(silent, model=self.MODEL).notices, "had annotations") == 1
 
     def test_sources_without_a_vote_are_not_needed(self):
         model = fit(Vote(best=1), {**SOURCES, "failed": []}).model

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from spanvote.config import from_settings, to_settings
+from spanvote.align import Labels
+from spanvote.config import KINDS, from_settings, to_settings
 from spanvote.errors import UsageError
 from spanvote.formats import StrPath
 from spanvote.formats.base import Rendered
@@ -51,12 +52,22 @@ class Model:
     def method(self) -> Method:
         return self.make_method()
 
+    @property
+    def labels(self) -> Labels:
+        """Those of the fit. A rule that was saved by an earlier release may have none."""
+        labels = getattr(self.method, "labels_", None)
+        return labels if isinstance(labels, Labels) else Labels((), ())
+
     def save(self, path: StrPath, *, force: bool = False) -> None:
         save(self.render(Path(path)), self.files, force=force)
 
     def render(self, path: Path) -> Rendered:
         if not isinstance(self.method, Storable):
             raise UsageError(f"the method {self.name} cannot be saved as a model")
+        if type(self.method) not in KINDS.values():
+            raise UsageError(
+                f"a model file holds no code, so it cannot hold a {type(self.method).__name__}"
+            )
         settings = to_settings(self.method)
         if not isinstance(settings.get("classifier", ""), str):
             settings["classifier"] = estimators.describe(settings["classifier"])

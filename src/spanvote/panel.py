@@ -34,6 +34,19 @@ ALL_CHECKED, ONLY_CHANGED = "checked", "changed"
 
 
 @dataclass(frozen=True)
+class FitFacts:
+    """What a model's fit concluded from its whole corpus, and no batch of documents may change.
+
+    working: the sources that were no failed runs. with_relations: those that mark relations.
+    """
+
+    working: tuple[str, ...] = ()
+    with_relations: tuple[str, ...] = ()
+    entity_labels: tuple[str, ...] = ()
+    relation_labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Panel:
     """Corpora in which every document names its source, and all names in the order given.
 
@@ -45,6 +58,7 @@ class Panel:
     names: tuple[str, ...]
     identities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     truth: tuple[Corpus, ...] = ()
+    fitted: FitFacts = FitFacts()
 
     def without(self, dropped: set[str]) -> "Panel":
         corpora = []

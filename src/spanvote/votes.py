@@ -1,5 +1,6 @@
 """The tally that every method works on: candidates × sources, and who was asked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -211,8 +212,13 @@ def _cells(matrix: sparse.csr_array, label: Ints) -> Ints:
     )
 
 
-def tally(alignment: Alignment, groups: Ints, in_scope: Bools) -> Votes:
-    """Count the votes. The alignment's marks must lie within `in_scope`, sources × labels."""
+def tally(
+    alignment: Alignment, groups: Ints, in_scope: Bools, with_relations: Sequence[str] = ()
+) -> Votes:
+    """Count the votes. The alignment's marks must lie within `in_scope`, sources × labels.
+
+    with_relations: sources that vote on relations even if they have none here.
+    """
     marks, sources = alignment.marks, len(alignment.sources)
     entity, entities = number_rows(marks.span, marks.label)
     head, tail = entity[marks.head], entity[marks.tail]
@@ -233,7 +239,7 @@ def tally(alignment: Alignment, groups: Ints, in_scope: Bools) -> Votes:
         (np.ones(len(voter), bool), (candidate, voter)),
         shape=(len(entities) + len(relations), sources),
     )
-    links = mask_of(relation_source, sources)
+    links = mask_of(relation_source, sources) | np.isin(alignment.sources, with_relations)
     speaks = in_scope & (links[:, None] | ~alignment.labels.is_relation)
     return Votes(
         alignment.sources,

@@ -13,12 +13,13 @@ from spanvote.align.attributes import speakers
 from spanvote.align.coverage import EmptyGold
 from spanvote.align.crowding import check_overlaps, check_sources_of_documents
 from spanvote.align.keys import text_keys
+from spanvote.align.labels import spell_labels
 from spanvote.align.marks import Labels, Marks, Spans
 from spanvote.align.settling import settle
 from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus, describe_document
 from spanvote.notices import Notices
-from spanvote.panel import Panel
+from spanvote.panel import FitFacts, Panel
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,26 @@ def align(
     copies = copies.with_columns(key=text_keys(copies["text"]))
     files = [corpus.origin.name for corpus in corpora]
     identities = [panel.identities.get(name, ()) for name in sources] if is_vote else []
-    copies, empty = settle(copies, sources, files, gold, notices, empty_gold, identities)
-    return place(corpora, copies, sources, empty, gold is not None, notices)
+    copies, empty = settle(
+        copies, sources, files, gold, notices, empty_gold, identities, panel.fitted.working
+    )
+    known = _with_labels_of_fit(corpora, panel.fitted, notices)
+    return place(corpora, copies, sources, empty, gold is not None, notices, known)
+
+
+def _with_labels_of_fit(corpora: list[Corpus], fitted: FitFacts, notices: Notices) -> Labels | None:
+    """A model may propose a label that no source gives in these documents."""
+    if not fitted.entity_labels:
+        return None
+
+    def spelled(tables: list[pl.DataFrame], fixed: tuple[str, ...]) -> tuple[str, ...]:
+        counts = pl.concat(table["label"] for table in tables).value_counts(name="uses")
+        return spell_labels(counts, fixed, notices)
+
+    return Labels(
+        spelled([own.entities for own in corpora], fitted.entity_labels),
+        spelled([own.relations for own in corpora], fitted.relation_labels),
+    )
 
 
 def place(

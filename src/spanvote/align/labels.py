@@ -30,15 +30,20 @@ def number_labels(
     return names, numbers[labels.to_physical().to_numpy()]
 
 
-def spell_labels(counts: pl.DataFrame, in_gold: list[str], notices: Notices) -> tuple[str, ...]:
-    """One name for each label, from the `uses` of each way to spell a `label`."""
+def spell_labels(counts: pl.DataFrame, fixed: Sequence[str], notices: Notices) -> tuple[str, ...]:
+    """One name for each label, from the `uses` of each way to spell a `label`.
+
+    fixed: gold's or a model's labels, which are among the result and keep their spelling.
+    """
     name = pl.col("label").cast(pl.String)
+    unused = pl.DataFrame({"label": sorted({*fixed} - {*counts["label"]})}, {"label": pl.String})
     spellings = (
-        counts.select("uses", name=name, folded=_FOLDED, gold=name.is_in(in_gold))
-        .sort("folded", "gold", "uses", "name", descending=[False, True, True, False])
+        pl.concat([counts.with_columns(name), unused], how="diagonal")
+        .select(pl.col("uses").fill_null(0), name=name, folded=_FOLDED, fixed=name.is_in(fixed))
+        .sort("folded", "fixed", "uses", "name", descending=[False, True, True, False])
         .with_columns(usual=pl.col("name").first().over("folded"))
     )
     for own, usual, uses in spellings.select("name", "usual", "uses").iter_rows():
-        if own != usual:
+        if own != usual and uses:
             notices.add("label in another letter case, joined", f"{own} with {usual}", uses)
     return tuple(spellings["usual"].unique(maintain_order=True))

@@ -28,13 +28,14 @@ def settle(
     notices: Notices,
     empty_gold: EmptyGold | None,
     identities: Sequence[Sequence[str]] = (),
+    working: Sequence[str] = (),
     fetch: Fetch = own_columns,
 ) -> tuple[pl.DataFrame, Bools]:
     """The copies with `copy`, `row`, `doc`, `counts`, `is_gold`, `is_author`; and empty sources.
 
     They come with `source`, `file`, `tokenised`, `answered`, `annotated`, `id` and `key`. Gold's
     `source` is the number after the last source's. A source has no vote where one of its
-    `identities` is the author of gold.
+    `identities` is the author of gold. The `working` ones are never empty.
     """
     check_empty_gold(empty_gold)
     names, source = [*sources, "gold"], copies["source"].to_numpy()
@@ -46,7 +47,7 @@ def settle(
     copies = match_documents(copies, fetch).sort("copy")
 
     is_gold = copies["is_gold"]
-    empty = find_empty_sources(copies.filter(~is_gold), len(sources))
+    empty = find_empty_sources(copies.filter(~is_gold), len(sources)) & ~np.isin(sources, working)
     counts = pl.Series(~np.append(empty, False)).gather(copies["source"])
     check_shared(copies.filter(counts), names, files, notices, fetch)
     is_author = np.zeros(len(copies), bool)

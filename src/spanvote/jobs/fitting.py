@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from spanvote.align import EmptyGold
 from spanvote.arrays import Bools
 from spanvote.auto import Auto
 from spanvote.config import resolve_method, without_propagation
-from spanvote.corpus import Corpus
+from spanvote.corpus import Corpus, Document
 from spanvote.declarations import Groups, Scopes
 from spanvote.errors import UsageError, check_count
 from spanvote.formats import StrPath
@@ -20,7 +21,7 @@ from spanvote.jobs.job import (
     Job,
     remark_on_unlearnable_labels,
 )
-from spanvote.methods import Consensus, Method, Oracle, Stack
+from spanvote.methods import Method, Oracle, Stack
 from spanvote.methods.privacy import MIN_DOCUMENTS
 from spanvote.metrics import Metric
 from spanvote.metrics.agreement import representatives
@@ -63,10 +64,15 @@ class Request:
         if self.cut.precision is not None and isinstance(method, Search | Oracle):
             raise UsageError(f"--precision needs a method that is cross-validated, unlike {name}")
         is_one = isinstance(self.exclude, Corpus | str | PathLike)
-        exclude: Any = [self.exclude] if is_one else self.exclude
+        exclude: Any = [self.exclude] if is_one else list(self.exclude)
+        if exclude and all(isinstance(own, Document) for own in exclude):
+            exclude = [exclude]
+        model = model if model is None or isinstance(model, Model) else load_model(model)
+        if model is not None and not self.propagate:
+            model = replace(model, make_method=partial(without_propagation, model.method))
         return replace(
             self,
-            model=model if model is None or isinstance(model, Model) else load_model(model),
+            model=model,
             exclude=[Loader().corpus(given) for given in exclude],
         )
 
@@ -138,8 +144,8 @@ def _fit(method: Method, job: Job, votes: Votes, progress: Progress) -> Evidence
     progress("Fitting", 0, 1)
     if judge is not None:
         method.fit(votes, judge)
-    elif isinstance(method, Auto | Consensus) and not isinstance(method, Stack):
-        method.fit(votes)
+    elif isinstance(method, Auto) or not method.learns:
+        method.fit(votes, None)
     progress("Fitting", 1, 1)
     if judge is None:
         return None

@@ -1,7 +1,7 @@
 """The tally and the judge that `merge` and `compare` work with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +32,10 @@ def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scope
     notices, names = inputs.notices, inputs.alignment.sources
     check_empty(names, inputs.alignment.empty, notices)
     inputs, in_scope = scoped(inputs, scopes)
-    votes = tally(inputs.alignment, number_groups(names, groups), in_scope)
+    fitted = inputs.panel.fitted
+    votes = tally(inputs.alignment, number_groups(names, groups), in_scope, fitted.with_relations)
+    if fitted.working:
+        votes = replace(votes, working=votes.active | np.isin(names, fitted.working))
     return judged(inputs, votes, metric)
 
 

@@ -1,25 +1,27 @@
 """Records what a fit assumed about its sources, and checks new sources against that."""
 
+from dataclasses import replace
 from glob import escape
 
 import numpy as np
 
 from spanvote.align import Labels
-from spanvote.arrays import Bools
+from spanvote.arrays import Bools, mask_of
 from spanvote.declarations import Groups, Scopes, scopes_by_source
-from spanvote.errors import InputError
 from spanvote.jobs.gold import with_marked_truth
 from spanvote.jobs.inputs import LabelMap, load
 from spanvote.jobs.job import Job, prepare
 from spanvote.methods.base import end_alike, find_sources
 from spanvote.model import FittedSource, Model
 from spanvote.notices import Notices
-from spanvote.panel import Loader, Panel, Sources
+from spanvote.panel import FitFacts, Loader, Panel, Sources
 from spanvote.progress import Progress
 from spanvote.votes import Votes
 
 # A source that answered this share of the documents is one that the fit could rely on.
 _NEARLY_ALL = 0.9
+# Where the others have so many annotations, a source with none has probably failed.
+_MANY = 20
 
 
 def describe_sources(
@@ -59,7 +61,7 @@ def prepare_for_model(
     inputs.notices.extend(unknown)
     scopes = scopes or stored_scopes(known, inputs.alignment.labels)
     job = prepare(inputs, model.metric, groups, scopes)
-    check_sources(known, job)
+    remark_on_silent_sources(known, job)
     remark_on_lacking_sources(known, job)
     return job
 
@@ -94,22 +96,29 @@ def match_sources(
         else:
             unknown.add(name)
             notices.remark("source that the model does not know, left out", name)
-    return panel.without(unknown), known
+    labels = model.labels
+    fitted = FitFacts(
+        tuple(name for name, own in known.items() if own.coverage > 0),
+        tuple(name for name, own in known.items() if own.has_relations),
+        labels.entities,
+        labels.relations,
+    )
+    return replace(panel.without(unknown), fitted=fitted), known
 
 
-def check_sources(known: dict[str, FittedSource], job: Job) -> None:
-    """Stop, or say so, where a source that the model relies on gives less than it did."""
-    alignment = job.inputs.alignment
-    has_relations = _has_relations(job.votes)
-    relied_on = [name for name, then in known.items() if then.votes and then.coverage > 0]
-    places = {name: place for place, name in enumerate(alignment.sources)}
-    for name in relied_on:
-        place = places[name]
-        if alignment.empty[place]:
-            raise InputError(f"The model needs the source {name!r}, which has no annotations.")
-        if known[name].has_relations and not has_relations[place]:
-            kind = "source that had relations when the model was fitted, and has none now"
-            job.inputs.notices.remark(kind, name)
+def remark_on_silent_sources(known: dict[str, FittedSource], job: Job) -> None:
+    alignment, marks = job.inputs.alignment, job.inputs.alignment.marks
+    needed = {name: own for name, own in known.items() if own.votes and own.coverage >= _NEARLY_ALL}
+    for kind, source, relied_on in (
+        ("annotations", marks.source, list(needed)),
+        ("relations", marks.source[marks.head], [n for n in needed if needed[n].has_relations]),
+    ):
+        is_silent = ~mask_of(source, len(alignment.sources)) & (alignment.seen.sum(axis=0) > 0)
+        job.inputs.notices.count(
+            f"source that had {kind} when the model was fitted and has none now, so it votes no",
+            is_silent & np.isin(alignment.sources, relied_on) & (len(source) >= _MANY),
+            alignment.sources.__getitem__,
+        )
 
 
 def remark_on_lacking_sources(known: dict[str, FittedSource], job: Job) -> None:

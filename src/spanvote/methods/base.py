@@ -10,7 +10,6 @@ import numpy as np
 from spanvote.arrays import Ints
 from spanvote.decode import Verdict
 from spanvote.errors import InputError, some_of
-from spanvote.metrics import Judge
 from spanvote.votes import Votes
 
 
@@ -22,8 +21,8 @@ class Method(Protocol):
     def learns(self) -> bool:
         """Whether the method needs gold, so that its score must be cross-validated."""
 
-    def fit(self, votes: Votes, judge: Judge) -> Self:
-        """Learn from the judge's documents alone."""
+    def fit(self, votes: Votes, judge: Any) -> Self:
+        """Learn from the judge's documents alone. Without gold it is `None`, unless it `learns`."""
 
     def predict(self, votes: Votes) -> Verdict:
         """Give a verdict on every candidate."""

@@ -12,7 +12,7 @@ from spanvote.decode import Verdict
 from spanvote.errors import check_choice
 from spanvote.methods import estimators
 from spanvote.methods.base import learned
-from spanvote.methods.voters import WEIGHTS, Voters
+from spanvote.methods.voters import WEIGHTS, Voters, needed
 from spanvote.metrics import Judge
 from spanvote.votes import Votes
 
@@ -70,8 +70,8 @@ class Classifier(Voters):
     def learns(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, judge: Judge) -> Self:
-        super().fit(votes, judge)
+    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
+        super().fit(votes, judge := needed(judge))
         votes = votes.on(judge.documents)
         voters = votes.matrix[:, self._voters(votes)]
         rows = np.flatnonzero((np.diff(voters.indptr) > 0) & judge.knows(votes))

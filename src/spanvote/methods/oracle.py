@@ -11,7 +11,7 @@ from spanvote.decode import Verdict
 from spanvote.errors import UsageError, check_choice
 from spanvote.methods.base import learned
 from spanvote.methods.vote import CHOICES
-from spanvote.methods.voters import Voters
+from spanvote.methods.voters import Voters, needed
 from spanvote.metrics import Judge
 from spanvote.votes import Votes
 
@@ -43,8 +43,8 @@ class Oracle(Voters):
     def learns(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, judge: Judge) -> Self:
-        self.judge_ = judge
+    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
+        self.judge_ = needed(judge)
         return super().fit(votes, judge)
 
     def state(self) -> dict[str, Any]:

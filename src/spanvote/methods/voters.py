@@ -17,6 +17,13 @@ from spanvote.metrics.agreement import best_of_groups
 from spanvote.votes import Votes
 
 WEIGHTS = ("uniform", "expert")
+_NEEDS_GOLD = "this method learns from gold, so it needs --gold"
+
+
+def needed(judge: Judge | None) -> Judge:
+    if judge is None:
+        raise UsageError(_NEEDS_GOLD)
+    return judge
 
 
 class _State(msgspec.Struct):
@@ -62,8 +69,12 @@ class Voters:
     def learns(self) -> bool:
         return self.is_weighted or self.best_per_group or self.best is not None
 
-    def fit(self, votes: Votes, judge: Judge) -> Self:
+    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
         chosen = self._named(votes)
+        if judge is None and not self.learns:
+            self.labels_ = votes.labels
+            return self
+        judge = needed(judge)
         if self.best_per_group:
             chosen = best_of_groups(votes, judge.source_f1(), chosen)
         rows = np.flatnonzero(chosen)
@@ -101,7 +112,7 @@ class Voters:
         if not self.learns:
             return np.flatnonzero(self._named(votes))
         if not self.sources_:
-            raise UsageError("this method learns from gold, so it needs --gold")
+            raise UsageError(_NEEDS_GOLD)
         return find_sources(self.sources_, votes.sources)
 
     def _label_places(self, votes: Votes) -> Ints:

@@ -21,7 +21,7 @@ from spanvote.jobs.job import check_empty
 from spanvote.jobs.reuse import match_sources, stored_scopes
 from spanvote.model import FittedSource
 from spanvote.notices import Notices
-from spanvote.panel import Panel, Sources, split_input, with_given_names
+from spanvote.panel import FitFacts, Panel, Sources, split_input, with_given_names
 from spanvote.progress import Progress
 from spanvote.sharding.roster import Entry, make_roster
 from spanvote.sharding.runners import Runner
@@ -81,10 +81,12 @@ def lay_out(
     notices.extend(notice for origin in origins for notice in origin.notices)
 
     identities = {name: panel.identities.get(name, ()) for name in names}
-    roster = make_roster(entries, identities, gold, empty_gold, request.excluded, store, notices)
+    roster = make_roster(
+        entries, identities, gold, empty_gold, request.excluded, panel.fitted, store, notices
+    )
     check_empty(names, roster.empty, notices)
     uses = pl.concat(_numbered(entry, "uses") for entry in entries)
-    labels = _labels(uses, len(names), notices)
+    labels = _labels(uses, len(names), panel.fitted, notices)
     scopes = request.scopes or stored_scopes(known, labels)
     in_scope = scope_table(names, labels.names, scopes, notices)
     census = Census(
@@ -96,7 +98,12 @@ def lay_out(
         roster.empty,
         roster.working,
         in_scope,
-        _speaks(uses.filter(pl.col("source") < len(names)), labels, in_scope),
+        _speaks(
+            uses.filter(pl.col("source") < len(names)),
+            labels,
+            in_scope,
+            np.isin(names, panel.fitted.with_relations),
+        ),
         None if gold is None else gold.origin,
         pl.concat(_numbered(entry, "attribute_uses") for entry in entries).unique(),
         frozenset(own.name for entry in entries if entry.has_provenance for own in entry.spools),
@@ -137,16 +144,19 @@ def _numbered(entry: Entry, name: str) -> pl.DataFrame:
     return table.with_columns(source=numbers).drop_nulls("source")
 
 
-def _labels(uses: pl.DataFrame, gold: int, notices: Notices) -> Labels:
-    def spelled(own: pl.DataFrame) -> tuple[str, ...]:
+def _labels(uses: pl.DataFrame, gold: int, fitted: FitFacts, notices: Notices) -> Labels:
+    def spelled(own: pl.DataFrame, fixed: tuple[str, ...]) -> tuple[str, ...]:
         counts = own.group_by("label").agg(pl.col("uses").cast(pl.Int64).sum())
-        return spell_labels(counts, own.filter(source=gold)["label"].to_list(), notices)
+        return spell_labels(counts, fixed or own.filter(source=gold)["label"].to_list(), notices)
 
     is_entity = pl.col("head").is_null()
-    return Labels(spelled(uses.filter(is_entity)), spelled(uses.filter(~is_entity)))
+    return Labels(
+        spelled(uses.filter(is_entity), fitted.entity_labels),
+        spelled(uses.filter(~is_entity), fitted.relation_labels),
+    )
 
 
-def _speaks(uses: pl.DataFrame, labels: Labels, in_scope: Bools) -> Bools:
+def _speaks(uses: pl.DataFrame, labels: Labels, in_scope: Bools, had_relations: Bools) -> Bools:
     """A source abstains on relations unless it has one within its scope, in any shard."""
     links = uses.drop_nulls("head")
     source, counts = links["source"].to_numpy(), np.ones(len(links), bool)
@@ -158,4 +168,5 @@ def _speaks(uses: pl.DataFrame, labels: Labels, in_scope: Bools) -> Bools:
         given = links[column].cast(pl.Categorical).alias("label")
         label = number_labels([given], False, Notices(), names)[1]
         counts &= in_scope[source, label + len(labels.entities) * (column == "label")]
-    return in_scope & (mask_of(source[counts], len(in_scope))[:, None] | ~labels.is_relation)
+    has_relations = mask_of(source[counts], len(in_scope)) | had_relations
+    return in_scope & (has_relations[:, None] | ~labels.is_relation)

@@ -14,6 +14,7 @@ from spanvote.formats.parts import check_parts
 from spanvote.jobs.exclusion import find_among
 from spanvote.jobs.sampling import choose_sample, weigh
 from spanvote.notices import Notices
+from spanvote.panel import FitFacts
 from spanvote.sharding.spooling import Spool
 from spanvote.sharding.store import Store
 
@@ -49,6 +50,7 @@ def make_roster(
     gold: Corpus | None,
     empty_gold: EmptyGold | None,
     excluded: Sequence[Corpus],
+    fitted: FitFacts,
     store: Store,
     notices: Notices,
 ) -> Roster:
@@ -74,7 +76,15 @@ def make_roster(
     names = [entry.name for entry in entries]
     copies = copies.drop("print", "length")
     copies, empty = settle(
-        copies, [*sources], names, gold, notices, empty_gold, [*sources.values()], fetch
+        copies,
+        [*sources],
+        names,
+        gold,
+        notices,
+        empty_gold,
+        [*sources.values()],
+        fitted.working,
+        fetch,
     )
     columns = "place", "source", "doc", "row", "key", "own_key", "by_word", "is_gold", "answered"
     copies = copies.select(*columns, "is_author").hstack(aside).filter(copies["counts"])
@@ -104,6 +114,7 @@ def make_roster(
         copies.filter("answered", ~pl.col("is_gold"), ~pl.col("is_author"))["source"].to_numpy(),
         len(sources),
     )
+    working |= np.isin([*sources], fitted.working)
     return Roster(int(shard.max(initial=0)) + 1, not in_sample.all(), empty, working)
 
 

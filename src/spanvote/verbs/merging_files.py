@@ -23,7 +23,7 @@ from spanvote.jobs.fitting import Request
 from spanvote.jobs.gold import load_gold
 from spanvote.jobs.inputs import LabelMap
 from spanvote.jobs.job import judged
-from spanvote.jobs.reuse import check_sources
+from spanvote.jobs.reuse import remark_on_silent_sources
 from spanvote.methods import Method, Oracle
 from spanvote.methods.privacy import MIN_DOCUMENTS
 from spanvote.metrics import Metric
@@ -228,7 +228,7 @@ def _fit_on_sample(
     inputs, votes, wanted = load_shard(layout.census, layout.sample, Notices())
     job = judged(replace(inputs, notices=notices), votes, request.metric)
     remark_on_synonyms(inputs.alignment, notices)
-    check_sources(layout.known, job)
+    remark_on_silent_sources(layout.known, job)
     return conclude(
         job, votes, wanted, request, layout.origin, progress, layout.is_sampled, Notices()
     )

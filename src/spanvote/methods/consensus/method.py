@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
+from spanvote.align import Labels
 from spanvote.decode import Verdict
 from spanvote.methods import checks
 from spanvote.methods.base import learned
@@ -39,6 +40,10 @@ class Consensus:
     @property
     def learns(self) -> bool:
         return False
+
+    @property
+    def labels_(self) -> Labels:
+        return self.learned_.labels
 
     @property
     def estimates_(self) -> tuple[SourceEstimate, ...]:
