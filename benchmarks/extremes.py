@@ -13,6 +13,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
+import polars as pl
 from processes import command_cost, process_cost
 from targets import check, finish
 
@@ -59,7 +60,10 @@ def write_past_limits(folder):
             crowd(range(limits.SOURCES_OF_DOCUMENT + 1), lambda _: "word"),
             "sources, and",
         ),
-        "sources.jsonl": (crowd(range(limits.SOURCES + 1), "word {}".format), "sources, and"),
+        "sources.jsonl": (
+            crowd(range(limits.SOURCES + 1), lambda n: f"word {n // 2}"),
+            "sources, and",
+        ),
         "labels.jsonl": (crowd(range(4000), lambda _: "word", str), "a source and a label"),
         "nesting.jsonl": ('{"text": "a", "x": ' + "[" * 10**7, "nests more"),
         "nesting.xml": ("<collection>" + "<a>" * 10**7, "nests more"),
@@ -76,7 +80,10 @@ def write_past_limits(folder):
     Path(folder, "line.jsonl.gz").write_bytes(
         gzip.compress(b'{"text": "a"}\n{"text": "') + gzip.compress(b"a" * 10**7) * 1500
     )
+    repeated = pl.DataFrame({"text": [words(200_000)]})[[0] * 2000]
+    repeated.write_parquet(folder / "repeats.parquet", statistics=False)
     packed = {"archive.zip": "unpacks", "archive.jsonl.gz": "unpacks", "line.jsonl.gz": "a line"}
+    packed["repeats.parquet"] = "unpacks"
     return {name: message for name, (_, message) in files.items()} | packed
 
 
