@@ -212,18 +212,23 @@ def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
     return found
 
 
+def listed(given: Input | Iterable[Input]) -> list[Input]:
+    """One input or several, as a list. A list of documents is one."""
+    inputs: list[Any] = [given] if isinstance(given, Corpus | str | PathLike) else [*given]
+    return [Corpus(inputs)] if inputs and isinstance(inputs[0], Document) else inputs
+
+
 def with_given_names(
     sources: Input | Mapping[str, Input] | Iterable[Input],
 ) -> list[tuple[str | None, Input]]:
     if isinstance(sources, Mapping):
         return [(str(name), given) for name, given in sources.items()]
-    inputs: list[Any] = [sources] if isinstance(sources, Corpus | str | PathLike) else [*sources]
     # A listing of a folder has its manifests too.
     inputs = [
-        own for own in inputs if not (isinstance(own, str | PathLike) and is_manifest(Path(own)))
+        own
+        for own in listed(sources)
+        if not (isinstance(own, str | PathLike) and is_manifest(Path(own)))
     ]
-    if inputs and isinstance(inputs[0], Document):
-        inputs = [Corpus(inputs)]
     return [split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
 
 

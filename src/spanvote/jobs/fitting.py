@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from spanvote.align import EmptyGold
 from spanvote.arrays import Bools
 from spanvote.auto import Auto
 from spanvote.config import resolve_method, without_propagation
-from spanvote.corpus import Corpus, Document
+from spanvote.corpus import Corpus
 from spanvote.declarations import Groups, Scopes
 from spanvote.errors import UsageError, check_count
 from spanvote.formats import StrPath
@@ -26,7 +24,7 @@ from spanvote.methods.privacy import MIN_DOCUMENTS
 from spanvote.metrics import Metric
 from spanvote.metrics.agreement import representatives
 from spanvote.model import Model, load_model
-from spanvote.panel import Input, Loader
+from spanvote.panel import Input, Loader, listed
 from spanvote.progress import Progress
 from spanvote.search import Search
 from spanvote.validation import Evidence, Quality
@@ -63,17 +61,13 @@ class Request:
             raise UsageError(f"the method {name} needs --gold")
         if self.cut.precision is not None and isinstance(method, Search | Oracle):
             raise UsageError(f"--precision needs a method that is cross-validated, unlike {name}")
-        is_one = isinstance(self.exclude, Corpus | str | PathLike)
-        exclude: Any = [self.exclude] if is_one else list(self.exclude)
-        if exclude and all(isinstance(own, Document) for own in exclude):
-            exclude = [exclude]
         model = model if model is None or isinstance(model, Model) else load_model(model)
         if model is not None and not self.propagate:
             model = replace(model, make_method=partial(without_propagation, model.method))
         return replace(
             self,
             model=model,
-            exclude=[Loader().corpus(given) for given in exclude],
+            exclude=[Loader().corpus(given) for given in listed(self.exclude)],
         )
 
     @property

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from os import PathLike, fspath
-from typing import Any, get_args
+from os import fspath
+from typing import get_args
 
 import numpy as np
 
 from spanvote.align import EmptyGold
-from spanvote.corpus import Corpus, Document
 from spanvote.errors import UsageError, check_choice, check_count
 from spanvote.formats import StrPath
 from spanvote.jobs.inputs import LabelMap, rename_labels
 from spanvote.metrics import Metric
 from spanvote.notices import Notices
-from spanvote.panel import Input, Loader
+from spanvote.panel import Input, Loader, listed
 from spanvote.progress import Progress, quiet
 from spanvote.tagger.blending import SPREADS, check_o_weight
 from spanvote.tagger.crf import learn
@@ -62,7 +61,9 @@ def train(
     _check_settings(ensemble, all_merged, spread, o_weight, empty_gold, workers)
     pipeline = Pipeline(fspath(spacy)) if spacy else None
     notices = Notices()
-    inputs = [*_listed(corpora), *([] if test is None else [test])]
+    if not (inputs := listed(corpora)):
+        raise UsageError("give at least one corpus")
+    inputs += [] if test is None else [test]
     read = [Loader().corpus(given) for given in inputs]
     is_test = [False] * (len(read) - 1) + [test is not None]
     read = list(map(checked_part, read, is_test))
@@ -116,13 +117,6 @@ def _check_settings(
     if empty_gold is not None:
         check_choice("empty_gold", empty_gold, get_args(EmptyGold))
     check_count("workers", workers)
-
-
-def _listed(corpora: Input | Iterable[Input]) -> list[Input]:
-    inputs: list[Any] = [corpora] if isinstance(corpora, Corpus | str | PathLike) else [*corpora]
-    if not inputs:
-        raise UsageError("give at least one corpus")
-    return [inputs] if isinstance(inputs[0], Document) else inputs
 
 
 def _learn(
