@@ -239,6 +239,7 @@ def _relation(
     label = _popped_type(infons)
     nodes = sorted(link.nodes, key=lambda node: (node.role or "").lower() in _TAILS)
     ends = [ids.get(str(node.refid)) for node in nodes]
+    roles = [node.role or "" for node in nodes]
     if len(ends) != 2 or None in ends:
         # PubTator names the two concepts in infons, and newer versions add their type before a bar.
         names = (own.get("identifier") if isinstance(own, dict) else own for own in infons.values())
@@ -247,11 +248,8 @@ def _relation(
         ends = [own[0] for own in rows if own]
         if len(ends) == 2:
             collector.notices.remark(concepts.NOTICE, where)
-    elif all(node.role for node in nodes) and [str(own.role).lower() for own in nodes] != [
-        "arg1",
-        "arg2",
-    ]:
-        infons[ROLES] = " ".join("_".join(str(node.role).split()) for node in nodes)
+    elif all(roles) and [role.lower() for role in roles] != ["arg1", "arg2"]:
+        infons[ROLES] = " ".join("_".join(role.split()) for role in roles)
     match ends:
         case [int(head), int(tail)]:
             return Relation(

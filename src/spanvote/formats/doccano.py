@@ -304,10 +304,11 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         lambda row: corpus.describe(corpus.entities["doc"][row]),
         is_flaw=False,
     )
-    lines = [_line(document, len(corpus.relations) > 0) for document in corpus]
+    documents = list(corpus)
+    lines = [_line(document, len(corpus.relations) > 0) for document in documents]
     blank: dict[str, Any] = {key: _USUAL.get(key, "") for line in lines for key in line}
     kind = "document with a key that has no value, written as empty"
-    is_null = [any(own in (None, "") for own in document.metadata.values()) for document in corpus]
+    is_null = [any(value in (None, "") for value in own.metadata.values()) for own in documents]
     notices.count(kind, is_null, corpus.describe)
     filled = (blank | narrowing.given(**line) for line in lines)
     holds: frozenset[Feature] = frozenset({"relations", "id", "metadata"})

@@ -13,7 +13,7 @@ from spanvote.formats import token_rows
 from spanvote.formats.base import ReadOptions
 from spanvote.formats.json_formats import recognise_records
 from spanvote.formats.json_records import Record, parse_records
-from spanvote.formats.jsonl import json_members
+from spanvote.formats.jsonl import json_object
 
 _DOCUMENT_KEYS = ("id", "source", "text")
 _ENTITY_KEYS = ("start", "end", "label", "fragments", "score", "sources", "attributes")
@@ -90,7 +90,7 @@ def _entities(corpus: Corpus) -> pl.DataFrame:
         pl.col("fragments").list.eval(pl.concat_list(pl.element().struct.field("start", "end"))),
         "score",
         pl.col("sources").cast(pl.List(pl.String)),
-        attributes="{" + json_members("attributes") + "}",
+        attributes=json_object("attributes"),
         mention=Fragments.within(corpus.entities, texts).mentions(texts),
     )
 
@@ -113,7 +113,7 @@ def document_rows(corpus: Corpus) -> pl.DataFrame:
     relations = corpus.relations_by_document().with_columns(
         pl.col("label").cast(pl.String),
         pl.col("sources").cast(pl.List(pl.String)),
-        attributes="{" + json_members("attributes") + "}",
+        attributes=json_object("attributes"),
     )
     table = _documents(corpus)
     entities = _entities(corpus).rename({"mention": "text"})
@@ -121,7 +121,7 @@ def document_rows(corpus: Corpus) -> pl.DataFrame:
         lists = own.group_by("doc").agg(pl.struct(pl.exclude("doc")).alias(name))
         table = table.join(lists, on="doc", how="left", maintain_order="left")
         table = table.with_columns(pl.when("answered").then(pl.col(name).fill_null([])))
-    metadata = "{" + json_members("metadata") + "}"
+    metadata = json_object("metadata")
     columns = *_DOCUMENT_KEYS, "entities", "relations", "agreement", "gold", "id_is_number"
     return table.select(*columns, metadata=metadata)
 

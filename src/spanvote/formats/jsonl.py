@@ -209,6 +209,10 @@ def json_members(properties: str) -> pl.Expr:
     return pl.col(properties).list.eval(member).list.join(",")
 
 
+def json_object(properties: str) -> pl.Expr:
+    return "{" + json_members(properties) + "}"
+
+
 def _object(*more: pl.Expr, **values: pl.Expr) -> pl.Expr:
     """A JSON object from values that are JSON text already. Null values are left out."""
     members = [pl.concat_str(pl.lit(f'"{key}":'), value) for key, value in values.items()]
@@ -230,7 +234,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     texts = Texts(corpus.documents["text"])
     mentions = Fragments.within(corpus.entities, texts).mentions(texts)
     shared = {name: as_json(pl.col(name)) for name in ("score", "sources")}
-    shared["attributes"] = "{" + json_members("attributes") + "}"
+    shared["attributes"] = json_object("attributes")
     label = as_json(pl.col("label").cast(pl.String))
     pair = pl.format("[{},{}]", *map(pl.element().struct.field, ("start", "end")))
     entity = _object(

@@ -44,7 +44,6 @@ class _Line(msgspec.Struct):
 
 
 _KNOWN = {*_Extraction.__struct_fields__, "extraction_index", "group_index", "token_interval"}
-_KNOWN -= {"attributes"}
 
 
 def claims(value: Any) -> bool:

@@ -37,10 +37,10 @@ def without_keys(corpus: Corpus, reserved: Collection[str], notices: Notices) ->
 
 def without_attributes(corpus: Corpus, reserved: Collection[str], notices: Notices) -> Corpus:
     entities = corpus.entities.with_columns(without("attributes", reserved))
-    sizes = (own["attributes"].list.len().fill_null(0) for own in (entities, corpus.entities))
+    kept, given = (own["attributes"].list.len().fill_null(0) for own in (entities, corpus.entities))
     notices.count(
         "set of attributes with one of the format's own keys, written without it",
-        next(sizes) < next(sizes),
+        kept < given,
         lambda row: corpus.describe(entities["doc"][row]),
     )
     return Corpus.from_tables(corpus.documents, entities, corpus.relations, corpus.origin)

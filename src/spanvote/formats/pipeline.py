@@ -103,9 +103,7 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
             for own, given in zip(
                 getattr(line, key) or (), record.value.get(key) or (), strict=True
             ):
-                own.attributes = attributes_of(
-                    given, {*own.__struct_fields__, "index"} - {"attributes"}
-                )
+                own.attributes = attributes_of(given, (*own.__struct_fields__, "index"))
         entities = [_entity(run, text) for run in _runs(items or [], text, where, collector)]
         relations = _relations(line.relations or [], entities)
         if _looks_cut_off(text, entities):

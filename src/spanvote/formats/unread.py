@@ -20,7 +20,8 @@ _DEPTH = 6
 
 def attributes_of(item: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
     """An annotation's other keys, together with those under `attributes`."""
-    rest = {key: own for key, own in item.items() if key not in known and own is not None}
+    unknown = (key for key in item if key not in known or key == "attributes")
+    rest = {key: item[key] for key in unknown if item[key] is not None}
     if isinstance(rest.get("attributes"), dict):
         given = rest.pop("attributes")
         return rest | given

@@ -53,10 +53,8 @@ def prepare_for_model(
     """The job on the sources that the model knows, with the label map and scopes of its fit."""
     unknown = Notices()
     panel, known = match_sources(model, Loader(progress=progress).panel(sources), unknown)
-    renames, (gold, empty_gold) = (
-        model.label_map | dict(label_map or {}),
-        with_marked_truth(panel, None, None),
-    )
+    renames = model.label_map | dict(label_map or {})
+    gold, empty_gold = with_marked_truth(panel, None, None)
     inputs = load(panel, gold, renames, empty_gold, progress, is_vote=True)
     inputs.notices.extend(unknown)
     scopes = scopes or stored_scopes(known, inputs.alignment.labels)
