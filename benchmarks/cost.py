@@ -10,13 +10,13 @@ from floor import report
 from processes import command_cost
 from targets import finish
 
-from spanvote.jobs.inputs import load
-from spanvote.jobs.job import prepare
-from spanvote.metrics import Metric
+from spanvote.evaluation import Metric
+from spanvote.methods.search.distributions import Distributions, Draw
+from spanvote.methods.search.fitness import Evaluator
+from spanvote.methods.search.space import Space
+from spanvote.pipeline.inputs import load
+from spanvote.pipeline.job import prepare
 from spanvote.progress import quiet
-from spanvote.search.distributions import Distributions, Draw
-from spanvote.search.fitness import Evaluator
-from spanvote.search.space import Space
 
 
 def evaluate_rules(count=5000):
@@ -26,8 +26,8 @@ def evaluate_rules(count=5000):
     )
     start = time.process_time()
     evaluate, space, random = (
-        Evaluator(job.votes, job.judge),
-        Space.of(job.votes, job.judge, "rules"),
+        Evaluator(job.votes, job.scorer),
+        Space.of(job.votes, job.scorer, "rules"),
         Random(0),
     )
     while len(evaluate) < count:

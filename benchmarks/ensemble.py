@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from trial import against_first, read, shown, shown_gain
 
 import spanvote
-from spanvote.metrics import Metric
+from spanvote.evaluation import Metric
 
 ROUNDS = 5
 

@@ -28,7 +28,7 @@ def draw_panel(sources, family, size, random):
 
 
 def measure(trial, random):
-    members = trial.test.judge.source_f1()
+    members = trial.test.scorer.source_f1()
     return {
         "majority": trial.score(Vote()).f1,
         "average member": members.mean(),

@@ -9,8 +9,8 @@ from targets import check, finish
 from trial import against_first, corpora, read, shown, shown_gain
 
 import spanvote
-from spanvote.jobs.gold import is_annotated
-from spanvote.metrics import Metric
+from spanvote.evaluation import Metric
+from spanvote.io.gold import is_annotated
 
 MAX_LOSS = 0.005
 

@@ -6,8 +6,8 @@ from targets import check, finish
 from trial import Trial, shown, shown_mean
 
 from spanvote import Vote
-from spanvote.decode import decode
-from spanvote.validation import outcomes
+from spanvote.methods.validation import outcomes
+from spanvote.votes import decode
 
 TARGETS = [(EHEALTH, 0.660, 0.675), (CROWD, 0.75, 0.84), (RULES, 0.60, 0.70)]
 MAX_CALIBRATION_ERROR = 0.03
@@ -26,12 +26,12 @@ def calibration(trial, method):
 
     Relations that lack a kept end score 0. They are left out, since they would flatter.
     """
-    judge = trial.test.judge
-    verdict = method.predict(trial.test.votes.on(judge.documents))
+    scorer = trial.test.scorer
+    verdict = method.predict(trial.test.votes.on(scorer.documents))
     votes, score = verdict.votes, verdict.score
     kept = decode(verdict)[: votes.entity_count]
     is_entity = np.arange(len(votes)) < votes.entity_count
-    right = np.where(is_entity, judge.holds(votes), judge.right_relations(votes, kept))
+    right = np.where(is_entity, scorer.holds(votes), scorer.right_relations(votes, kept))
     judged = is_entity.copy()
     judged[~is_entity] = kept[votes.candidates.head] & kept[votes.candidates.tail]
     voted = judged & (np.diff(votes.matrix.indptr) > 0)
@@ -57,16 +57,16 @@ def report(data, trial, targets):
     check(error <= MAX_CALIBRATION_ERROR, f"calibration on {data.name}")
 
     keys = [job.inputs.alignment.documents["key"].to_numpy() for job in (trial.fitting, trial.test)]
-    repeated = np.isin(keys[1], keys[0][trial.fitting.judge.documents])
-    if count := (repeated & trial.test.judge.documents).sum():
+    repeated = np.isin(keys[1], keys[0][trial.fitting.scorer.documents])
+    if count := (repeated & trial.test.scorer.documents).sum():
         f1 = trial.score(methods["with gold"], ~repeated)
         print(f"  with gold, without the {count} test texts that are in both parts: {shown(f1)}")
 
 
 def learning_curve(trial):
     def rest_of_reference(method, drawn):
-        judge = trial.fitting.judge.on(~drawn)
-        return judge.metric.f1(outcomes(method, trial.fitting.votes, judge).total())
+        scorer = trial.fitting.scorer.on(~drawn)
+        return scorer.metric.f1(outcomes(method, trial.fitting.votes, scorer).total())
 
     unaided, random = trial.without_gold(), np.random.default_rng(0)
     start = trial.score(unaided).f1

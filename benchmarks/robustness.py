@@ -17,10 +17,10 @@ MAX_COST = 0.01
 
 def worst_source(trial):
     """By F1 on the fitting documents that it saw."""
-    judge, votes = trial.fitting.judge, trial.fitting.votes
-    totals = judge.source_totals(seen_only=True)
+    scorer, votes = trial.fitting.scorer, trial.fitting.votes
+    totals = scorer.source_totals(seen_only=True)
     was_scored = totals.sum(axis=(1, 2)) > 0
-    return votes.sources[np.argmin(np.where(was_scored, judge.metric.f1(totals), np.inf))]
+    return votes.sources[np.argmin(np.where(was_scored, scorer.metric.f1(totals), np.inf))]
 
 
 def random_source(trial, seed):

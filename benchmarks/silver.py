@@ -13,8 +13,8 @@ from targets import check, finish
 from trial import against_first, read, shown, shown_gain
 
 import spanvote
-from spanvote.corpus.text import text_key
-from spanvote.metrics import Metric
+from spanvote.evaluation import Metric
+from spanvote.text.texts import text_key
 
 ONLY = (None, "entities", "relations")
 tests = [read(scenario(number, VALIDATION)) for number in (1, 2, 3)]

@@ -9,14 +9,14 @@ import numpy as np
 
 import spanvote
 from spanvote.arrays import mask_of
-from spanvote.auto import Auto
-from spanvote.jobs.inputs import load, make_judge
-from spanvote.jobs.job import prepare
-from spanvote.metrics import Metric
-from spanvote.metrics.intervals import estimate
-from spanvote.panel import Loader
+from spanvote.evaluation import Metric
+from spanvote.evaluation.intervals import estimate
+from spanvote.io.sources import Loader
+from spanvote.methods.auto import Auto
+from spanvote.methods.validation import outcomes
+from spanvote.pipeline.inputs import load, make_scorer
+from spanvote.pipeline.job import prepare
 from spanvote.progress import quiet
-from spanvote.validation import outcomes
 
 read = cache(spanvote.read)
 
@@ -42,26 +42,26 @@ class Trial:
         return Auto().fit(self.fitting.votes)
 
     def with_gold(self, documents=None):
-        judge = self.fitting.judge
-        return Auto().fit(self.fitting.votes, judge if documents is None else judge.on(documents))
+        scorer = self.fitting.scorer
+        return Auto().fit(self.fitting.votes, scorer if documents is None else scorer.on(documents))
 
     def draw(self, size, random):
         """So many of the documents that have gold to fit on."""
-        documents = self.fitting.judge.documents
+        documents = self.fitting.scorer.documents
         return mask_of(random.choice(np.flatnonzero(documents), size, False), len(documents))
 
     def score(self, method, documents=None):
         """Test F1 with its interval."""
-        judge = self.test.judge if documents is None else self.test.judge.on(documents)
-        return estimate(judge, [outcomes(method, self.test.votes, judge)])[0][0]
+        scorer = self.test.scorer if documents is None else self.test.scorer.on(documents)
+        return estimate(scorer, [outcomes(method, self.test.votes, scorer)])[0][0]
 
 
 def against_first(results, gold, metric, label_map=None):
     """For each corpus, its F1 and its gain over the first, with paired intervals."""
     named = {f"{number:02}": corpus for number, corpus in enumerate(results)}
     inputs = load(named, gold, label_map, None, quiet)
-    judge = make_judge(inputs, metric, inputs.alignment.has_gold)
-    return estimate(judge, [judge.source_counts(number) for number in range(len(named))])
+    scorer = make_scorer(inputs, metric, inputs.alignment.has_gold)
+    return estimate(scorer, [scorer.source_counts(number) for number in range(len(named))])
 
 
 def shown_gain(gain):

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 from spanvote import Document, Entity, Relation
-from spanvote.modelfile import _checksum
+from spanvote.models.files import _checksum
 
 REPOSITORY = Path(__file__).parent.parent
 EXAMPLE = REPOSITORY / "examples" / "clinic"

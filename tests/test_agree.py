@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from strategies import panels
 
 from spanvote import Document, InputError, agree, merge
-from spanvote.metrics import pairwise
+from spanvote.evaluation import pairwise
 
 TEXT = "Ada Byron met Bo in Oslo"
 ADA, BYRON, BO, OSLO = (0, 3, "PER"), (0, 9, "PER"), (14, 16, "PER"), (20, 24, "LOC")

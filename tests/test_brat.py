@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from strategies import corpora, described_corpora
 
 from spanvote import Document, InputError, merge, read, write
-from spanvote.formats.filenames import safe_paths
+from spanvote.io.filenames import safe_paths
 
 TEXT = "Ada joined Acme.\n"
 ANN = (

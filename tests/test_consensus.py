@@ -8,7 +8,7 @@ from helpers import annotations, doc, links, mentions, noticed
 from simulation import FAIR, GOOD, POOR, RANDOM, f1, panel
 
 from spanvote import Consensus, Corpus, Document, InputError, load_model, merge, write
-from spanvote.modelfile import _checksum
+from spanvote.models.files import _checksum
 
 TRUTH, SOURCES = panel(good=GOOD, fair=FAIR, other=FAIR, poor=POOR)
 MERGED = merge(SOURCES, min_documents=1)

@@ -9,20 +9,30 @@ from scipy import sparse
 from simulation import FAIR, GOOD, POOR, RANDOM, panel
 
 from spanvote import Document, Entity
-from spanvote.jobs.inputs import load
-from spanvote.jobs.job import prepare
+from spanvote.evaluation import Metric
 from spanvote.methods.consensus.answers import Answer
-from spanvote.methods.consensus.contest import entity_contest
-from spanvote.methods.consensus.dependence import Weights, declared_likeness, measure_likeness
-from spanvote.methods.consensus.learned import pooled_contest
+from spanvote.methods.consensus.candidate_set import entity_candidates
+from spanvote.methods.consensus.dependence import (
+    VoteWeights,
+    declared_correlation,
+    measure_correlation,
+)
 from spanvote.methods.consensus.learning import learn
-from spanvote.methods.consensus.opinion import Choice, Opinion, choose_anchor, plain_opinion
+from spanvote.methods.consensus.parameters import pooled_relations
+from spanvote.methods.consensus.posterior import (
+    Choice,
+    Posterior,
+    choose_anchor,
+    plain_posterior,
+    silence_values,
+    vote_share,
+)
 from spanvote.methods.consensus.propagation import collect_lexicon, occurrences, with_proposals
-from spanvote.methods.consensus.rates import Evidence
+from spanvote.methods.consensus.rates import RateEstimator
 from spanvote.methods.consensus.rivals import find_rivals
-from spanvote.methods.consensus.share import silence_values, vote_share
 from spanvote.methods.consensus.text_prior import TextFeatures, document_folds
-from spanvote.metrics import Metric
+from spanvote.pipeline.inputs import load
+from spanvote.pipeline.job import prepare
 from spanvote.progress import quiet
 
 TEXT = "New York Times staff"
@@ -35,11 +45,11 @@ def job(sources, gold=None, scopes=None):
 
 def contest_of(*marks):
     """One source for each list of entities."""
-    return entity_contest(job([[doc(TEXT, *each)] for each in marks]).votes)
+    return entity_candidates(job([[doc(TEXT, *each)] for each in marks]).votes)
 
 
-def independent(contest):
-    return Weights(contest, declared_likeness(contest.votes.groups))
+def independent(candidates):
+    return VoteWeights(candidates, declared_correlation(candidates.votes.groups))
 
 
 def pairs(rivals):
@@ -81,10 +91,10 @@ class TestRivals:
 class TestAnswers:
     def test_each_source_answers_with_its_nearest_span(self):
         far = (0, 3, "ORG")
-        contest = contest_of(
+        candidates = contest_of(
             [PAPER], [(0, 14, "LOC")], [far, (4, 14, "ORG")], [CITY], [(15, 20, "X")]
         )
-        answers, paper = contest.answers, 3
+        answers, paper = candidates.answers, 3
         rows = answers.candidate == paper
         kinds = answers.cells.answer[answers.cell[rows]]
         assert list(zip(answers.source[rows], kinds, answers.distance[rows], strict=True)) == [
@@ -99,9 +109,9 @@ class TestDependence:
     def test_copies_are_alike_and_independent_sources_are_not(self):
         truth, sources = panel(a=FAIR, b=FAIR, c=FAIR)
         prepared = job(sources | {"copy": sources["c"]}, truth)
-        contest = entity_contest(prepared.votes)
-        belief = prepared.judge.holds(prepared.votes)[contest.rows].astype(float)
-        likeness = measure_likeness(contest, belief).toarray()
+        candidates = entity_candidates(prepared.votes)
+        belief = prepared.scorer.holds(prepared.votes)[candidates.rows].astype(float)
+        likeness = measure_correlation(candidates, belief).toarray()
         assert likeness[2, 3] > 0.9
         assert likeness[0, 1] == likeness[0, 2] == 0
 
@@ -110,42 +120,42 @@ class TestDependence:
         sources["copy"] = sources["b"]
         others = {f"w{n}": [doc("elsewhere", (0, 9, "A"))] for n in range(60)}
         dense, spread = (
-            measure_likeness(entity_contest(job(each).votes), None).toarray()[:3, :3]
+            measure_correlation(entity_candidates(job(each).votes), None).toarray()[:3, :3]
             for each in (sources, sources | others)
         )
         assert spread == pytest.approx(dense, abs=1e-4)
 
     def test_alike_sources_share_a_vote_only_where_both_answered(self):
         first, second = doc("one", (0, 3, "A")), doc("two", (0, 3, "A"))
-        contest = entity_contest(job([[first, second], [first], [first, second]]).votes)
-        weights = Weights(contest, declared_likeness(np.array([0, 0, 1])))
+        candidates = entity_candidates(job([[first, second], [first], [first, second]]).votes)
+        weights = VoteWeights(candidates, declared_correlation(np.array([0, 0, 1])))
         assert weights.by_document.toarray().tolist() == [[0.5, 0.5, 1], [1, 0, 1]]
-        assert weights.voices.tolist() == [2, 2]
+        assert weights.effective_sources.tolist() == [2, 2]
 
 
 class TestShare:
     def test_the_silence_of_a_narrow_source_counts_little(self):
         words = [(0, 3, "A"), (4, 8, "A"), (9, 14, "A"), (15, 20, "A")]
-        contest = contest_of(words, words[:1])
-        silence = silence_values(contest)
+        candidates = contest_of(words, words[:1])
+        silence = silence_values(candidates)
         assert silence[:, 0].tolist() == [1, 0.25]
-        assert vote_share(independent(contest), silence) == pytest.approx(
+        assert vote_share(independent(candidates), silence) == pytest.approx(
             [2 / 2.4] + [1 / 1.65] * 3
         )
 
     def test_a_source_has_no_say_outside_its_scope(self):
         sources = {"a": [doc(TEXT, CITY)], "b": [doc(TEXT, TIMES)]}
-        contest = entity_contest(job(sources, scopes={"b": "ORG"}).votes)
-        share = vote_share(independent(contest), np.ones(contest.shape))
+        candidates = entity_candidates(job(sources, scopes={"b": "ORG"}).votes)
+        share = vote_share(independent(candidates), np.ones(candidates.shape))
         assert share == pytest.approx([1 / 1.4, 1 / 2.4])
 
 
 class TestRates:
     TRUTH, SOURCES = panel(400, good=GOOD, poor=POOR, fair=FAIR)
     JOB = job(SOURCES, TRUTH)
-    CONTEST = entity_contest(JOB.votes)
-    RIGHT = JOB.judge.holds(JOB.votes)[CONTEST.rows]
-    EVIDENCE = Evidence(independent(CONTEST))
+    CONTEST = entity_candidates(JOB.votes)
+    RIGHT = JOB.scorer.holds(JOB.votes)[CONTEST.rows]
+    EVIDENCE = RateEstimator(independent(CONTEST))
 
     def test_the_true_answers_give_back_the_generators_error_rates(self):
         rates = self.EVIDENCE.estimate(self.RIGHT.astype(float))
@@ -162,8 +172,8 @@ class TestRates:
             [doc(f"a {n}", *[(0, 1, "A")] * mark) for n, mark in enumerate(each)]
             for each in marks.tolist()
         ]
-        contest = entity_contest(job(sources).votes)
-        rates = Evidence(independent(contest)).estimate(np.ones(len(contest)))
+        candidates = entity_candidates(job(sources).votes)
+        rates = RateEstimator(independent(candidates)).estimate(np.ones(len(candidates)))
         assert rates.answer[:, 0, Answer.EXACT] == pytest.approx([0.4] * 3, abs=0.03)
         assert rates.prior[0] == pytest.approx(0.5, abs=0.03)
 
@@ -191,7 +201,7 @@ class TestNoise:
 class TestPropagation:
     def added(self, *documents):
         votes = job([list(documents)]).votes
-        lexicon = collect_lexicon(entity_contest(votes), np.ones(len(votes)))
+        lexicon = collect_lexicon(entity_candidates(votes), np.ones(len(votes)))
         votes = with_proposals(votes, occurrences(votes, lexicon, np.arange(len(votes.labels))))
         unvoted = np.diff(votes.matrix.indptr) == 0
         return votes.spans.table[votes.candidates.span[unvoted]].drop("fragments").rows()
@@ -209,7 +219,7 @@ class TestPropagation:
 
 class TestTextPrior:
     DOCUMENTS = tuple(doc(f"Mr w{n} or v{n}", (3, 7, "P"), (11, 15, "P")) for n in range(100, 200))
-    CONTEST = entity_contest(job([list(DOCUMENTS)]).votes)
+    CONTEST = entity_candidates(job([list(DOCUMENTS)]).votes)
 
     def test_it_learns_the_context_of_likely_entities(self):
         features = TextFeatures(self.CONTEST)
@@ -228,21 +238,21 @@ class TestTextPrior:
 
 
 class TestProbability:
-    def opinion(self, contest, log_odds):
-        weights = independent(contest)
-        share = vote_share(weights, np.ones(contest.shape))
-        return Opinion(weights, choose_anchor(weights), share, np.array(log_odds), 0 * share)
+    def posterior(self, candidates, log_odds):
+        weights = independent(candidates)
+        share = vote_share(weights, np.ones(candidates.shape))
+        return Posterior(weights, choose_anchor(weights), share, np.array(log_odds), 0 * share)
 
     def test_the_fewer_the_voices_the_more_the_share_counts(self):
         for others in (1, 3):
-            contest = contest_of([CITY], *[[TIMES]] * others)
+            candidates = contest_of([CITY], *[[TIMES]] * others)
             share = 1 / (others + 1.4)
-            probability = self.opinion(contest, [-99.0, 0]).probability
+            probability = self.posterior(candidates, [-99.0, 0]).probability
             assert probability[0] == pytest.approx(share / (others + 1))
 
     def test_no_rates_can_overrule_all_sources(self):
-        opinion = self.opinion(contest_of([CITY], [CITY], [CITY]), [-99.0])
-        assert opinion.choose(opinion.probability).kept.all()
+        posterior = self.posterior(contest_of([CITY], [CITY], [CITY]), [-99.0])
+        assert posterior.choose(posterior.probability).kept.all()
 
 
 class TestPooling:
@@ -250,8 +260,10 @@ class TestPooling:
         staff = (15, 20, "PER")
         sources = [[doc(TEXT, end, staff, relations=[(1, 0, "at")])] for end in (PAPER, TIMES)]
         sources.append([doc(TEXT, PAPER, staff, relations=[(0, 1, "at")])])
-        opinion = plain_opinion(independent(entity_contest(job(sources).votes)))
-        relations = pooled_contest(Choice(opinion, opinion.share, np.array([True, False, True])))
+        posterior = plain_posterior(independent(entity_candidates(job(sources).votes)))
+        relations = pooled_relations(
+            Choice(posterior, posterior.share, np.array([True, False, True]))
+        )
         assert [end.tolist() for end in relations.ends] == [[0, 2], [2, 0]]
         assert relations.support.tolist() == [1, 2]
         assert pairs(relations.rivals) == [(0, 1, 1), (1, 0, 1)]

@@ -34,7 +34,7 @@ def earlier(files):
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"out.jsonl": "earlier"}
 
 
-@pytest.mark.parametrize("step", ["spanvote.jobs.deciding.apply", "pathlib.Path.replace"])
+@pytest.mark.parametrize("step", ["spanvote.pipeline.deciding.apply", "pathlib.Path.replace"])
 def test_ctrl_c(earlier, step):
     interrupt = "lambda *_: signal.raise_signal(signal.SIGINT)"
     before = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"

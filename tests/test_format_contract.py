@@ -13,7 +13,7 @@ from strategies import corpora, described_corpora
 
 from spanvote import Corpus, Document, Entity, InputError, Relation, UsageError, merge, read, write
 from spanvote.cli import options
-from spanvote.formats.registry import FORMATS, WRITTEN
+from spanvote.io.registry import FORMATS, WRITTEN
 
 # Each format's file name, and what it must keep of the documents in `RICH`.
 CONTRACT = {

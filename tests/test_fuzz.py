@@ -22,7 +22,7 @@ from test_inception import ACME, ADA, TEXT, TSV, tabbed
 
 import spanvote
 from spanvote import Corpus, Entity, SpanvoteError
-from spanvote.formats.registry import FORMATS
+from spanvote.io.registry import FORMATS
 
 RANDOMS = st.randoms(use_true_random=True)
 GAPPED = Entity(0, 10, "X", fragments=[(0, 3), (8, 10)], attributes={"identifier": "D1"})

@@ -25,7 +25,7 @@ from spanvote import (
     score,
     write,
 )
-from spanvote.align.similarity import are_versions
+from spanvote.align.versions import are_versions
 
 TEXT = "a b c d e f g h i j"
 NESTED = [(0, end, "X") for end in range(1, 20, 2)]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from strategies import panels
 
 from spanvote import Corpus, InputError, UsageError, score
-from spanvote.metrics.pairing import pair_greedily
+from spanvote.evaluation.pairing import pair_greedily
 
 OUTCOMES = ("correct", "incorrect", "partial", "spurious", "missing")
 TEXT = "aa bb cc dd ee ff"

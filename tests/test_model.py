@@ -133,7 +133,7 @@ def test_a_method_that_needs_no_gold_is_fitted_without():
     class Mine:
         learns = False
 
-        def fit(self, votes, judge):
+        def fit(self, votes, scorer):
             self.size_ = len(votes)
             return self
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from strategies import WORDS, texts
 
 from spanvote import InputError, read
-from spanvote.formats.locate import Finder, folded, locate
+from spanvote.io.formats.locate import Finder, folded, locate
 
 TEXT = "Ada joined Acme."
 BOTH = [("Ada", "PER"), ("Acme", "ORG")]

@@ -9,8 +9,9 @@ from helpers import doc
 from test_sharding import sharded
 
 from spanvote import load_model, merge, merge_files, write
-from spanvote.corpus.words import Words, mix, name_prints
-from spanvote.methods.packing import pack, unpack
+from spanvote.models.arrays import pack, unpack
+from spanvote.text.hashes import mix
+from spanvote.text.words import Words, name_hashes
 
 NAMES = {"Rare": 4, "Common": 5, "Secret": 8, "Copied": 1}
 FILLERS = [f"Name{n % 12}" for n in range(72)]
@@ -43,11 +44,11 @@ def stored_numbers(value):
 def guesses(name):
     """What somebody who knows the code would look for."""
     words = Words(pl.Series([name]))
-    plain, label = words.word_prints, name_prints(("PER",))
+    plain, label = words.word_hashes, name_hashes(("PER",))
     kinds = ("string", "word", "inside", "alone", "first", "last", "head", "tail", "label")
-    keys = [mix(name_prints((kind,)), own) for kind in kinds for own in (plain, mix(plain, label))]
+    keys = [mix(name_hashes((kind,)), own) for kind in kinds for own in (plain, mix(plain, label))]
     keys += [mix(own, label) for own in keys]
-    return set(np.concatenate([plain, words.prints(words.start, words.end, True), *keys]).tolist())
+    return set(np.concatenate([plain, words.hashes(words.start, words.end, True), *keys]).tolist())
 
 
 def leaked(path):

@@ -10,7 +10,7 @@ from test_format_contract import EXTRAS
 from test_fuzz import SAMPLES, files_of
 
 from spanvote import InputError, merge, read, write
-from spanvote.formats.registry import FORMATS
+from spanvote.io.registry import FORMATS
 
 MARKER = "Zq9:marker"
 # These only repeat the text, or describe how another part is laid out.

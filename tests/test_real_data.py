@@ -7,7 +7,7 @@ import pytest
 from helpers import REPOSITORY, annotations, noticed
 
 from spanvote import compare, merge, read, read_config, score
-from spanvote.formats.brat.events import EVENT
+from spanvote.io.formats.brat.events import EVENT
 
 SCENARIOS = {"1": "scenario1-main", "2": "scenario2-taskA", "3": "scenario3-taskB"}
 ONLY = {"1": None, "2": "entities", "3": "relations"}

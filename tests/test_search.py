@@ -7,8 +7,8 @@ from helpers import EXAMPLE
 from simulation import specialists
 
 from spanvote import Classifier, InputError, Search, UsageError, Vote, merge, read, score
-from spanvote.search.distributions import Distributions, Draw
-from spanvote.search.fitness import Evaluator
+from spanvote.methods.search.distributions import Distributions, Draw
+from spanvote.methods.search.fitness import Evaluator
 
 TRUTH, SOURCES = specialists()
 FILES = [*sorted((EXAMPLE / "sources").iterdir()), "--gold", EXAMPLE / "gold.jsonl"]

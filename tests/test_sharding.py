@@ -25,9 +25,9 @@ from spanvote import (
     read,
     write,
 )
-from spanvote.jobs import sampling
-from spanvote.sharding import chunks, roster, shards
-from spanvote.verbs import merging_files
+from spanvote.api import merge_files as merging_files
+from spanvote.io import chunks
+from spanvote.pipeline import roster, sampling, shards
 
 TRUTH, SOURCES = panel(120, a=GOOD, b=FAIR, c=FAIR, d=POOR)
 CLINIC, GOLD = sorted((EXAMPLE / "sources").iterdir()), EXAMPLE / "gold.jsonl"

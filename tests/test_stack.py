@@ -10,8 +10,8 @@ from scipy import sparse
 from simulation import FAIR, GOOD, POOR, f1, panel
 
 from spanvote import UsageError, compare, merge
+from spanvote.learn.features import SparseFeatures
 from spanvote.methods.stack.correction import Correction, Features
-from spanvote.methods.traits import Traits
 
 TRUTH, SOURCES = panel(300, good=GOOD, fair=FAIR, poor=POOR)
 GOLD, TEST = TRUTH[:100], TRUTH[100:]
@@ -110,8 +110,8 @@ def test_it_needs_gold_once():
 
 def test_a_correction_moves_only_what_it_has_evidence_on():
     kind = np.repeat([0, 1, 2], 200)
-    nothing = sparse.csr_array((600, 1)), Traits.of(1, {"unused": np.zeros(1, int)})
-    features, start = Features(Traits.of(600, {"kind": kind}), *nothing), np.full(600, 0.3)
+    nothing = sparse.csr_array((600, 1)), SparseFeatures.of(1, {"unused": np.zeros(1, int)})
+    features, start = Features(SparseFeatures.of(600, {"kind": kind}), *nothing), np.full(600, 0.3)
     correction = Correction.fit(features, start, kind == 0, np.arange(400))
     assert correction.apply(features, start)[::200] == pytest.approx([1, 0, 0.3], abs=0.04)
 

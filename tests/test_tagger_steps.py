@@ -13,11 +13,11 @@ from scipy import sparse
 from strategies import texts
 
 from spanvote.arrays import run_starts
+from spanvote.learn import crf
+from spanvote.learn.chains import Chains
 from spanvote.progress import quiet
-from spanvote.tagger import crf
-from spanvote.tagger.chains import Chains
 from spanvote.tagger.encoding import Mentions, decode, encode, holdable
-from spanvote.tagger.features import token_traits
+from spanvote.tagger.features import token_features
 from spanvote.tagger.tags import TagSet
 from spanvote.tagger.tokens import LONGEST_SENTENCE, tokenise
 
@@ -37,7 +37,7 @@ def sentences(text):
 
 
 def features(*strings):
-    traits = token_traits(tokens_of(*strings))
+    traits = token_features(tokens_of(*strings))
     return [sorted(traits.key[traits.owner == token]) for token in range(traits.size)]
 
 
@@ -132,8 +132,8 @@ def test_the_stored_weights_give_crfsuites_own_probabilities(monkeypatch):
 
     monkeypatch.setattr(pycrfsuite, "Tagger", Watched)
     matrix = sparse.csr_array(table.astype(float))
-    lesson = crf.Lesson(matrix, np.arange(200), tags, np.full(20, 10), (0.01, 0.3))
-    (weights,) = crf.learn([lesson], 1, quiet)
+    training_set = crf.TrainingSet(matrix, np.arange(200), tags, np.full(20, 10), (0.01, 0.3))
+    (weights,) = crf.learn([training_set], 1, quiet)
     ours = weights.probabilities(matrix[:30], 4, Chains(np.array([30])))
     # The two differ only in what stands outside the chain, which fades within a few tokens.
     assert ours[10:20, [0, 2, 3]] == pytest.approx(np.array(theirs[10:20]), abs=1e-4)
@@ -183,6 +183,6 @@ def test_any_tags_decode_into_distinct_entities_within_their_chains(tags):
     tags, chain = np.array(tags, int), np.arange(len(tags)) // 5
     found = decode(tags, TagSet(2, tangled=True), chain)
     assert set(found.token) == set(np.flatnonzero(tags))
-    assert len(set(found.prints())) == len(found)
+    assert len(set(found.hashes())) == len(found)
     first, last = found.edges
     assert (chain[first] == chain[last]).all()

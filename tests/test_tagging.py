@@ -10,8 +10,9 @@ from stories import stories
 
 import spanvote
 from spanvote import Corpus, Document, Entity, InputError, UsageError, load_tagger, tag, train
-from spanvote.methods.packing import pack
-from spanvote.tagger import entities, relations, tagging
+from spanvote.api import tag as tagging
+from spanvote.models.arrays import pack
+from spanvote.tagger import entities, relations
 
 NEW = stories(15, seed=1)
 STORED = REPOSITORY / "tests" / "stored"

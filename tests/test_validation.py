@@ -3,7 +3,7 @@ import pytest
 from helpers import doc
 
 from spanvote import Vote, merge, score
-from spanvote.decode import Verdict
+from spanvote.votes import CandidateScores
 
 TEXTS = [f"w{n} x" for n in range(10)]
 GOLD = [doc(text, (0, 2, "X")) for text in TEXTS]
@@ -27,12 +27,12 @@ def test_folds_keep_equal_texts_together():
     class Spy:
         learns = True
 
-        def fit(self, votes, judge):
-            seen.append(judge.documents)
+        def fit(self, votes, scorer):
+            seen.append(scorer.documents)
             return self
 
         def predict(self, votes):
-            return Verdict(votes, np.ones(len(votes)), np.ones(len(votes), bool))
+            return CandidateScores(votes, np.ones(len(votes)), np.ones(len(votes), bool))
 
     merge([GOLD + GOLD], gold=GOLD + GOLD, method=Spy())
     whole, *folds = seen

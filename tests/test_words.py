@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import texts
 
-from spanvote.corpus.words import Words, mix
+from spanvote.text.hashes import mix
+from spanvote.text.words import Words
 
 
 def split(*given_texts):
@@ -25,15 +26,15 @@ def test_scripts_without_spaces_are_cut_at_every_letter():
 
 @given(st.lists(texts(), min_size=2, max_size=4))
 def test_fingerprints_are_equal_exactly_where_the_characters_are(given_texts):
-    prints = Words(pl.Series(given_texts)).text_prints
+    hashes = Words(pl.Series(given_texts)).text_hashes
     keys = ["".join(text.lower().split()) for text in given_texts]
-    assert (prints[:, None] == prints).tolist() == [[a == b for b in keys] for a in keys]
+    assert (hashes[:, None] == hashes).tolist() == [[a == b for b in keys] for a in keys]
 
 
 def test_case_counts_only_on_request():
     words = Words(pl.Series(["Bo BO Bo"]))
-    assert len(set(words.word_prints)) == 1
-    first, second, third = words.prints(words.start, words.end, cased=True)
+    assert len(set(words.word_hashes)) == 1
+    first, second, third = words.hashes(words.start, words.end, cased=True)
     assert first == third != second
     assert words.shapes[0] == words.shapes[2] != words.shapes[1]
 

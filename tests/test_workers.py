@@ -12,8 +12,8 @@ from simulation import FAIR, GOOD, POOR, panel
 from test_sharding import sharded
 
 from spanvote import InputError, merge_files, write
-from spanvote.formats.scratch import scratch_folder
-from spanvote.sharding import runners
+from spanvote.io.scratch import scratch_folder
+from spanvote.pipeline import runners
 
 NAMES = ["a.jsonl", "b.jsonl", "c.jsonl"]
 
@@ -81,8 +81,8 @@ def test_a_killed_run_leaves_no_output_and_its_files_do_not_pile_up(expected, ho
         pytest.importorskip("distributed", reason="needs the dask extra")
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from spanvote import cli; from spanvote.sharding import roster;"
-        "from spanvote.verbs import merging_files;"
+        "from spanvote import cli; from spanvote.pipeline import roster;"
+        "from spanvote.api import merge_files as merging_files;"
         "merging_files.IN_MEMORY_BYTES, roster.SHARD_WEIGHT = 0, 100; cli.main()"
     )
     command = [sys.executable, "-c", script, "merge", *NAMES, "-o", "out/out.jsonl"]

@@ -118,7 +118,7 @@ def test_a_failed_write_changes_nothing(files, monkeypatch, name, format, earlie
     before, works = snapshot(), getattr(Path, step)
     # Where the output takes several calls, the first one goes through.
     is_one_call = (name, earlier, step) == ("out", False, "replace")
-    monkeypatch.setattr("spanvote.formats.output.exchange", lambda *_: False)
+    monkeypatch.setattr("spanvote.io.output.exchange", lambda *_: False)
     successes = iter([False] if is_one_call else [True, False])
 
     def fail_once(*arguments):

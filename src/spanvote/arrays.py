@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -135,3 +136,14 @@ def mask_of(rows: Ints, size: int) -> Bools:
 def ratio(numerator: Any, denominator: Any) -> Floats:
     """Divide, with 0 where the denominator is 0."""
     return np.where(denominator > 0, numerator / np.where(denominator > 0, denominator, 1), 0.0)
+
+
+def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
+    """A list column that has each item in its row, in order, and null in the other rows."""
+    if not len(rows):
+        return pl.Series("items", dtype=pl.List(items.dtype)).clear(size)
+    lists = (
+        pl.DataFrame({"row": rows.astype(np.int64), "items": items}).group_by("row").agg("items")
+    )
+    every_row = pl.DataFrame({"row": np.arange(size)})
+    return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]

@@ -9,17 +9,17 @@ import polars as pl
 from scipy import sparse
 
 from spanvote.align.annotations import number_annotations
-from spanvote.align.attributes import speakers
-from spanvote.align.coverage import EmptyGold
+from spanvote.align.attributes import attribute_coverage
 from spanvote.align.crowding import check_overlaps, check_sources_of_documents
-from spanvote.align.keys import text_keys
 from spanvote.align.labels import spell_labels
 from spanvote.align.marks import Labels, Marks, Spans
 from spanvote.align.settling import settle
 from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus, describe_document
+from spanvote.io.gold import EmptyGold
+from spanvote.io.sources import FitFacts, SourceSet
 from spanvote.notices import Notices
-from spanvote.panel import FitFacts, Panel
+from spanvote.text.hashes import text_keys
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Alignment:
     gold: Marks
     has_gold: Bools
     attributes: pl.DataFrame
-    speakers: pl.DataFrame
+    attribute_coverage: pl.DataFrame
 
     @property
     def covers_relations(self) -> Bools:
@@ -60,7 +60,7 @@ class Alignment:
 
 
 def align(
-    panel: Panel,
+    panel: SourceSet,
     gold: Corpus | None,
     notices: Notices,
     empty_gold: EmptyGold | None = None,
@@ -145,7 +145,7 @@ def place(
         marks.select(from_gold),
         has_gold,
         attributes,
-        speakers(attributes),
+        attribute_coverage(attributes),
     )
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from spanvote.align.attributes import list_attributes
-from spanvote.align.carry import carry
 from spanvote.align.labels import number_labels
 from spanvote.align.marks import Labels, Marks, Spans
+from spanvote.align.versions import carry
 from spanvote.arrays import Bools, Ints, new_positions, number_rows, offsets
 from spanvote.corpus import Corpus
-from spanvote.corpus.fragments import shape_numbers
 from spanvote.notices import Notices
+from spanvote.text.fragments import shape_numbers
 
 
 def number_annotations(

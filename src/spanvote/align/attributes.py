@@ -66,13 +66,13 @@ def list_attributes(corpora: Sequence[Corpus], marks: Marks, kept: Bools) -> pl.
     return rows.with_columns(canonical(rows["value"]))
 
 
-def speakers(attributes: pl.DataFrame) -> pl.DataFrame:
+def attribute_coverage(attributes: pl.DataFrame) -> pl.DataFrame:
     """Each `source` with each `kind` and `name` that it ever gives. On others, it abstains."""
     return attributes.select("source", KIND, "name").unique()
 
 
 def count_answers(
-    attributes: pl.DataFrame, marks: Marks, speakers: pl.DataFrame
+    attributes: pl.DataFrame, marks: Marks, attribute_coverage: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The attributes of these marks, and how many sources said what of each annotation's.
 
@@ -81,7 +81,7 @@ def count_answers(
     """
     voters = annotation_keys(marks).join(attributes, on=KEY, how="semi").unique()
     given = attributes.join(voters, on=["source", *KEY], how="semi", maintain_order="left")
-    asked = voters.with_columns(KIND).join(speakers, on=["source", "kind"])
+    asked = voters.with_columns(KIND).join(attribute_coverage, on=["source", "kind"])
     counts = (
         given.group_by(*KEY, "name")
         .agg(given=pl.len(), is_open=IS_OPEN.any())

@@ -1,7 +1,7 @@
 """Which documents count: those that a source answered, and those that gold covers."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -10,10 +10,9 @@ from spanvote.align.documents import Fetch
 from spanvote.arrays import Bools, find_rows, mask_of
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError, check_choice, excerpt, some_of
-from spanvote.formats.unread import cause
+from spanvote.io.formats.unread import cause
+from spanvote.io.gold import EmptyGold
 from spanvote.notices import Notices
-
-EmptyGold = Literal["skip", "keep"]
 
 
 def check_empty_gold(empty_gold: EmptyGold | None) -> None:

@@ -6,8 +6,8 @@ from spanvote import limits
 from spanvote.align.marks import Marks, Spans
 from spanvote.arrays import Ints, number_rows
 from spanvote.corpus.bounds import check_each
-from spanvote.corpus.fragments import Fragments
 from spanvote.notices import Place
+from spanvote.text.fragments import Fragments
 
 
 def check_sources_of_documents(counts: Ints, place: Place) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools, Ints, new_positions, number_rows
-from spanvote.corpus.fragments import Fragments
+from spanvote.text.fragments import Fragments
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from spanvote.align.coverage import (
-    EmptyGold,
     check_empty_gold,
     check_shared,
     covered_by_gold,
@@ -17,6 +16,7 @@ from spanvote.align.documents import Fetch, match_documents, own_columns, with_s
 from spanvote.arrays import Bools, new_positions
 from spanvote.corpus import Corpus, describe_document
 from spanvote.errors import InputError
+from spanvote.io.gold import EmptyGold
 from spanvote.notices import Notices
 
 

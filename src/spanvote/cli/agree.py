@@ -11,7 +11,7 @@ from spanvote.errors import some_of
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
-    from spanvote.results.concord import Agreement, SourceAgreement
+    from spanvote.evaluation.agreement import Agreement, SourceAgreement
 
 _VIEWS = ["Exact", "Overlap", "Exact, any label", "Overlap, any label"]
 _ALL_PAIRS_UP_TO, _ALL_SOURCES_UP_TO, _MOST_LINES = 15, 60, 30

@@ -9,7 +9,7 @@ from spanvote.cli.options import flag, option
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
-    from spanvote.results.comparison import Comparison, Row
+    from spanvote.evaluation.comparison import Comparison, Row
 
 
 def compare(
@@ -54,8 +54,8 @@ def compare(
 ) -> None:
     """Score methods and the best sources side by side, out of sample."""
     import spanvote
-    from spanvote.validation import FOLDS
-    from spanvote.verbs.comparing import METHODS, name_methods
+    from spanvote.api.compare import METHODS, name_methods
+    from spanvote.methods.validation import FOLDS
 
     values.check_report(report, force)
     values.at_most_one(json=as_json, markdown=markdown)

@@ -20,7 +20,7 @@ def convert(
 ) -> None:
     """Write a corpus in another format."""
     import spanvote
-    from spanvote.formats import check_output
+    from spanvote.io import check_output
 
     format = check_output(output, output_format, scheme, values.paths(source, text), force)
     with terminal.progress_bars() as progress:

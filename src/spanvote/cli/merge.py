@@ -86,8 +86,8 @@ def merge(
 ) -> None:
     """Merge several annotations of the same texts into one corpus."""
     import spanvote
-    from spanvote.formats import output_format as choose_format
-    from spanvote.formats.replacing import refuse_overwriting
+    from spanvote.io import output_format as choose_format
+    from spanvote.io.replacing import refuse_overwriting
 
     values.at_most_one(method=method, config=config, model=model)
     values.at_most_one(gold=gold, model=model)
@@ -169,7 +169,7 @@ def merge(
 
 
 def _choose_method(name: str | None, config: Path | None, budget: dict[str, Any]) -> "str | Method":
-    from spanvote.config import read_config, resolve_method
+    from spanvote.methods.registry import read_config, resolve_method
 
     name = (name or "auto").lower()
     method = values.with_search_options(
@@ -179,7 +179,7 @@ def _choose_method(name: str | None, config: Path | None, budget: dict[str, Any]
 
 
 def _check_model_path(path: Path, output: Path, inputs: list[Path]) -> None:
-    from spanvote.formats.replacing import refuse_overwriting
+    from spanvote.io.replacing import refuse_overwriting
 
     refuse_overwriting([path], inputs)
     if path.resolve().is_relative_to(output.resolve()):

@@ -41,7 +41,7 @@ def review(
 ) -> None:
     """Write the merged documents that a person should check first."""
     import spanvote
-    from spanvote.formats import check_output
+    from spanvote.io import check_output
 
     values.at_most_one(gold=gold, model=model)
     if seed is not None and not random:

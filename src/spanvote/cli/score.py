@@ -9,8 +9,8 @@ from spanvote.cli.options import flag
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
-    from spanvote.metrics.results import Score
-    from spanvote.verbs.scoring import SourceScore
+    from spanvote.api.score import SourceScore
+    from spanvote.evaluation.scores import Score
 
 _SOURCES_BY_LABEL = 5
 

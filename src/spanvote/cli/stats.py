@@ -8,7 +8,7 @@ from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 
 if TYPE_CHECKING:
-    from spanvote.verbs.describing import Stats
+    from spanvote.api.stats import Stats
 
 
 def stats(

@@ -7,11 +7,11 @@ from spanvote.cli import terminal
 from spanvote.wording import against_best_source, counted
 
 if TYPE_CHECKING:
-    from spanvote.methods.consensus import SourceEstimate
-    from spanvote.metrics.intervals import Estimate
-    from spanvote.results.summary import Flow
-    from spanvote.validation import Quality
-    from spanvote.verbs.merging_files import Written
+    from spanvote.api.merge_files import Written
+    from spanvote.evaluation.intervals import Estimate
+    from spanvote.evaluation.scores import SourceEstimate
+    from spanvote.methods.validation import Quality
+    from spanvote.pipeline.summary import Flow
 
 _BEST_SHOWN, _WORST_SHOWN = 5, 2
 _SHARED = 0.8

@@ -36,7 +36,7 @@ def tag(
 ) -> None:
     """Annotate text with a trained tagger."""
     import spanvote
-    from spanvote.formats import check_output
+    from spanvote.io import check_output
 
     format = check_output(output, output_format, scheme, values.paths(model, source), force)
     with terminal.progress_bars() as progress:

@@ -108,7 +108,7 @@ def _total(notices: Sequence["Notice"], noun: str) -> str:
 def written(output: Path, format: str) -> list[tuple[str, str]]:
     fields = [("Written", f"{output} ({format})")]
     if format.startswith("label-studio"):
-        from spanvote.formats.label_studio.writing import setup_path
+        from spanvote.io.formats.label_studio.writing import setup_path
 
         if setup_path(output).exists():
             fields.append(("", f"{setup_path(output)} (the project's labelling setup)"))

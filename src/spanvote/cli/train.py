@@ -14,7 +14,7 @@ from spanvote.cli.summary import with_interval
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
-    from spanvote.tagger.summary import TrainingSummary, Trial
+    from spanvote.tagger.summary import TestResult, TrainingSummary
 
 
 def train(
@@ -59,8 +59,8 @@ def train(
 ) -> None:
     """Train a tagger of entities and relations."""
     import spanvote
-    from spanvote.formats.replacing import check_files, check_place
-    from spanvote.panel import split_name
+    from spanvote.io.replacing import check_files, check_place
+    from spanvote.io.sources import split_name
 
     check_place(output, values.paths(*corpora, test), force)
     with terminal.progress_bars() as progress:
@@ -118,7 +118,7 @@ def _describe(summary: "TrainingSummary") -> Iterator[tuple[str, str]]:
         yield "", "not tuned, since there is too little to hold out"
 
 
-def _describe_test(test: "Trial") -> Iterator[tuple[str, str]]:
+def _describe_test(test: "TestResult") -> Iterator[tuple[str, str]]:
     yield "Test", f"{test.metric} on {counted(test.documents, 'gold document')}, with 95% intervals"
     rows = {
         f"precision {test.precision:.3f}, recall {test.recall:.3f}": test.overall,

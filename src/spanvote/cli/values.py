@@ -9,9 +9,9 @@ from spanvote.errors import UsageError
 from spanvote.progress import Progress
 
 if TYPE_CHECKING:
+    from spanvote.align.scopes import Groups
     from spanvote.corpus import Corpus
-    from spanvote.declarations import Groups
-    from spanvote.panel import Loader
+    from spanvote.io.sources import Loader
 
 
 def pairs(name: str, form: str, given: Iterable[str] | None) -> dict[str, list[str]]:
@@ -38,7 +38,7 @@ def groups(given: list[str] | None, by_folder: bool) -> "Groups":
 
 def with_search_options(method: Any, **settings: Any) -> Any:
     """The method with those of the search's settings that were given."""
-    from spanvote.search import Search
+    from spanvote.methods.search import Search
 
     given = {name: value for name, value in settings.items() if value is not None}
     if given and not isinstance(method, Search):
@@ -75,8 +75,8 @@ def loader(
     names: list[str] | None,
     progress: Progress,
 ) -> "Loader":
-    from spanvote.formats.base import ReadOptions
-    from spanvote.panel import Loader
+    from spanvote.io.base import ReadOptions
+    from spanvote.io.sources import Loader
 
     if "" in (renames := _renames("--name", names)).values():
         raise UsageError("--name must look like OLD=NEW. To drop a source, give --without.")
@@ -86,13 +86,13 @@ def loader(
 
 def paths(*inputs: str | Path | None) -> list[Path]:
     """Where these inputs lie."""
-    from spanvote.panel import split_name, split_pick
+    from spanvote.io.sources import split_name, split_pick
 
     return [Path(split_pick(split_name(str(own))[1])[0]) for own in inputs if own]
 
 
 def gold(loader: "Loader", paths: list[str], empty_gold: Any) -> "Corpus":
-    from spanvote.jobs.gold import join_gold
+    from spanvote.io.gold import join_gold
 
     return join_gold([loader.any_format().corpus(path) for path in paths], empty_gold)
 
@@ -102,15 +102,15 @@ def check_report(path: Path | None, force: bool) -> None:
     if path and (path.suffix.lower() not in (".html", ".htm") or path.is_dir()):
         raise UsageError(f"--report must name a file that ends in .html; got {path}")
     if path:
-        from spanvote.formats.replacing import check_place
+        from spanvote.io.replacing import check_place
 
         check_place(path, (), force)
 
 
 def read_one(source: str, loader: "Loader", rename: list[str] | None) -> "Corpus":
-    from spanvote.jobs.inputs import rename_labels
+    from spanvote.io.sources import split_name
     from spanvote.notices import Notices
-    from spanvote.panel import split_name
+    from spanvote.pipeline.inputs import rename_labels
 
     loader.progress("Reading", 0, 1)
     renames = label_map(rename)

@@ -7,9 +7,9 @@ import polars as pl
 from spanvote import limits
 from spanvote.arrays import Ints
 from spanvote.corpus.draft import Draft
-from spanvote.corpus.text import LINE
 from spanvote.errors import InputError, excerpt
 from spanvote.notices import Place
+from spanvote.text.texts import LINE
 
 TOO_DEEP = f"its JSON nests more than {limits.JSON_DEPTH} levels deep"
 _CONTAINERS = (dict, list)

@@ -15,9 +15,9 @@ from spanvote.corpus.objects import Document
 from spanvote.corpus.records import build_documents, draft_from_records
 from spanvote.corpus.repair import repair
 from spanvote.corpus.schema import SUBMITTED, describe_document, edit_labels
-from spanvote.corpus.text import RecentTexts
 from spanvote.errors import InputError
 from spanvote.notices import Notice, Notices
+from spanvote.text.texts import RecentTexts
 
 
 @dataclass(frozen=True)

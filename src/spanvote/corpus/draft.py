@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import polars as pl
 
-from spanvote.corpus.fragments import Fragments
 from spanvote.notices import Notices, Place
+from spanvote.text.fragments import Fragments
 
 Layout = Literal["documents", "lines", "tokens"]
 """How the file cut its text: into free documents, one a line, or sentences of tokens."""

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Ints, run_starts
-from spanvote.corpus.fragments import Fragments
-from spanvote.corpus.text import Texts
+from spanvote.text.fragments import Fragments
+from spanvote.text.texts import Texts
 
 
 def find_lines(texts: Texts) -> Fragments:

@@ -8,9 +8,9 @@ import polars as pl
 
 from spanvote.arrays import Bools, Ints, mask_of, offsets, run_starts
 from spanvote.corpus.draft import Draft
-from spanvote.corpus.fragments import Fragments
-from spanvote.corpus.text import CARRIAGE_RETURN, LINE_FEED, Texts, text_key
 from spanvote.errors import InputError, excerpt
+from spanvote.text.fragments import Fragments
+from spanvote.text.texts import CARRIAGE_RETURN, LINE_FEED, Texts, text_key
 
 # With fewer shifted entities than this, they may as well be slips in the repeated text.
 _SHIFTED_ENOUGH = 10

@@ -72,3 +72,31 @@ def canonical(values: pl.Series) -> pl.Series:
     odd = values.filter(values.str.contains(r"\\|^[\[{]")).unique()
     plain = [msgspec.json.encode(msgspec.json.decode(own), order="sorted").decode() for own in odd]
     return values.replace(odd, pl.Series(plain, dtype=pl.String)) if plain else values
+
+
+_ADDRESS = r"(?i)^(?:[a-z][a-z0-9+.-]*://|www\.|doi:|10\.[0-9]{4})|\.(?:txt|pdf|html?|xml|docx?)$"
+_MANY = 20
+
+
+def is_provenance(documents: pl.DataFrame) -> bool:
+    """Whether the values are addresses or hardly repeat, or the documents come from a merge."""
+    named = documents.drop_nulls("source")
+    values = named["source"].unique()
+    if not len(values):
+        return False
+    is_unlike_names = values.str.contains(_ADDRESS).all()
+    is_unlike_names |= len(values) >= _MANY and 2 * len(values) > len(named)
+    is_unlike_names |= len(values) > 1 and not named["agreement"].has_nulls()
+    return is_unlike_names and follows_text(named)
+
+
+def follows_text(documents: pl.DataFrame) -> bool:
+    """Whether nearly every `text` has one `source`. Annotators share their texts."""
+    sources = documents.group_by("text").agg(pl.col("source").n_unique())["source"]
+    return 10 * (sources > 1).sum() <= len(sources)
+
+
+def as_metadata(documents: pl.DataFrame) -> pl.DataFrame:
+    return documents.with_columns(
+        with_value("metadata", "source", as_json(pl.col("source"))), source=pl.lit(None, pl.String)
+    )

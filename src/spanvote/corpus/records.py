@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Ints, expand, offsets
+from spanvote.arrays import Ints, expand, lists_by_row, offsets
 from spanvote.corpus.draft import Draft
-from spanvote.corpus.fragments import Fragments
 from spanvote.corpus.objects import Document, Entity, Relation
-from spanvote.corpus.schema import PROPERTIES, lists_by_row
+from spanvote.corpus.schema import PROPERTIES
 from spanvote.errors import InputError
 from spanvote.notices import Place
+from spanvote.text.fragments import Fragments
 
 
 def draft_from_records(documents: Sequence[Any], place: Place) -> Draft:

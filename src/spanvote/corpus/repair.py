@@ -6,7 +6,6 @@ import polars as pl
 from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows, run_starts
 from spanvote.corpus import bounds
 from spanvote.corpus.draft import Draft
-from spanvote.corpus.fragments import Fragments, shape_numbers
 from spanvote.corpus.lines import clip_to_lines, find_lines, line_documents
 from spanvote.corpus.mentions import fit_offsets
 from spanvote.corpus.schema import (
@@ -17,9 +16,10 @@ from spanvote.corpus.schema import (
     describe_document,
     edit_labels,
 )
-from spanvote.corpus.text import WORD, RecentTexts, Texts
 from spanvote.errors import InputError
 from spanvote.notices import Place
+from spanvote.text.fragments import Fragments, shape_numbers
+from spanvote.text.texts import WORD, RecentTexts, Texts
 
 _LEAVES_LINE = "span that leaves its line, cut at the line's end"
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import polars as pl
 
-from spanvote.arrays import Ints
 from spanvote.errors import excerpt
 
 PROPERTIES = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
@@ -78,17 +76,6 @@ def edit_labels(labels: pl.Series, edit: Callable[[str], str | None]) -> pl.Seri
     if all(old == new for old, new in edits.items()):
         return labels
     return labels.cast(pl.String).replace_strict(edits, return_dtype=pl.String).cast(pl.Categorical)
-
-
-def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
-    """A list column that has each item in its row, in order, and null in the other rows."""
-    if not len(rows):
-        return pl.Series("items", dtype=pl.List(items.dtype)).clear(size)
-    lists = (
-        pl.DataFrame({"row": rows.astype(np.int64), "items": items}).group_by("row").agg("items")
-    )
-    every_row = pl.DataFrame({"row": np.arange(size)})
-    return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]
 
 
 def describe_document(documents: pl.DataFrame, row: int) -> str:

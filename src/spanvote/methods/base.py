@@ -8,9 +8,8 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 
 from spanvote.arrays import Ints
-from spanvote.decode import Verdict
 from spanvote.errors import InputError, some_of
-from spanvote.votes import Votes
+from spanvote.votes import CandidateScores, Votes
 
 
 @runtime_checkable
@@ -21,10 +20,10 @@ class Method(Protocol):
     def learns(self) -> bool:
         """Whether the method needs gold, so that its score must be cross-validated."""
 
-    def fit(self, votes: Votes, judge: Any) -> Self:
+    def fit(self, votes: Votes, scorer: Any) -> Self:
         """Learn from the judge's documents alone. Without gold it is `None`, unless it `learns`."""
 
-    def predict(self, votes: Votes) -> Verdict:
+    def predict(self, votes: Votes) -> CandidateScores:
         """Give a verdict on every candidate."""
 
 

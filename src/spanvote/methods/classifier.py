@@ -8,19 +8,18 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.arrays import Ints, mask_of, number_rows, offsets, ratio
-from spanvote.decode import Verdict
 from spanvote.errors import check_choice
-from spanvote.methods import estimators
+from spanvote.evaluation import GoldScorer
+from spanvote.learn import estimators
 from spanvote.methods.base import learned
 from spanvote.methods.voters import WEIGHTS, Voters, needed
-from spanvote.metrics import Judge
-from spanvote.votes import Votes
+from spanvote.votes import CandidateScores, Votes
 
 LAYOUTS = ("one", "per-category", "per-label")
 
 
 @dataclass(frozen=True)
-class Examples:
+class VotePatterns:
     """Each distinct label and set of voters in gold, and how often it was wrong and right."""
 
     label: Ints
@@ -53,7 +52,7 @@ class Classifier(Voters):
     layout: str = "per-label"
     weights: str = "uniform"
 
-    examples_: Examples = learned(None)
+    patterns_: VotePatterns = learned(None)
     estimators_: dict[int, Any] = learned({})
 
     def __post_init__(self) -> None:
@@ -70,19 +69,19 @@ class Classifier(Voters):
     def learns(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
-        super().fit(votes, judge := needed(judge))
-        votes = votes.on(judge.documents)
+    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
+        super().fit(votes, scorer := needed(scorer))
+        votes = votes.on(scorer.documents)
         voters = votes.matrix[:, self._voters(votes)]
-        rows = np.flatnonzero((np.diff(voters.indptr) > 0) & judge.knows(votes))
+        rows = np.flatnonzero((np.diff(voters.indptr) > 0) & scorer.knows(votes))
         pattern, first = _patterns(votes.label[rows], voters[rows])
-        outcomes = np.bincount(2 * pattern + judge.holds(votes)[rows], minlength=2 * len(first))
+        outcomes = np.bincount(2 * pattern + scorer.holds(votes)[rows], minlength=2 * len(first))
         first = rows[first]
-        self.examples_ = Examples(votes.label[first], voters[first], outcomes.reshape(-1, 2))
+        self.patterns_ = VotePatterns(votes.label[first], voters[first], outcomes.reshape(-1, 2))
         self._train()
         return self
 
-    def predict(self, votes: Votes) -> Verdict:
+    def predict(self, votes: Votes) -> CandidateScores:
         places = self._voters(votes)
         voters, label = votes.matrix[:, places], self._label_places(votes)[votes.label]
         support = np.diff(voters.indptr)
@@ -96,11 +95,11 @@ class Classifier(Voters):
                 features = self._features(label[rows], voters[rows])
                 learned_score[models == model] = estimators.probability(estimator, features)
         score = np.where(np.isnan(learned_score[pattern]), score, learned_score[pattern])
-        return Verdict(votes, score, (support > 0) & (score > 0.5), voters=chosen)
+        return CandidateScores(votes, score, (support > 0) & (score > 0.5), voters=chosen)
 
     def state(self) -> dict[str, Any]:
         """The examples stand in for the estimators, which only one scikit-learn release loads."""
-        examples = self.examples_
+        examples = self.patterns_
         voters = np.split(examples.voters.indices, examples.voters.indptr[1:-1])
         rows = zip(examples.label.tolist(), voters, examples.outcomes.tolist(), strict=False)
         stored = [[label, sorted(who.tolist()), *outcomes] for label, who, outcomes in rows]
@@ -119,11 +118,11 @@ class Classifier(Voters):
         voters.check_format()
         if (outcomes < 0).any() or not np.isin(label, range(len(self.labels_))).all():
             raise ValueError("an example is out of range")
-        self.examples_ = Examples(label, voters, outcomes.reshape(-1, 2))
+        self.patterns_ = VotePatterns(label, voters, outcomes.reshape(-1, 2))
         self._train()
 
     def _train(self) -> None:
-        examples, self.estimators_ = self.examples_, {}
+        examples, self.estimators_ = self.patterns_, {}
         models = self._models(examples.label)
         for model in np.unique(models).tolist():
             rows = np.flatnonzero(models == model)

@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from spanvote.arrays import mask_of, ratio
-from spanvote.decode import Verdict
 from spanvote.errors import UsageError, check_choice
+from spanvote.evaluation import GoldScorer
 from spanvote.methods.base import learned
 from spanvote.methods.vote import CHOICES
 from spanvote.methods.voters import Voters, needed
-from spanvote.metrics import Judge
-from spanvote.votes import Votes
+from spanvote.votes import CandidateScores, Votes
 
 
 @dataclass(kw_only=True)
@@ -26,7 +25,7 @@ class Oracle(Voters):
 
     count: str = "present"
 
-    judge_: Judge = learned(None)
+    scorer_: GoldScorer = learned(None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -43,25 +42,25 @@ class Oracle(Voters):
     def learns(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
-        self.judge_ = needed(judge)
-        return super().fit(votes, judge)
+    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
+        self.scorer_ = needed(scorer)
+        return super().fit(votes, scorer)
 
     def state(self) -> dict[str, Any]:
         raise UsageError("the oracle reads the answers, so it cannot be saved as a model")
 
-    def shown(self, judge: Judge) -> Self:
+    def shown(self, scorer: GoldScorer) -> Self:
         """The oracle with the same sources, reading this judge's gold."""
         oracle = copy(self)
-        oracle.judge_ = judge
+        oracle.scorer_ = scorer
         return oracle
 
-    def predict(self, votes: Votes) -> Verdict:
+    def predict(self, votes: Votes) -> CandidateScores:
         places = self._voters(votes)
-        if self.judge_.alignment.spans is not votes.spans:
+        if self.scorer_.alignment.spans is not votes.spans:
             raise UsageError("the oracle reads the answers, so it always needs --gold")
         chosen = mask_of(places, len(votes.sources))
         support = votes.support(chosen)
         share = ratio(support, votes.present(chosen) if self.count == "present" else len(places))
-        score = np.where(self.judge_.holds(votes), 1.0, share)
-        return Verdict(votes, score, (support > 0) & (score == 1), voters=chosen)
+        score = np.where(self.scorer_.holds(votes), 1.0, share)
+        return CandidateScores(votes, score, (support > 0) & (score == 1), voters=chosen)

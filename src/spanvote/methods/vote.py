@@ -7,11 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.arrays import Floats, Ints, mask_of, ratio, row_numbers
-from spanvote.decode import Verdict
 from spanvote.errors import InputError, UsageError, check_choice, some_of
 from spanvote.methods import checks
 from spanvote.methods.voters import WEIGHTS, Voters
-from spanvote.votes import Votes
+from spanvote.votes import CandidateScores, Votes
 
 CHOICES = {
     "tally": ("binary", "non-binary"),
@@ -88,7 +87,7 @@ class Vote(Voters):
     def counts_empty_sources(self) -> bool:
         return self.count == "all"
 
-    def predict(self, votes: Votes) -> Verdict:
+    def predict(self, votes: Votes) -> CandidateScores:
         places = self._voters(votes)
         chosen = mask_of(places, len(votes.sources))
         weights = np.zeros((len(votes.sources), len(votes.labels)))
@@ -106,7 +105,7 @@ class Vote(Voters):
         else:
             share = ratio(support, sources) if self.score == "union" else score
         priority = np.where(support > 0, score, -1) if self.tally == "non-binary" else None
-        return Verdict(votes, share, accepted, priority, chosen)
+        return CandidateScores(votes, share, accepted, priority, chosen)
 
     def _score(self, votes: Votes, weights: Floats, support: Ints, sources: Ints) -> Floats:
         if self.score == "union":

@@ -10,20 +10,20 @@ import numpy as np
 from spanvote.align import Labels
 from spanvote.arrays import Bools, Floats, Ints, mask_of
 from spanvote.errors import InputError, UsageError, some_of
+from spanvote.evaluation import GoldScorer
+from spanvote.evaluation.document_agreement import best_of_groups
 from spanvote.methods import checks
 from spanvote.methods.base import find_sources, learned
-from spanvote.metrics import Judge
-from spanvote.metrics.agreement import best_of_groups
 from spanvote.votes import Votes
 
 WEIGHTS = ("uniform", "expert")
 _NEEDS_GOLD = "this method learns from gold, so it needs --gold"
 
 
-def needed(judge: Judge | None) -> Judge:
-    if judge is None:
+def needed(scorer: GoldScorer | None) -> GoldScorer:
+    if scorer is None:
         raise UsageError(_NEEDS_GOLD)
-    return judge
+    return scorer
 
 
 class _State(msgspec.Struct):
@@ -69,20 +69,20 @@ class Voters:
     def learns(self) -> bool:
         return self.is_weighted or self.best_per_group or self.best is not None
 
-    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
+    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
         chosen = self._named(votes)
-        if judge is None and not self.learns:
+        if scorer is None and not self.learns:
             self.labels_ = votes.labels
             return self
-        judge = needed(judge)
+        scorer = needed(scorer)
         if self.best_per_group:
-            chosen = best_of_groups(votes, judge.source_f1(), chosen)
+            chosen = best_of_groups(votes, scorer.source_f1(), chosen)
         rows = np.flatnonzero(chosen)
         if self.best is not None:
-            rows = np.sort(rows[np.argsort(-judge.source_f1()[rows], kind="stable")[: self.best]])
+            rows = np.sort(rows[np.argsort(-scorer.source_f1()[rows], kind="stable")[: self.best]])
         self.sources_, self.labels_ = tuple(votes.sources[row] for row in rows), votes.labels
         if self.is_weighted:
-            by_label = iter(judge.label_f1()[rows].T.tolist())
+            by_label = iter(scorer.label_f1()[rows].T.tolist())
             self.weights_ = {
                 kind: {label: next(by_label) for label in labels}
                 for kind, labels in votes.labels.by_kind.items()

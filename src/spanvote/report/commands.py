@@ -5,19 +5,19 @@ from pathlib import Path
 
 from spanvote.arrays import Floats
 from spanvote.corpus import Corpus
-from spanvote.decode import Verdict
-from spanvote.jobs.deciding import Decision
-from spanvote.jobs.job import Job
+from spanvote.evaluation.agreement import Agreement, measure_agreement
+from spanvote.evaluation.comparison import Comparison
+from spanvote.evaluation.document_agreement import document_agreement, representatives
+from spanvote.io.page import Report
 from spanvote.methods import Consensus
-from spanvote.metrics.agreement import document_agreement, representatives
+from spanvote.methods.search import Search
+from spanvote.methods.validation import Quality, ScoredFold
+from spanvote.pipeline.deciding import Decision
+from spanvote.pipeline.job import Job
+from spanvote.pipeline.summary import Summary
 from spanvote.progress import Progress
 from spanvote.report.findings import Figure, Findings
-from spanvote.results.comparison import Comparison
-from spanvote.results.concord import Agreement, measure_agreement
-from spanvote.results.page import Report
-from spanvote.results.summary import Summary
-from spanvote.search import Search
-from spanvote.validation import Attempt, Quality
+from spanvote.votes import CandidateScores
 from spanvote.wording import against_best_source, counted
 
 _NO_GOLD = (
@@ -30,7 +30,7 @@ def report_merge(
     decision: Decision, output: Corpus | None, summary: Summary, progress: Progress
 ) -> Report:
     """Without `output`, the decision is only that on the sample of a merge in shards."""
-    job, evidence, quality = decision.job, decision.fit.evidence, decision.fit.quality
+    job, validation, quality = decision.job, decision.fit.validation, decision.fit.quality
     concord = measure_agreement(job, decision.ruling.agreement, summary.estimates)
     kept = [counted(summary.entities.kept, "entity", "entities")]
     kept += [counted(summary.relations.kept, "relation")] if summary.relations.read else []
@@ -63,8 +63,8 @@ def report_merge(
         decision.wanted,
         decision.origin.files,
         concord.notices,
-        attempts=(evidence.unseen or [evidence.direct]) if evidence else (),
-        are_fair=evidence is None or bool(evidence.unseen),
+        scored_folds=(validation.unseen or [validation.direct]) if validation else (),
+        are_fair=validation is None or bool(validation.unseen),
         min_score=decision.fit.min_score,
         output=output,
         history=decision.fit.method.history_ if isinstance(decision.fit.method, Search) else (),
@@ -75,13 +75,13 @@ def report_merge(
 def report_comparison(
     comparison: Comparison,
     job: Job,
-    attempts: Mapping[str, Sequence[Attempt]],
+    scored_folds: Mapping[str, Sequence[ScoredFold]],
     history: Sequence[float],
     files: tuple[Path, ...],
     progress: Progress,
 ) -> Report:
-    assert job.judge is not None
-    agreement = document_agreement(job.votes, representatives(job.votes, job.judge))
+    assert job.scorer is not None
+    agreement = document_agreement(job.votes, representatives(job.votes, job.scorer))
     concord = measure_agreement(job, agreement, Consensus().fit(job.votes).estimates_)
     source, methods = comparison.rows[0], [row for row in comparison.rows if row.kind == "method"]
     best = max(methods, key=lambda row: row.f1, default=None)
@@ -113,10 +113,10 @@ def report_comparison(
         concord,
         agreement,
         None,
-        job.judge.documents,
+        job.scorer.documents,
         files,
         comparison.notices,
-        attempts=attempts[best.name] if best else (),
+        scored_folds=scored_folds[best.name] if best else (),
         history=history,
         rows=comparison.rows,
     )
@@ -124,7 +124,7 @@ def report_comparison(
 
 
 def report_agreement(
-    concord: Agreement, job: Job, verdict: Verdict, agreement: Floats, progress: Progress
+    concord: Agreement, job: Job, verdict: CandidateScores, agreement: Floats, progress: Progress
 ) -> Report:
     figures = [
         Figure(f"{own.exact:.2f}", f"F1 between sources on {own.kind}", "exact matches")
@@ -178,7 +178,7 @@ def _what_was_read(summary: Summary) -> str:
 
 
 def _measured(quality: Quality, job: Job) -> str:
-    assert job.judge is not None
+    assert job.scorer is not None
     where = f"{quality.metric} on {counted(quality.documents, 'gold document')}"
     if quality.merged is None or quality.gain is None:
         return (
@@ -192,9 +192,9 @@ def _measured(quality: Quality, job: Job) -> str:
 
 def _with_coverage(source: str, job: Job) -> str:
     """What a source did not see counts as missed, which a reader must know."""
-    assert job.judge is not None
+    assert job.scorer is not None
     seen = job.votes.seen[:, [job.votes.sources.index(source)]].toarray().ravel()
-    share = seen[job.judge.documents].mean()
+    share = seen[job.scorer.documents].mean()
     return source if share == 1 else f"{source}, which saw only {share:.0%} of the gold"
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from spanvote.arrays import Bools, Floats
 from spanvote.corpus import Corpus
-from spanvote.decode import Verdict
-from spanvote.jobs.job import Job
-from spanvote.metrics import Counts
+from spanvote.evaluation import Counts
+from spanvote.evaluation.agreement import Agreement
+from spanvote.evaluation.comparison import Row
+from spanvote.methods.validation import ScoredFold, joined_outcomes
 from spanvote.notices import Notice
-from spanvote.results.comparison import Row
-from spanvote.results.concord import Agreement
-from spanvote.validation import Attempt, joined_outcomes
+from spanvote.pipeline.job import Job
+from spanvote.votes import CandidateScores
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Findings:
-    """verdict: on all documents. `attempts` replace it on those that have gold.
+    """verdict: on all documents. `scored_folds` replace it on those that have gold.
 
     are_fair: whether the attempts are out of sample.
     shown: the documents that the viewer may quote.
@@ -38,12 +38,12 @@ class Findings:
     sentences: list[str]
     job: Job
     concord: Agreement
-    agreement: Floats
-    verdict: Verdict | None
+    by_document: Floats
+    verdict: CandidateScores | None
     shown: Bools
     files: tuple[Path, ...]
     notices: Sequence[Notice]
-    attempts: Sequence[Attempt] = ()
+    scored_folds: Sequence[ScoredFold] = ()
     are_fair: bool = True
     min_score: float = 0.0
     history: Sequence[float] = ()
@@ -52,4 +52,4 @@ class Findings:
 
     @cached_property
     def outcomes(self) -> Counts | None:
-        return joined_outcomes(self.attempts, self.min_score) if self.attempts else None
+        return joined_outcomes(self.scored_folds, self.min_score) if self.scored_folds else None

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from spanvote.arrays import Bools, Floats
-from spanvote.metrics.metric import Outcome
+from spanvote.evaluation.metric import Outcome
 from spanvote.report.findings import Findings
 
 # From the palette of Okabe and Ito, which readers with any common colour blindness tell apart.
@@ -86,21 +86,21 @@ def _agreement(findings: Findings) -> Iterator[Plot]:
 
 
 def _f1_by_agreement(findings: Findings) -> Iterator[Plot]:
-    judge, outcomes = findings.job.judge, findings.outcomes
-    if judge is None or outcomes is None:
+    scorer, outcomes = findings.job.scorer, findings.outcomes
+    if scorer is None or outcomes is None:
         return
-    docs = np.flatnonzero(judge.documents & ~np.isnan(findings.agreement))
+    docs = np.flatnonzero(scorer.documents & ~np.isnan(findings.by_document))
     if len(docs) < 2:
         return
-    docs = docs[np.lexsort((findings.job.votes.rank[docs], -findings.agreement[docs]))]
-    table = outcomes.by_document(len(judge.documents))
+    docs = docs[np.lexsort((findings.job.votes.rank[docs], -findings.by_document[docs]))]
+    table = outcomes.by_document(len(scorer.documents))
     sizes = np.unique(np.linspace(1, len(docs), _POINTS).astype(int))
     # A few documents swing too much to tell anything.
     sizes = sizes[sizes >= min(len(docs) // 4, 15)]
     axes = _axes("Gold documents taken", "F1 of the merge")
     for order, name, style in ((docs, "Highest first", "-"), (docs[::-1], "Lowest first", "--")):
         parts = np.array([table[rows].sum(axis=0) for rows in np.split(order, sizes)[:-1]])
-        f1 = judge.metric.f1(parts.cumsum(axis=0).reshape(len(sizes), -1, len(Outcome)))
+        f1 = scorer.metric.f1(parts.cumsum(axis=0).reshape(len(sizes), -1, len(Outcome)))
         axes.plot(sizes, f1, style, color=_BLUE if style == "-" else _ORANGE, label=name)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     caption = (
@@ -112,16 +112,16 @@ def _f1_by_agreement(findings: Findings) -> Iterator[Plot]:
 
 def _scored_candidates(findings: Findings) -> tuple[Floats, Bools]:
     scores, right = [], []
-    for own in findings.attempts:
+    for own in findings.scored_folds:
         votes = own.verdict.votes
-        counted = own.judge.counted[votes.label] & own.judge.knows(votes)
+        counted = own.scorer.counted[votes.label] & own.scorer.knows(votes)
         scores.append(own.verdict.score[counted])
-        right.append(own.judge.holds(votes)[counted])
+        right.append(own.scorer.holds(votes)[counted])
     return np.concatenate(scores), np.concatenate(right)
 
 
 def _reliability(findings: Findings) -> Iterator[Plot]:
-    if not findings.attempts:
+    if not findings.scored_folds:
         return
     scores, right = _scored_candidates(findings)
     bins = np.minimum((scores * 10).astype(int), 9)

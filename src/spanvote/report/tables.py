@@ -10,7 +10,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from spanvote.arrays import Floats
-from spanvote.metrics.results import Result
+from spanvote.evaluation.scores import Result
 from spanvote.report.findings import Findings
 
 MOST_ROWS = 300
@@ -49,9 +49,9 @@ def short(name: str) -> str:
 def source_table(findings: Findings) -> Table:
     job, concord = findings.job, findings.concord
     on_gold: dict[str, float] = {}
-    if (judge := job.judge) is not None:
-        totals = judge.source_totals(seen_only=True)
-        scores = zip(job.votes.sources, judge.metric.f1(totals).tolist(), totals, strict=True)
+    if (scorer := job.scorer) is not None:
+        totals = scorer.source_totals(seen_only=True)
+        scores = zip(job.votes.sources, scorer.metric.f1(totals).tolist(), totals, strict=True)
         on_gold = {name: f1 for name, f1, own in scores if own.any()}
     rows = sorted(concord.sources, key=lambda row: -on_gold.get(row.source, -1))
     notes: dict[str, str] = {}
@@ -79,8 +79,8 @@ def label_table(findings: Findings) -> Table:
     job = findings.job
     rows = sorted(findings.concord.labels, key=lambda own: (own.kind, -own.annotations))
     measured = {}
-    if job.judge is not None and findings.outcomes is not None:
-        measured = Result(findings.outcomes.total(), job.judge).labels
+    if job.scorer is not None and findings.outcomes is not None:
+        measured = Result(findings.outcomes.total(), job.scorer).labels
     scores = [measured.get(row.kind, {}).get(str(row.label)) for row in rows]
     kept = {}
     if findings.output is not None:

@@ -10,9 +10,10 @@ import numpy as np
 
 from spanvote.align import Marks, Spans
 from spanvote.arrays import Bools, Floats, Ints
-from spanvote.decode import Verdict, decode, expected_errors
 from spanvote.report.findings import Findings
 from spanvote.report.tables import short
+from spanvote.votes import CandidateScores, decode
+from spanvote.votes.decoding import expected_errors
 
 MOST_DOCUMENTS = 200
 MOST_CHARACTERS = 5000
@@ -33,15 +34,15 @@ class Viewer:
 
 @dataclass(frozen=True)
 class _Ruling:
-    verdict: Verdict
+    verdict: CandidateScores
     kept: Bools
     asked: Ints
     is_gold: Bools | None
 
     @staticmethod
-    def of(verdict: Verdict, findings: Findings, has_gold: bool) -> "_Ruling":
-        votes, judge = verdict.votes, findings.job.judge
-        is_gold = judge.holds(votes) if judge and has_gold else None
+    def of(verdict: CandidateScores, findings: Findings, has_gold: bool) -> "_Ruling":
+        votes, scorer = verdict.votes, findings.job.scorer
+        is_gold = scorer.holds(votes) if scorer and has_gold else None
         asked = votes.present(votes.active)
         return _Ruling(verdict, decode(verdict, findings.min_score), asked, is_gold)
 
@@ -49,7 +50,7 @@ class _Ruling:
 def pack_documents(findings: Findings) -> Viewer:
     size = len(findings.shown)
     rulings, ruling_of, errors = list[_Ruling](), np.full(size, -1), np.zeros(size)
-    parts = [(own.verdict, own.judge.documents, True) for own in findings.attempts]
+    parts = [(own.verdict, own.scorer.documents, True) for own in findings.scored_folds]
     for verdict, documents, has_gold in [(findings.verdict, findings.shown, False), *parts]:
         if verdict is not None:
             ruling_of[documents] = len(rulings)
@@ -111,7 +112,7 @@ class _Entry:
         for row in rejected[likeliest].tolist():
             self._add_candidate(row)
         text, name = (alignment.documents[column][doc] for column in ("text", "id"))
-        agreement = float(findings.agreement[doc])
+        agreement = float(findings.by_document[doc])
         return {
             "id": f"no. {doc + 1:,}" if name is None else short(name),
             "text": text[:MOST_CHARACTERS],

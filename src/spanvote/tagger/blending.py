@@ -9,14 +9,14 @@ from scipy import sparse
 
 from spanvote.arrays import Bools, Floats, Ints
 from spanvote.errors import UsageError
-from spanvote.tagger.chains import Chains
+from spanvote.learn.chains import Chains
 
 SPREADS = ("proportional", "even")
 _LEAST = 1e-12
 
 
 @dataclass(frozen=True)
-class Opinion:
+class TagProbabilities:
     """One model's probabilities, tokens × its own tags.
 
     column: for each tag of the full set, the model's tag that stands for it.
@@ -41,20 +41,20 @@ class Opinion:
         return self.probabilities[:, self.column] * (guide / (guide @ together)[:, self.column])
 
 
-def blend(opinions: Sequence[Opinion], spread: str) -> Floats:
+def blend(outputs: Sequence[TagProbabilities], spread: str) -> Floats:
     """The mean probability of each tag of the full set, tokens × tags.
 
     The models that have every tag guide the proportional spread. If there is none, each tag's
     guide is the mean of the models that know its label.
     """
-    coarse = [own for own in opinions if not own.is_full]
-    even = np.ones((1, len(opinions[0].column)))
-    total = np.zeros((len(opinions[0].probabilities), even.size))
-    for own in opinions:
+    coarse = [own for own in outputs if not own.is_full]
+    even = np.ones((1, len(outputs[0].column)))
+    total = np.zeros((len(outputs[0].probabilities), even.size))
+    for own in outputs:
         if own.is_full:
             total += own.probabilities[:, own.column]
     guide = total + _LEAST
-    if len(coarse) == len(opinions):
+    if len(coarse) == len(outputs):
         guide += sum(own.spread(even) * ~own.lacks for own in coarse)
         guide /= np.maximum(sum(~own.lacks for own in coarse), 1)
         guide[:, 0] = np.maximum(1 - guide[:, 1:].sum(axis=1), _LEAST)
@@ -62,7 +62,7 @@ def blend(opinions: Sequence[Opinion], spread: str) -> Floats:
         # An even spread of O over the labels that a model lacks would put entities everywhere.
         guided = spread != "even" or own.lacks.any()
         total += own.spread(guide if guided else even)
-    return total / len(opinions)
+    return total / len(outputs)
 
 
 def check_o_weight(o_weight: float) -> None:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from spanvote.arrays import Floats, Ints
 from spanvote.errors import InputError, UsageError, check_choice
-from spanvote.tagger.blending import SPREADS, Opinion, best_tags, blend, check_o_weight
-from spanvote.tagger.chains import Chains
+from spanvote.learn.chains import Chains
+from spanvote.tagger.blending import SPREADS, TagProbabilities, best_tags, blend, check_o_weight
 from spanvote.tagger.tags import Role, TagSet
 
 _ROLES = {"B": Role.BEGIN, "I": Role.INSIDE, "E": Role.LAST, "L": Role.LAST}
@@ -63,7 +63,7 @@ def combine_tags(
     if is_iob2:
         legal[:, ~tagset.continues] = True
 
-    opinions = []
+    outputs = []
     for number, ((array, _), tags) in enumerate(zip(given, parsed, strict=True)):
         probabilities = _checked(array, len(tags), number)
         if _is_iob2(tags) and not is_iob2:
@@ -72,12 +72,14 @@ def combine_tags(
         # A tag that the model never gives, such as I for a label of single words, has no chance.
         missing = np.flatnonzero(column < 0)
         column[missing] = len(tags) + np.arange(len(missing))
-        opinions.append(Opinion(np.pad(probabilities, ((0, 0), (0, len(missing)))), column[used]))
-    sizes = [len(opinion.probabilities) for opinion in opinions]
+        outputs.append(
+            TagProbabilities(np.pad(probabilities, ((0, 0), (0, len(missing)))), column[used])
+        )
+    sizes = [len(output.probabilities) for output in outputs]
     if len(set(sizes)) > 1:
         raise InputError(f"the models must share their tokens, and have {sizes} rows.")
     chains = Chains(np.array(sizes[:1]))
-    best = used[best_tags(blend(opinions, spread), chains, legal[np.ix_(used, used)], o_weight)]
+    best = used[best_tags(blend(outputs, spread), chains, legal[np.ix_(used, used)], o_weight)]
     suffixes = [f"-{label}" if label else "" for label in labels.values()]
     names = ["O", *(letter + suffix for suffix in suffixes for letter in "BIES")]
     return [names[tag] for tag in best]

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanvote.arrays import Bools, Ints, expand, occurrence, run_starts
-from spanvote.corpus.fragments import Fragments
-from spanvote.corpus.words import Prints, mix
 from spanvote.tagger.tags import Role, TagSet
+from spanvote.text.fragments import Fragments
+from spanvote.text.hashes import Hashes, mix
 
 LARGEST_TANGLE = 8
 
@@ -58,7 +58,7 @@ class Mentions:
         opens = run_starts(self.owner) | (np.diff(self.token, prepend=-2) != 1)
         return Fragments(self.owner[opens], self.token[opens], self.token[np.roll(opens, -1)] + 1)
 
-    def prints(self) -> Prints:
+    def hashes(self) -> Hashes:
         return mix(np.add.reduceat(mix(self.token), self.starts), self.label)
 
 
@@ -147,15 +147,15 @@ def holdable(mentions: Mentions, labels: int, chain: Ints) -> Bools:
     order = np.argsort(first, kind="stable")
     tangle = np.empty(len(mentions), np.int64)
     tangle[order] = np.cumsum(first[order] > np.append(-1, np.maximum.accumulate(last[order]))[:-1])
-    order = np.lexsort((mentions.prints(), first, -np.bincount(mentions.owner)))
+    order = np.lexsort((mentions.hashes(), first, -np.bincount(mentions.owner)))
     rank = np.empty(len(mentions), np.int64)
     rank[order] = occurrence(tangle[order])
     tagset, held = TagSet(labels, tangled=True), np.zeros(len(mentions), bool)
     for turn in range(min(rank.max(initial=0) + 1, LARGEST_TANGLE)):
         tried = held | (rank == turn)
-        trial = mentions.where(tried)
-        found = decode(encode(trial, tagset, len(chain)), tagset, chain)
-        wrong = ~np.isin(trial.prints(), found.prints())
-        wrong |= occurrence(np.unique(trial.prints(), return_inverse=True)[1]) > 0
+        tested = mentions.where(tried)
+        found = decode(encode(tested, tagset, len(chain)), tagset, chain)
+        wrong = ~np.isin(tested.hashes(), found.hashes())
+        wrong |= occurrence(np.unique(tested.hashes(), return_inverse=True)[1]) > 0
         held |= tried & ~np.isin(tangle, tangle[tried][wrong])
     return held

@@ -8,12 +8,12 @@ import polars as pl
 from spanvote.arrays import Floats, Ints
 from spanvote.corpus.schema import ENTITIES, conform
 from spanvote.errors import check_choice
-from spanvote.tagger.blending import SPREADS, Opinion, best_tags, blend
-from spanvote.tagger.calibration import Calibration
-from spanvote.tagger.chains import Chains
-from spanvote.tagger.crf import Weights
+from spanvote.learn.calibration import Calibration
+from spanvote.learn.chains import Chains
+from spanvote.learn.crf import CrfWeights
+from spanvote.tagger.blending import SPREADS, TagProbabilities, best_tags, blend
 from spanvote.tagger.encoding import decode
-from spanvote.tagger.features import token_traits
+from spanvote.tagger.features import token_features
 from spanvote.tagger.tags import TagSet
 from spanvote.tagger.tokens import Tokens
 
@@ -25,7 +25,7 @@ class Member:
     """groups: for each label, its number among the labels that this member was trained on."""
 
     groups: tuple[int, ...]
-    weights: Weights
+    weights: CrfWeights
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,16 @@ class EntityModel:
         found = []
         for rows in tokens.batches(_BATCH):
             batch = tokens.take(rows)
-            found.append(self.read(batch, blend(self.opinions(batch), self.spread)))
+            found.append(self.read(batch, blend(self.outputs(batch), self.spread)))
         return pl.concat([ENTITIES.to_frame(), *found])
 
-    def opinions(self, tokens: Tokens) -> list[Opinion]:
-        features, chains = token_traits(tokens).present(self.keys), Chains(tokens.chain_lengths)
+    def outputs(self, tokens: Tokens) -> list[TagProbabilities]:
+        features, chains = token_features(tokens).present(self.keys), Chains(tokens.chain_lengths)
         columns = map(self._columns, self.members)
         return [
-            Opinion(member.weights.probabilities(features, column.max() + 1, chains), column)
+            TagProbabilities(
+                member.weights.probabilities(features, column.max() + 1, chains), column
+            )
             for member, column in zip(self.members, columns, strict=True)
         ]
 

@@ -6,32 +6,33 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Ints, expand, offsets
-from spanvote.corpus.words import Prints, Words, mix
-from spanvote.methods.traits import Traits
+from spanvote.learn.features import SparseFeatures
 from spanvote.tagger.tokens import Tokens
+from spanvote.text.hashes import Hashes, mix
+from spanvote.text.words import Words
 
 _LONGEST_WORD = 40
 _GROUP = 3
 
 
-def prints(strings: pl.Series, cased: bool = False) -> Prints:
+def hashes(strings: pl.Series, cased: bool = False) -> Hashes:
     """A fingerprint for each string."""
     words = Words(strings)
-    return words.prints(*words.text_places, cased)
+    return words.hashes(*words.text_places, cased)
 
 
 @dataclass(frozen=True)
 class Spelling:
     """Fingerprints of each token in lower case, of its shape such as `Aa`, and of its ending."""
 
-    word: Prints
-    shape: Prints
-    ending: Prints
+    word: Hashes
+    shape: Hashes
+    ending: Hashes
 
     @staticmethod
     def of(tokens: Tokens) -> "Spelling":
         words, which = tokens.words, tokens.word
-        columns = prints(words), prints(_shapes(words, "+"), True), prints(words.str.tail(3))
+        columns = hashes(words), hashes(_shapes(words, "+"), True), hashes(words.str.tail(3))
         return Spelling(*(column[which] for column in columns))
 
 
@@ -41,19 +42,19 @@ def _shapes(words: pl.Series, repeat: str) -> pl.Series:
     return words
 
 
-def token_traits(tokens: Tokens) -> Traits:
+def token_features(tokens: Tokens) -> SparseFeatures:
     own, beside, words = Spelling.of(tokens), tokens.beside, tokens.words
     by_word = {
-        "cased": prints(words, cased=True),
-        "long shape": prints(_shapes(words.str.head(6), ""), cased=True),
-        **{f"prefix {size}": prints(words.str.head(size)) for size in (2, 3, 4)},
-        **{f"suffix {size}": prints(words.str.tail(size)) for size in (1, 2, 4, 5)},
+        "cased": hashes(words, cased=True),
+        "long shape": hashes(_shapes(words.str.head(6), ""), cased=True),
+        **{f"prefix {size}": hashes(words.str.head(size)) for size in (2, 3, 4)},
+        **{f"suffix {size}": hashes(words.str.tail(size)) for size in (1, 2, 4, 5)},
     }
     joins = mix(tokens.joined, beside(tokens.joined.astype(np.int8), 1))
     compound = np.cumsum(~tokens.joined) - 1
     first = np.flatnonzero(~tokens.joined)
     last = np.append(first, len(tokens))[1:] - 1
-    columns: dict[str, Ints | Prints] = {
+    columns: dict[str, Ints | Hashes] = {
         "bias": np.zeros(len(tokens), np.int8),
         **{name: column[tokens.word] for name, column in by_word.items()},
         "word": own.word,
@@ -72,14 +73,16 @@ def token_traits(tokens: Tokens) -> Traits:
         columns[f"pair {step}"] = mix(own.word, beside(own.word, step))
     for number, column in enumerate(tokens.parse.T):
         columns |= {f"parse {number} {step}": beside(column, step) for step in (-1, 0, 1)}
-    return Traits.joined(Traits.of(len(tokens), columns), _letter_groups(tokens))
+    return SparseFeatures.joined(SparseFeatures.of(len(tokens), columns), _letter_groups(tokens))
 
 
-def _letter_groups(tokens: Tokens) -> Traits:
+def _letter_groups(tokens: Tokens) -> SparseFeatures:
     """Every run of a few characters inside each token."""
     words = Words(tokens.words.str.head(_LONGEST_WORD))
     start, end = words.text_places
     counts = np.maximum(end - start - _GROUP + 1, 0)
     place, first = expand(start, start + counts)[1], offsets(counts)
     token, group = expand(first[tokens.word], first[tokens.word + 1])
-    return Traits.some(len(tokens), "letters", token, words.prints(place, place + _GROUP)[group])
+    return SparseFeatures.some(
+        len(tokens), "letters", token, words.hashes(place, place + _GROUP)[group]
+    )

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Ints, expand, new_positions
-from spanvote.corpus.words import Prints, mix
-from spanvote.methods.traits import Traits
+from spanvote.learn.features import SparseFeatures
 from spanvote.tagger.encoding import Mentions
-from spanvote.tagger.features import Spelling, prints
+from spanvote.tagger.features import Spelling, hashes
 from spanvote.tagger.tokens import Tokens
+from spanvote.text.hashes import Hashes, mix
 
 FARTHEST = 30
 _COVERED = 0.99
@@ -35,9 +35,9 @@ class Ends:
         mentions = Mentions.of(tokens.touched(entities), names.rank("dense").to_numpy() - 1)
         first, last = mentions.edges
         self.tokens, self._spelling = tokens, Spelling.of(tokens)
-        self._two = prints(tokens.words.str.tail(2))[tokens.word]
-        self._stem = prints(tokens.words.str.head(5))[tokens.word]
-        labels = prints(names.unique().sort())[mentions.label]
+        self._two = hashes(tokens.words.str.tail(2))[tokens.word]
+        self._stem = hashes(tokens.words.str.head(5))[tokens.word]
+        labels = hashes(names.unique().sort())[mentions.label]
         strings = np.add.reduceat(self._spelling.word[mentions.token], mentions.starts)
         self.row = np.lexsort((labels, strings, last, first))
         self.place = new_positions(self.row, len(self.row))
@@ -62,7 +62,7 @@ class Ends:
         left, right = expand(after, np.minimum.reduce(limits))
         return np.column_stack([left, right]).ravel(), np.column_stack([right, left]).ravel()
 
-    def traits(self, head: Ints, tail: Ints) -> Traits:
+    def features(self, head: Ints, tail: Ints) -> SparseFeatures:
         tokens, own, size = self.tokens, self._spelling, len(head)
         left, right, forward = np.minimum(head, tail), np.maximum(head, tail), head < tail
         start, end = self.last[left] + 1, self.first[right]
@@ -70,17 +70,17 @@ class Ends:
         apart = np.minimum(right - left, 5)
         kind = mix(self.label[head], self.label[tail], forward)
 
-        def word(token: Ints, step: int = 0) -> Prints:
+        def word(token: Ints, step: int = 0) -> Hashes:
             return self._beside(own.word, token, step)
 
-        def label(end: Ints, step: int) -> Prints:
+        def label(end: Ints, step: int) -> Hashes:
             there = np.clip(end + step, 0, len(self.row) - 1)
             return self.label[there] * (
                 (self.sentence[there] == self.sentence[end]) & (there != end)
             )
 
         before_right, after_left = word(end, -1), word(start - 1, 1)
-        columns: dict[str, Ints | Prints] = {
+        columns: dict[str, Ints | Hashes] = {
             "bias": np.zeros(size, np.int8),
             "distance": distance,
             "apart": apart,
@@ -111,9 +111,9 @@ class Ends:
         if tokens.parse.size:
             columns |= self._syntax(head, tail)
         pair, token = expand(start, np.clip(end, start, start + _WORDS_BETWEEN))
-        between = Traits.some(size, "between", pair, own.word[token])
-        plain = Traits.joined(Traits.of(size, columns), between)
-        keyed = Traits(plain.owner, mix(plain.key, forward[plain.owner]), plain.value, size)
+        between = SparseFeatures.some(size, "between", pair, own.word[token])
+        plain = SparseFeatures.joined(SparseFeatures.of(size, columns), between)
+        keyed = SparseFeatures(plain.owner, mix(plain.key, forward[plain.owner]), plain.value, size)
         extra = {
             "strings": mix(self.string[head], self.string[tail]),
             "stem and link": mix(self._stem[self.first[head]], before_right, forward),
@@ -122,9 +122,9 @@ class Ends:
             "head alone": self._stem[self.first[head]],
             "same": self.string[head] == self.string[tail],
         }
-        return Traits.joined(keyed.crossed(kind), Traits.of(size, extra))
+        return SparseFeatures.joined(keyed.crossed(kind), SparseFeatures.of(size, extra))
 
-    def _beside(self, values: Prints, token: Ints, step: int) -> Prints:
+    def _beside(self, values: Hashes, token: Ints, step: int) -> Hashes:
         there, sentence = np.clip(token + step, 0, len(values) - 1), self.tokens.sentence
         return values[there] * ((sentence[there] == sentence[token]) & (there == token + step))
 
@@ -136,7 +136,7 @@ class Ends:
             root = np.where((above >= first) & (above <= last), above, root)
         return root
 
-    def _syntax(self, head: Ints, tail: Ints) -> dict[str, Ints | Prints]:
+    def _syntax(self, head: Ints, tail: Ints) -> dict[str, Ints | Hashes]:
         """How many steps up the parse tree lead from each end to where the two meet."""
         paths = []
         for end in (head, tail):

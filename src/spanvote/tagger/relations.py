@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from spanvote.corpus.schema import RELATIONS, conform
-from spanvote.tagger.calibration import Calibration
-from spanvote.tagger.crf import Weights
+from spanvote.learn.calibration import Calibration
+from spanvote.learn.crf import CrfWeights
 from spanvote.tagger.pairs import FARTHEST, Ends, Reach
 
 _BATCH = 50_000
@@ -15,7 +15,7 @@ LOWEST_CUT = 0.02
 
 
 @dataclass(frozen=True)
-class Cut:
+class RelationThreshold:
     """The least confidence of a relation that is kept, and how confidence becomes a score."""
 
     least: float
@@ -29,9 +29,9 @@ class RelationModel:
     labels: tuple[str, ...]
     reach: Reach
     keys: np.ndarray
-    weights: Weights
-    found: Cut
-    given: Cut
+    weights: CrfWeights
+    found: RelationThreshold
+    given: RelationThreshold
 
     def check(self) -> None:
         within = 0 < self.reach.entities <= FARTHEST and 0 <= self.reach.sentences < 2**31
@@ -45,7 +45,7 @@ class RelationModel:
         tables = [RELATIONS.to_frame()]
         for start in range(0, len(heads), _BATCH):
             head, tail = heads[start : start + _BATCH], tails[start : start + _BATCH]
-            features = ends.traits(head, tail).present(self.keys)
+            features = ends.features(head, tail).present(self.keys)
             chances = self.weights.probabilities(features, len(self.labels) + 1, None)[:, 1:]
             columns = {
                 "doc": ends.doc[head],
@@ -65,6 +65,6 @@ def discounted(candidates: pl.DataFrame, entities: pl.DataFrame) -> pl.DataFrame
     return candidates.with_columns(pl.col("score") * (head * tail).sqrt())
 
 
-def kept(candidates: pl.DataFrame, cut: Cut) -> pl.DataFrame:
+def kept(candidates: pl.DataFrame, cut: RelationThreshold) -> pl.DataFrame:
     relations = candidates.filter(pl.col("score") >= cut.least)
     return relations.with_columns(score=cut.calibration.apply(relations["score"].to_numpy()))

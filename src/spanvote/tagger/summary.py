@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from spanvote.metrics.intervals import Estimate
+from spanvote.evaluation.intervals import Estimate
 from spanvote.notices import Notice
 
 
 @dataclass(frozen=True)
-class Trial:
+class TestResult:
     """The tagger's scores on the test's gold.
 
     documents: those that count. `in_training` more do not, since the tagger has seen them.
@@ -47,5 +47,5 @@ class TrainingSummary:
     relation_cut: float | None
     held_out: int
     spacy: str | None
-    test: Trial | None
+    test: TestResult | None
     notices: tuple[Notice, ...]

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools, Ints, offsets, run_starts
-from spanvote.corpus.fragments import Fragments
-from spanvote.corpus.text import LINE_FEED, Texts
-from spanvote.corpus.words import Prints, Words
+from spanvote.text.fragments import Fragments
+from spanvote.text.hashes import Hashes
+from spanvote.text.texts import LINE_FEED, Texts
+from spanvote.text.words import Words
 
 LONGEST_SENTENCE = 500
 _CHAIN = 250
@@ -39,7 +40,7 @@ class Tokens:
     joined: Bools
     sentence: Ints
     chain: Ints
-    parse: Prints
+    parse: Hashes
     governor: Ints
 
     def __len__(self) -> int:
@@ -62,7 +63,7 @@ class Tokens:
     def chain_lengths(self) -> Ints:
         return np.diff(np.flatnonzero(run_starts(self.chain)), append=len(self))
 
-    def beside(self, values: Ints | Prints, step: int) -> Prints:
+    def beside(self, values: Ints | Hashes, step: int) -> Hashes:
         """For each token, the value so many tokens on, or 0 if that is outside its sentence."""
         there = np.arange(len(self)) + step
         inside = (there >= 0) & (there < len(self))

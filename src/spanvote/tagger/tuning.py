@@ -7,18 +7,18 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import gaussian_filter1d
 
+from spanvote.api.score import score
 from spanvote.arrays import Bools, Floats, Ints, new_positions
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, RELATIONS, conform
-from spanvote.metrics import Metric
+from spanvote.evaluation import Metric
+from spanvote.learn.calibration import Calibration
 from spanvote.tagger.blending import SPREADS, blend
-from spanvote.tagger.calibration import Calibration
 from spanvote.tagger.entities import EntityModel
-from spanvote.tagger.examples import Examples
 from spanvote.tagger.pairs import Ends
-from spanvote.tagger.relations import Cut, RelationModel, discounted
+from spanvote.tagger.relations import RelationModel, RelationThreshold, discounted
 from spanvote.tagger.tokens import Tokens
-from spanvote.verbs.scoring import score
+from spanvote.tagger.training_data import TrainingData
 
 _FOLDS = 5
 _FEWEST_ENTITIES, _ENOUGH_ENTITIES = 50, 1000
@@ -27,7 +27,7 @@ _CUTS = np.round(np.arange(0.8, 0.03, -0.025), 3)
 _SMOOTHING = 1.5
 
 
-def hold_out(examples: Examples, tokens: Tokens) -> list[Bools]:
+def hold_out(examples: TrainingData, tokens: Tokens) -> list[Bools]:
     """The tokens of each fold: as many fifths of the documents as it takes for a steady choice.
 
     Where there is enough gold, only gold is held out. Equal texts stay together.
@@ -59,7 +59,7 @@ class Fold:
 
 class Tuner:
     def __init__(
-        self, examples: Examples, tokens: Tokens, folds: Sequence[Fold], metric: Metric
+        self, examples: TrainingData, tokens: Tokens, folds: Sequence[Fold], metric: Metric
     ) -> None:
         self._folds, self._metric, self._related = folds, metric, examples.related
         self._tokens = [tokens.take(fold.held) for fold in folds]
@@ -88,9 +88,9 @@ class Tuner:
         weights = [o_weight] if o_weight else _O_WEIGHTS.tolist()
         found: dict[tuple[str, float], list[pl.DataFrame]] = {}
         for fold, tokens in zip(self._folds, self._tokens, strict=True):
-            opinions = fold.entities.opinions(tokens)
+            outputs = fold.entities.outputs(tokens)
             for name in spreads:
-                probabilities = blend(opinions, name)
+                probabilities = blend(outputs, name)
                 for weight in weights:
                     table = replace(fold.entities, o_weight=weight).read(tokens, probabilities)
                     found.setdefault((name, weight), []).append(table)
@@ -112,7 +112,7 @@ class Tuner:
             return model
         return replace(model, found=self._cut(given=False), given=self._cut(given=True))
 
-    def _cut(self, given: bool) -> Cut:
+    def _cut(self, given: bool) -> RelationThreshold:
         tables, parts, start = self._given if given else self._found, [], 0
         for fold, tokens, own in zip(self._folds, self._tokens, tables, strict=True):
             assert fold.relations is not None
@@ -127,7 +127,9 @@ class Tuner:
         best = _best(self._f1(results, docs, "relations" if given else None))
         kept = results[best][1]
         right = _relation_keys(entities, kept).is_in(_relation_keys(*self._gold).implode())
-        return Cut(float(_CUTS[best]), Calibration.fit(kept["score"].to_numpy(), right.to_numpy()))
+        return RelationThreshold(
+            float(_CUTS[best]), Calibration.fit(kept["score"].to_numpy(), right.to_numpy())
+        )
 
     def _f1(
         self, results: Sequence[tuple[pl.DataFrame, pl.DataFrame]], docs: Ints, only: str | None

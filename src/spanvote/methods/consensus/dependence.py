@@ -7,40 +7,40 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.arrays import Floats, Ints, ratio, values_at
-from spanvote.methods.consensus.contest import Contest
+from spanvote.methods.consensus.candidate_set import CandidateSet
 
 # A high power leaves little of the correlation that hard examples cause between any two sources.
 _POWER = 4
 _NEGLIGIBLE = 0.01
 
 
-def declared_likeness(groups: Ints) -> sparse.csr_array:
+def declared_correlation(groups: Ints) -> sparse.csr_array:
     """Sources × sources: 1 within a group, and so for each source with itself."""
     members = sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
     return (members @ members.T).tocsr()
 
 
-def measure_likeness(contest: Contest, belief: Floats | None) -> sparse.csr_array:
+def measure_correlation(candidates: CandidateSet, belief: Floats | None) -> sparse.csr_array:
     """Sources × sources, from 0 to 1: how alike two sources' surprising answers are.
 
     A surprise is a vote or a silence, less what the `belief` in the candidate leads one to expect.
     """
-    rows = np.flatnonzero(contest.support)
-    asked, voted = contest.asked, contest.matrix[rows].astype(np.float32)
-    entries = asked.data.astype(np.float32), asked.indices // contest.shape[1], asked.indptr
-    asked = sparse.csr_array(entries, shape=(asked.shape[0], contest.shape[0]))
+    rows = np.flatnonzero(candidates.support)
+    asked, voted = candidates.asked, candidates.matrix[rows].astype(np.float32)
+    entries = asked.data.astype(np.float32), asked.indices // candidates.shape[1], asked.indptr
+    asked = sparse.csr_array(entries, shape=(asked.shape[0], candidates.shape[0]))
     if 10 * asked.nnz > np.prod(asked.shape):  # dense products are many times faster
         asked, voted = asked.toarray(), voted.toarray()
-    asked = asked[contest.ballot[rows]]
+    asked = asked[candidates.ballot[rows]]
 
     true = np.ones(len(rows), np.float32) if belief is None else belief[rows].astype(np.float32)
-    surprise = voted
+    residual = voted
     for case in (true, 1 - true):
         rate = ratio(case @ voted, case @ asked).astype(np.float32)
-        surprise = surprise - asked * case[:, None] * rate[None, :]
-    products = sparse.coo_array(surprise.T @ surprise)
+        residual = residual - asked * case[:, None] * rate[None, :]
+    products = sparse.coo_array(residual.T @ residual)
     one, other = products.coords
-    squares = (surprise * surprise).T @ asked
+    squares = (residual * residual).T @ asked
     squares = squares.tocsr() if sparse.issparse(squares) else squares
     # The added 1 keeps a few shared surprises from passing for a pattern.
     spread = (values_at(squares, one, other) + 1) * (values_at(squares, other, one) + 1)
@@ -52,46 +52,46 @@ def measure_likeness(contest: Contest, belief: Floats | None) -> sparse.csr_arra
 
 
 @dataclass(frozen=True)
-class Weights:
+class VoteWeights:
     """In a document, a source's vote is divided by its likeness to all sources that answered."""
 
-    contest: Contest
+    candidates: CandidateSet
     likeness: sparse.csr_array
 
     @cached_property
     def by_document(self) -> sparse.csr_array:
-        seen = self.contest.seen
+        seen = self.candidates.seen
         return (seen @ self.likeness).multiply(seen).power(-1).sorted_indices()
 
     @cached_property
     def by_source(self) -> Floats:
-        return ratio(self.by_document.sum(axis=0), self.contest.seen.sum(axis=0))
+        return ratio(self.by_document.sum(axis=0), self.candidates.seen.sum(axis=0))
 
     @cached_property
     def by_answer(self) -> Floats:
-        contest, answers = self.contest, self.contest.answers
-        return values_at(self.by_document, contest.doc[answers.candidate], answers.source)
+        candidates, answers = self.candidates, self.candidates.answers
+        return values_at(self.by_document, candidates.doc[answers.candidate], answers.source)
 
     @cached_property
-    def voices(self) -> Floats:
+    def effective_sources(self) -> Floats:
         """For each candidate, how many independent sources were asked about it."""
-        return self._asked.sum(axis=1)[self.contest.ballot]
+        return self._asked.sum(axis=1)[self.candidates.ballot]
 
     @cached_property
     def answered(self) -> sparse.csr_array:
         """Candidates × cells."""
-        return self.contest.answers.by_cell(self.by_answer)
+        return self.candidates.answers.by_cell(self.by_answer)
 
     def total(self, answered: Floats, silent: Floats) -> Floats:
         """For each candidate, a weighted sum over the sources.
 
         answered: the value of each cell of answers. silent: that of silence, by source and label.
         """
-        contest, cells = self.contest, self.contest.answers.cells
+        candidates, cells = self.candidates, self.candidates.answers.cells
         # Most sources are silent on most candidates, so all count as silent, then a few change.
-        change = answered - (silent * contest.speaks)[cells.source, cells.label]
-        return (self._asked @ silent.ravel())[contest.ballot] + self.answered @ change
+        change = answered - (silent * candidates.label_coverage)[cells.source, cells.label]
+        return (self._asked @ silent.ravel())[candidates.ballot] + self.answered @ change
 
     @cached_property
     def _asked(self) -> sparse.csr_array:
-        return self.contest.on_ballots(self.by_document)
+        return self.candidates.on_ballots(self.by_document)

@@ -5,27 +5,43 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from spanvote.methods.consensus.contest import Contest, entity_contest
-from spanvote.methods.consensus.dependence import Weights, declared_likeness, measure_likeness
-from spanvote.methods.consensus.learned import Habits, Learned, pooled_contest
-from spanvote.methods.consensus.opinion import Opinion, choose_anchor, plain_opinion, text_odds
+from spanvote.methods.consensus.candidate_set import CandidateSet, entity_candidates
+from spanvote.methods.consensus.dependence import (
+    VoteWeights,
+    declared_correlation,
+    measure_correlation,
+)
+from spanvote.methods.consensus.parameters import (
+    ConsensusParameters,
+    SourceParameters,
+    pooled_relations,
+)
+from spanvote.methods.consensus.posterior import (
+    Posterior,
+    choose_anchor,
+    plain_posterior,
+    silence_values,
+    text_odds,
+    vote_share,
+)
 from spanvote.methods.consensus.propagation import collect_lexicon, occurrences, with_proposals
 from spanvote.methods.consensus.quality import estimate_relations, estimate_sources, find_noise
-from spanvote.methods.consensus.rates import Evidence
-from spanvote.methods.consensus.share import silence_values, vote_share
+from spanvote.methods.consensus.rates import RateEstimator
 from spanvote.methods.consensus.text_prior import TextFeatures
 from spanvote.votes import Votes
 
 _MIN_CANDIDATES = 20
 _FEW_CANDIDATES, _FEW_DOCUMENTS = 50, 3
 _ROUNDS = 5
-_LIKENESS_PASSES = 3
+_CORRELATION_PASSES = 3
 _TEXT_PASSES = 2
 
 
-def learn(votes: Votes, propagates: bool) -> Learned:
+def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
     votes = votes.in_fixed_order()
-    habits, entities = _learn_rates(entity_contest(votes), declared_likeness(votes.groups))
+    parameters, entities = _learn_rates(
+        entity_candidates(votes), declared_correlation(votes.groups)
+    )
     noise, left_out = find_noise(entities), {}
     if noise.any():
         left_out = {
@@ -34,18 +50,20 @@ def learn(votes: Votes, propagates: bool) -> Learned:
             if noise[place]
         }
         votes = votes.without(noise)
-        habits, entities = _learn_rates(entity_contest(votes), declared_likeness(votes.groups))
+        parameters, entities = _learn_rates(
+            entity_candidates(votes), declared_correlation(votes.groups)
+        )
     lexicon = None
     if not entities.is_plain:
         if propagates:
-            lexicon = collect_lexicon(entities.contest, entities.belief)
+            lexicon = collect_lexicon(entities.candidates, entities.belief)
             found = occurrences(votes, lexicon, np.arange(len(votes.labels)))
-            entities = habits.opinion(entity_contest(with_proposals(votes, found)))
-        habits, entities = _learn_text(habits, entities)
+            entities = parameters.posterior(entity_candidates(with_proposals(votes, found)))
+        parameters, entities = _learn_text(parameters, entities)
 
     chosen = entities.choose(entities.probability)
     # Sources with the same entities are rarely independent on relations, however they differ.
-    relation_habits, relations = _learn_rates(pooled_contest(chosen), habits.likeness)
+    relation_parameters, relations = _learn_rates(pooled_relations(chosen), parameters.likeness)
     given = votes.matrix[votes.entity_count :].sum(axis=0)
     relation_f1 = estimate_relations(relations, relations.with_ends(chosen), given)
     estimates = [
@@ -53,50 +71,56 @@ def learn(votes: Votes, propagates: bool) -> Learned:
         for place, estimate in (estimate_sources(entities) | left_out).items()
     ]
     estimates.sort(key=lambda estimate: (-estimate.f1, estimate.source))
-    return Learned(
+    return ConsensusParameters(
         votes.sources,
         votes.labels,
         tuple(left_out),
-        habits,
-        relation_habits,
+        parameters,
+        relation_parameters,
         lexicon,
         tuple(estimates),
     )
 
 
-def _is_too_little(contest: Contest) -> bool:
+def _is_too_little(candidates: CandidateSet) -> bool:
     """On input that a reader can check by eye, a plain count is what they expect."""
-    if len(np.unique(contest.doc)) <= _FEW_DOCUMENTS:
-        return len(contest) < _FEW_CANDIDATES
-    return len(contest) < _MIN_CANDIDATES
+    if len(np.unique(candidates.doc)) <= _FEW_DOCUMENTS:
+        return len(candidates) < _FEW_CANDIDATES
+    return len(candidates) < _MIN_CANDIDATES
 
 
-def _learn_rates(contest: Contest, least_likeness: sparse.csr_array) -> tuple[Habits, Opinion]:
-    habits = Habits(least_likeness, silence_values(contest))
-    if _is_too_little(contest) or contest.unanimous.all():
-        return habits, plain_opinion(Weights(contest, least_likeness))
+def _learn_rates(
+    candidates: CandidateSet, least_correlation: sparse.csr_array
+) -> tuple[SourceParameters, Posterior]:
+    parameters = SourceParameters(least_correlation, silence_values(candidates))
+    if _is_too_little(candidates) or candidates.unanimous.all():
+        return parameters, plain_posterior(VoteWeights(candidates, least_correlation))
     belief = None
-    for _ in range(_LIKENESS_PASSES):
-        likeness = measure_likeness(contest, belief).maximum(least_likeness)
-        weights = Weights(contest, likeness)
-        share, nothing = vote_share(weights, habits.silence), np.zeros(len(contest))
-        opinion = Opinion(weights, choose_anchor(weights), share, nothing, nothing)
-        evidence = Evidence(weights)
+    for _ in range(_CORRELATION_PASSES):
+        likeness = measure_correlation(candidates, belief).maximum(least_correlation)
+        weights = VoteWeights(candidates, likeness)
+        share, nothing = vote_share(weights, parameters.silence), np.zeros(len(candidates))
+        posterior = Posterior(weights, choose_anchor(weights), share, nothing, nothing)
+        evidence = RateEstimator(weights)
         belief = share if belief is None else belief
         for _ in range(_ROUNDS):
             rates = evidence.estimate(belief)
-            opinion = replace(opinion, log_odds=evidence.log_odds(rates))
-            belief = opinion.belief
-    return replace(habits, likeness=likeness, anchor=opinion.anchor, rates=rates), opinion
+            posterior = replace(posterior, log_odds=evidence.log_odds(rates))
+            belief = posterior.belief
+    return replace(parameters, likeness=likeness, anchor=posterior.anchor, rates=rates), posterior
 
 
-def _learn_text(habits: Habits, opinion: Opinion) -> tuple[Habits, Opinion]:
-    features, evidence = TextFeatures(opinion.contest), Evidence(opinion.weights)
+def _learn_text(
+    parameters: SourceParameters, posterior: Posterior
+) -> tuple[SourceParameters, Posterior]:
+    features, evidence = TextFeatures(posterior.candidates), RateEstimator(posterior.weights)
     for _ in range(_TEXT_PASSES):
-        text = features.learn(opinion.belief)
+        text = features.learn(posterior.belief)
         lift = features.lift(text)
         for _ in range(_ROUNDS):
-            rates = evidence.estimate(opinion.belief)
-            from_text = text_odds(opinion.contest, opinion.anchor, lift, text.base, rates.prior)
-            opinion = replace(opinion, log_odds=evidence.log_odds(rates) + from_text, lift=lift)
-    return replace(habits, rates=rates, text=text), opinion
+            rates = evidence.estimate(posterior.belief)
+            from_text = text_odds(
+                posterior.candidates, posterior.anchor, lift, text.base, rates.prior
+            )
+            posterior = replace(posterior, log_odds=evidence.log_odds(rates) + from_text, lift=lift)
+    return replace(parameters, rates=rates, text=text), posterior

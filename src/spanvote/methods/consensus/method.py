@@ -5,20 +5,19 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from spanvote.align import Labels
-from spanvote.decode import Verdict
+from spanvote.evaluation import GoldScorer
+from spanvote.evaluation.scores import SourceEstimate
+from spanvote.learn.logistic import one_thread
 from spanvote.methods import checks
 from spanvote.methods.base import learned
-from spanvote.methods.consensus.learned import Learned
 from spanvote.methods.consensus.learning import learn
-from spanvote.methods.consensus.opinion import Choice, Opinion, verdict
-from spanvote.methods.consensus.quality import SourceEstimate
-from spanvote.methods.logistic import one_thread
-from spanvote.methods.packing import pack, unpack
-from spanvote.metrics import Judge
-from spanvote.votes import Votes
+from spanvote.methods.consensus.parameters import ConsensusParameters
+from spanvote.methods.consensus.posterior import Choice, Posterior, verdict
+from spanvote.models.arrays import pack, unpack
+from spanvote.votes import CandidateScores, Votes
 
 # Gold plays no part in the fit, so every fold and every method on one tally can share it.
-_FITS: WeakKeyDictionary[Votes, dict[bool, Learned]] = WeakKeyDictionary()
+_FITS: WeakKeyDictionary[Votes, dict[bool, ConsensusParameters]] = WeakKeyDictionary()
 
 
 @dataclass(kw_only=True)
@@ -32,7 +31,7 @@ class Consensus:
 
     propagate: bool = True
 
-    learned_: Learned = learned(None)
+    learned_: ConsensusParameters = learned(None)
 
     def __post_init__(self) -> None:
         checks.flags(self, "propagate")
@@ -49,7 +48,7 @@ class Consensus:
     def estimates_(self) -> tuple[SourceEstimate, ...]:
         return self.learned_.estimates
 
-    def fit(self, votes: Votes, judge: Judge | None = None) -> Self:
+    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
         fits = _FITS.setdefault(votes, {})
         if self.propagate not in fits:
             with one_thread():
@@ -57,7 +56,7 @@ class Consensus:
         self.learned_ = fits[self.propagate]
         return self
 
-    def predict(self, votes: Votes) -> Verdict:
+    def predict(self, votes: Votes) -> CandidateScores:
         entities = self._choose_entities(votes)
         relations = self._choose_relations(self.learned_.on_relations(entities), entities)
         return replace(verdict(entities, relations), voters=~self.learned_.is_noise(votes))
@@ -66,12 +65,12 @@ class Consensus:
         return {"consensus": pack(self.learned_)}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.learned_ = unpack(state["consensus"], Learned)
+        self.learned_ = unpack(state["consensus"], ConsensusParameters)
         self.learned_.check()
 
     def _choose_entities(self, votes: Votes) -> Choice:
-        opinion = self.learned_.on_entities(self.learned_.candidates(votes, self.propagate))
-        return opinion.choose(opinion.probability)
+        posterior = self.learned_.on_entities(self.learned_.candidates(votes, self.propagate))
+        return posterior.choose(posterior.probability)
 
-    def _choose_relations(self, opinion: Opinion, entities: Choice) -> Choice:
-        return opinion.choose(opinion.with_ends(entities))
+    def _choose_relations(self, posterior: Posterior, entities: Choice) -> Choice:
+        return posterior.choose(posterior.with_ends(entities))

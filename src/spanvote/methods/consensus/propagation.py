@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Floats, Ints, mask_of, number_rows, row_numbers
-from spanvote.corpus.words import Prints
-from spanvote.extension import with_entities
-from spanvote.methods.consensus.contest import Contest
+from spanvote.methods.consensus.candidate_set import CandidateSet
+from spanvote.text.hashes import Hashes
 from spanvote.votes import Votes
+from spanvote.votes.candidates import with_entities
 
 MAX_WORDS = 8
 _LIKELY = 0.5
@@ -23,7 +23,7 @@ _STRING = ("string", "length")
 class Lexicon:
     """Fingerprints of strings, each with a label and the number of its words."""
 
-    string: Prints
+    string: Hashes
     label: Ints
     length: Ints
     cased: bool
@@ -37,22 +37,22 @@ class Lexicon:
 
 
 def collect_lexicon(
-    contest: Contest,
+    candidates: CandidateSet,
     belief: Floats,
     likely: float = _LIKELY,
     usual: float = _USUAL,
     cased: bool = True,
 ) -> Lexicon:
     """The strings that are `likely` entities in the share `usual` of their occurrences."""
-    votes, places, length = contest.votes, contest.votes.entity_places, contest.length
+    votes, places, length = candidates.votes, candidates.votes.entity_places, candidates.length
     assert length is not None
     has_no_gap = np.bincount(places.owner) == 1
     usable = has_no_gap & (belief >= likely) & (length <= MAX_WORDS)
     places = places.where(usable[places.owner])
     mentions = pl.DataFrame(
         {
-            "string": votes.words.prints(places.start, places.end, cased),
-            "label": contest.label[usable],
+            "string": votes.words.hashes(places.start, places.end, cased),
+            "label": candidates.label[usable],
             "length": length[usable],
             "belief": belief[usable],
         }
@@ -81,7 +81,9 @@ def with_proposals(votes: Votes, proposals: pl.DataFrame) -> Votes:
     ballot, sample = number_rows(votes.words.doc[first], label)
     seen = votes.seen[votes.words.doc[first[sample]]]
     row = row_numbers(seen)
-    asked = mask_of(row[votes.speaks[seen.indices, label[sample][row]]], len(sample))[ballot]
+    asked = mask_of(row[votes.label_coverage[seen.indices, label[sample][row]]], len(sample))[
+        ballot
+    ]
     return with_entities(votes, votes.words.spans(first[asked], last[asked]), label[asked])
 
 
@@ -92,6 +94,6 @@ def find_strings(votes: Votes, entries: pl.DataFrame, cased: bool) -> pl.DataFra
     for (length,), some in entries.partition_by("length", as_dict=True).items():
         first = np.arange(len(words) - length + 1)
         first = first[words.doc[first] == words.doc[first + length - 1]]
-        string = words.prints(words.start[first], words.end[first + length - 1], cased)
+        string = words.hashes(words.start[first], words.end[first + length - 1], cased)
         found.append(some.join(pl.DataFrame({"string": string, "first": first}), on="string"))
     return pl.concat(found)

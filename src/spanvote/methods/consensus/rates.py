@@ -9,7 +9,7 @@ from scipy import sparse
 from spanvote import limits
 from spanvote.arrays import Floats, Ints, ratio, values_at
 from spanvote.methods.consensus.answers import Answer
-from spanvote.methods.consensus.dependence import Weights
+from spanvote.methods.consensus.dependence import VoteWeights
 
 # How many annotations it takes before a rate leaves the broader one that it starts from.
 _PER_SOURCE = 10
@@ -58,71 +58,71 @@ class Rates:
         )
 
 
-class Evidence:
+class RateEstimator:
     """The two halves of a round: rates from beliefs, and odds from rates."""
 
-    def __init__(self, weights: Weights) -> None:
-        self.weights, self._contest = weights, weights.contest
-        self._cells = weights.contest.answers.cells
+    def __init__(self, weights: VoteWeights) -> None:
+        self.weights, self._contest = weights, weights.candidates
+        self._cells = weights.candidates.answers.cells
 
     def estimate(self, belief: Floats) -> Rates:
         """The rates, if each candidate is true with the probability `belief`."""
-        contest, cells = self._contest, self._cells
+        candidates, cells = self._contest, self._cells
         by_cell = self._counter @ belief
-        nothing_there = np.maximum(1 - belief - contest.rivals.total(belief), 0)
-        false = np.zeros(contest.shape)
+        nothing_there = np.maximum(1 - belief - candidates.rivals.total(belief), 0)
+        false = np.zeros(candidates.shape)
         exact = cells.answer == Answer.EXACT
         false[cells.source[exact], cells.label[exact]] = (self._counter @ nothing_there)[exact]
 
         differs = cells.label != cells.given_label
         confused = (by_cell * self.weights.by_source[cells.source])[differs]
         pairs = cells.label[differs], cells.given_label[differs]
-        confusion = sparse.csr_array((confused, pairs), shape=(contest.shape[1],) * 2)
+        confusion = sparse.csr_array((confused, pairs), shape=(candidates.shape[1],) * 2)
 
-        voted = belief * (contest.support > 0)
+        voted = belief * (candidates.support > 0)
         counts = self._answer_counts(voted)
         found = self._share_found(counts, voted.sum())
         counts[..., Answer.SILENT] += counts.sum(axis=2) * (1 / found - 1)
 
         length = distance = 2.0
-        if contest.length is not None:
-            length = float((belief @ contest.length + 2) / (belief.sum() + 1))
+        if candidates.length is not None:
+            length = float((belief @ candidates.length + 2) / (belief.sum() + 1))
             words, shifts = (belief @ self._sums[name] for name in ("distance", "shifts"))
             distance = float((words + 2) / (shifts + 1))
         return Rates(
             self._answer_rates(counts),
-            (false + _FALSE_MARKS) / (contest.seen.T @ contest.room + 1)[:, None],
+            (false + _FALSE_MARKS) / (candidates.seen.T @ candidates.room + 1)[:, None],
             confusion,
-            confusion.sum(axis=1) + contest.of_kind.sum() - 1,
-            (contest.by_label(voted) / found + 1) / (contest.room.sum() + 1),
+            confusion.sum(axis=1) + candidates.of_kind.sum() - 1,
+            (candidates.by_label(voted) / found + 1) / (candidates.room.sum() + 1),
             length,
             distance,
         )
 
     def log_odds(self, rates: Rates) -> Floats:
         """Of each candidate being true, against there being nothing and all votes being false."""
-        contest, cells = self._contest, self._cells
+        candidates, cells = self._contest, self._cells
         confused = values_at(rates.confusion, cells.label, cells.given_label)
         confusion = (confused + 1) / rates.confusion_total[cells.label]
         if_true = rates.answer[cells.source, cells.label, cells.answer]
         if_true = if_true * np.where(cells.label == cells.given_label, 1, confusion)
         answered = np.log(if_true / rates.false[cells.source, cells.given_label])
-        result = np.log(rates.prior)[contest.label]
+        result = np.log(rates.prior)[candidates.label]
         result += self.weights.total(answered, np.log(rates.answer[..., Answer.SILENT]))
-        if contest.length is not None:
+        if candidates.length is not None:
             sums = self._sums
-            result += _log_geometric(rates.length, 1, contest.length)
+            result += _log_geometric(rates.length, 1, candidates.length)
             result -= _log_geometric(rates.length, sums["marks"], sums["words"])
             result += _log_geometric(rates.distance, sums["shifts"], sums["distance"])
             result -= sums["ways to shift"]
         return result
 
     def _answer_counts(self, belief: Floats) -> Floats:
-        contest, cells = self._contest, self._cells
-        counts = np.zeros((*contest.shape, len(Answer)))
-        asked = contest.speaks[cells.source, cells.label]
+        candidates, cells = self._contest, self._cells
+        counts = np.zeros((*candidates.shape, len(Answer)))
+        asked = candidates.label_coverage[cells.source, cells.label]
         np.add.at(counts, (cells.source, cells.label, cells.answer), self._counter @ belief * asked)
-        counts[..., Answer.SILENT] = np.maximum(contest.put_to(belief) - counts.sum(axis=2), 0)
+        counts[..., Answer.SILENT] = np.maximum(candidates.put_to(belief) - counts.sum(axis=2), 0)
         return counts
 
     def _share_found(self, counts: Floats, total: float) -> float:

@@ -7,10 +7,10 @@ from scipy import sparse
 from scipy.special import logit
 
 from spanvote.arrays import Floats, Ints
-from spanvote.corpus.words import Prints
-from spanvote.methods.consensus.contest import Contest
-from spanvote.methods.logistic import fit_logistic
-from spanvote.methods.traits import wording
+from spanvote.learn.features import wording
+from spanvote.learn.logistic import fit_logistic
+from spanvote.methods.consensus.candidate_set import CandidateSet
+from spanvote.text.hashes import Hashes
 from spanvote.votes import Votes
 
 FOLDS = 4
@@ -29,7 +29,7 @@ class TextPrior:
     """
 
     base: Floats
-    keys: Prints
+    keys: Hashes
     weights: Floats
 
     def take(self, labels: Ints) -> "TextPrior":
@@ -37,26 +37,28 @@ class TextPrior:
 
 
 def document_folds(votes: Votes) -> Ints:
-    return (votes.words.text_prints % FOLDS).astype(int)
+    return (votes.words.text_hashes % FOLDS).astype(int)
 
 
 class TextFeatures:
     """The wording of a contest's entities. Without `keys`, all that occurs more than once."""
 
-    def __init__(self, contest: Contest, keys: Prints | None = None) -> None:
-        traits = wording(contest.votes)
-        self._contest = contest
-        self._keys = traits.common_keys(least=2) if keys is None else keys
-        self._matrix: sparse.csr_array = traits.matrix(self._keys)
-        self._fold = document_folds(contest.votes)[contest.doc]
+    def __init__(self, candidates: CandidateSet, keys: Hashes | None = None) -> None:
+        features = wording(candidates.votes)
+        self._contest = candidates
+        self._keys = features.common_keys(least=2) if keys is None else keys
+        self._matrix: sparse.csr_array = features.matrix(self._keys)
+        self._fold = document_folds(candidates.votes)[candidates.doc]
 
     def learn(self, belief: Floats) -> TextPrior:
-        contest = self._contest
+        candidates = self._contest
         # With each label's own base, the text cannot talk down a label that few sources use.
-        base = logit((contest.by_label(belief) + 1) / (contest.by_label(np.ones(len(belief))) + 2))
+        base = logit(
+            (candidates.by_label(belief) + 1) / (candidates.by_label(np.ones(len(belief))) + 2)
+        )
         weights = [
             fit_logistic(
-                self._matrix[rows], belief[rows], base[contest.label[rows]], _PENALTY, _TOLERANCE
+                self._matrix[rows], belief[rows], base[candidates.label[rows]], _PENALTY, _TOLERANCE
             )
             for rows in (np.flatnonzero(self._fold != fold) for fold in range(FOLDS))
         ]

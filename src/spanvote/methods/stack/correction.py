@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from spanvote.arrays import Bools, Floats, Ints
-from spanvote.corpus.words import Prints
-from spanvote.methods.logistic import fit_logistic
-from spanvote.methods.traits import Traits
+from spanvote.learn.features import SparseFeatures
+from spanvote.learn.logistic import fit_logistic
+from spanvote.text.hashes import Hashes
 
 _SUREST = 0.995
 _FEW_RIGHT = 50
@@ -27,24 +27,24 @@ class Features:
     gold can move it.
     """
 
-    own: Traits
+    own: SparseFeatures
     has: sparse.csr_array
-    shared: Traits
+    shared: SparseFeatures
 
-    def keys(self) -> Prints:
+    def keys(self) -> Hashes:
         return np.union1d(self.own.common_keys(least=1), self.shared.key)
 
-    def matrix(self, keys: Prints) -> sparse.csr_array:
+    def matrix(self, keys: Hashes) -> sparse.csr_array:
         return self.own.matrix(keys) + self.has @ self.shared.matrix(keys)
 
-    def total(self, keys: Prints, weights: Floats) -> Floats:
+    def total(self, keys: Hashes, weights: Floats) -> Floats:
         """`matrix(keys) @ weights`, without building that large matrix."""
         return self.own.matrix(keys) @ weights + self.has @ (self.shared.matrix(keys) @ weights)
 
 
 @dataclass(frozen=True)
 class Correction:
-    keys: Prints
+    keys: Hashes
     weights: Floats
 
     def __post_init__(self) -> None:
@@ -53,7 +53,7 @@ class Correction:
 
     @staticmethod
     def fit(
-        features: Features, start: Floats, target: Bools, rows: Ints, hidden: Prints | None = None
+        features: Features, start: Floats, target: Bools, rows: Ints, hidden: Hashes | None = None
     ) -> "Correction":
         """Learn from these rows, in this order, and not from the `hidden` keys."""
         keys = features.keys() if hidden is None else np.setdiff1d(features.keys(), hidden)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.arrays import Floats, Ints, run_starts
-from spanvote.methods.consensus.opinion import CUT, Opinion
+from spanvote.methods.consensus.posterior import THRESHOLD, Posterior
 from spanvote.methods.consensus.propagation import Lexicon, collect_lexicon, occurrences
 from spanvote.votes import Votes
 
@@ -46,13 +46,13 @@ class Proposer:
         }
 
 
-def learn_proposer(opinion: Opinion, inside: Floats) -> Proposer:
+def learn_proposer(posterior: Posterior, inside: Floats) -> Proposer:
     """`inside` has the probability of each word lying in an entity."""
-    contest = opinion.contest
-    shapes = contest.votes.words.shapes
+    candidates = posterior.candidates
+    shapes = candidates.votes.words.shapes
     telling = np.bincount(shapes, inside - _LIFT_OF_SHAPE * inside.mean()) > 0
-    by_label = contest.by_label(opinion.probability)
+    by_label = candidates.by_label(posterior.probability)
     labels = np.argsort(-by_label, kind="stable")[: min(_LABELS_OF_A_RUN, (by_label > 0).sum())]
-    voted = opinion.probability * (contest.support > 0)
-    lexicon = collect_lexicon(contest, voted, likely=CUT, usual=_RARELY, cased=False)
+    voted = posterior.probability * (candidates.support > 0)
+    lexicon = collect_lexicon(candidates, voted, likely=THRESHOLD, usual=_RARELY, cased=False)
     return Proposer(lexicon, np.flatnonzero(telling), labels)

@@ -6,10 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from spanvote.arrays import Floats, Ints
-from spanvote.corpus.words import Prints, mix
-from spanvote.methods.consensus.contest import Contest
+from spanvote.learn.features import (
+    SparseFeatures,
+    edge_words,
+    entity_words,
+    label_hashes,
+    string_hashes,
+)
+from spanvote.methods.consensus.candidate_set import CandidateSet
 from spanvote.methods.consensus.text_prior import FOLDS, document_folds
-from spanvote.methods.traits import Traits, edge_words, entity_words, label_prints, string_prints
+from spanvote.text.hashes import Hashes, mix
 from spanvote.votes import Votes
 
 _MAX_WORDS_BETWEEN = 4
@@ -20,20 +26,20 @@ _FAR = 8
 class Usage:
     """Counts of keys × folds. As with the text prior, a document never reads its own fold."""
 
-    keys: Prints
+    keys: Hashes
     counts: Floats
 
     def __post_init__(self) -> None:
         if self.counts.shape != (len(self.keys), FOLDS):
             raise ValueError("the counts do not fit their keys")
 
-    def of_entities(self, contest: Contest) -> dict[str, Floats]:
+    def of_entities(self, candidates: CandidateSet) -> dict[str, Floats]:
         """For each entity, the habits of its first and of its last word."""
-        votes, fold = contest.votes, document_folds(contest.votes)[contest.doc]
-        (first, last), label = edge_words(votes), label_prints(votes)[contest.rows]
+        votes, fold = candidates.votes, document_folds(candidates.votes)[candidates.doc]
+        (first, last), label = edge_words(votes), label_hashes(votes)[candidates.rows]
         result: dict[str, Floats] = {}
         for edge, word in (("first", first), ("last", last)):
-            key = votes.words.word_prints[word]
+            key = votes.words.word_hashes[word]
             total, inside, alone, at_edge = (
                 self._count(name, key, fold) for name in ("word", "inside", "alone", edge)
             )
@@ -45,20 +51,20 @@ class Usage:
             result[f"{edge} with another"] = 2 * (inside - alike) / (inside + 0.5)
         return result
 
-    def of_relations(self, contest: Contest) -> dict[str, Floats]:
+    def of_relations(self, candidates: CandidateSet) -> dict[str, Floats]:
         """For each relation and setting: how often it is right there, and its label's share."""
-        fold = document_folds(contest.votes)[contest.doc]
-        label = label_prints(contest.votes)[contest.rows]
+        fold = document_folds(candidates.votes)[candidates.doc]
+        label = label_hashes(candidates.votes)[candidates.rows]
         result: dict[str, Floats] = {}
-        for name, key in _settings(contest).items():
+        for name, key in _settings(candidates).items():
             right = self._count(f"{name}, right", mix(key, label), fold)
             proposed = self._count(f"{name}, proposed", mix(key, label), fold)
             result[f"{name} rate"] = _log_odds(right, proposed) / 2
             result[f"{name} share"] = 1.5 * right / (self._count(name, key, fold) + 1)
         return result
 
-    def _count(self, name: str, key: Prints, fold: Ints) -> Floats:
-        return self._elsewhere[Traits.of(len(key), {name: key}).columns(self.keys), fold]
+    def _count(self, name: str, key: Hashes, fold: Ints) -> Floats:
+        return self._elsewhere[SparseFeatures.of(len(key), {name: key}).columns(self.keys), fold]
 
     @cached_property
     def _elsewhere(self) -> Floats:
@@ -67,57 +73,57 @@ class Usage:
         return np.maximum(counts.sum(axis=1, keepdims=True) - counts, 0)
 
 
-def count_usage(votes: Votes, of_words: Traits, of_relations: Traits) -> Usage:
-    traits = Traits.joined(of_words, of_relations)
+def count_usage(votes: Votes, of_words: SparseFeatures, of_relations: SparseFeatures) -> Usage:
+    features = SparseFeatures.joined(of_words, of_relations)
     # A setting that occurs once says little.
-    keys = np.union1d(of_words.common_keys(least=1), traits.common_keys(least=2))
-    by_fold = replace(traits, owner=document_folds(votes)[traits.owner], size=FOLDS)
+    keys = np.union1d(of_words.common_keys(least=1), features.common_keys(least=2))
+    by_fold = replace(features, owner=document_folds(votes)[features.owner], size=FOLDS)
     return Usage(keys, by_fold.matrix(keys).T.toarray().astype(np.float32))
 
 
 def find_uses(
-    entities: Contest, weight: Floats, relations: Contest, belief: Floats
-) -> tuple[Traits, Traits]:
+    entities: CandidateSet, weight: Floats, relations: CandidateSet, belief: Floats
+) -> tuple[SparseFeatures, SparseFeatures]:
     """What `Usage` counts of words and of relations, each owned by its document.
 
     Each entity counts with its `weight`, and each relation with its `belief`.
     """
     votes = entities.votes
     (first, last), (entity, inner) = edge_words(votes), entity_words(votes)
-    word, doc = votes.words.word_prints, votes.words.doc
+    word, doc = votes.words.word_hashes, votes.words.doc
 
-    def counted(name: str, key: Prints, docs: Ints, value: Floats) -> Traits:
-        return Traits.some(
+    def counted(name: str, key: Hashes, docs: Ints, value: Floats) -> SparseFeatures:
+        return SparseFeatures.some(
             len(votes.texts), name, docs[value > 0], key[value > 0], value[value > 0]
         )
 
     parts = [
         counted("word", word, doc, np.ones(len(word))),
         counted("inside", word[inner], doc[inner], weight[entity]),
-        counted("label", mix(word[inner], label_prints(votes)[entity]), doc[inner], weight[entity]),
+        counted("label", mix(word[inner], label_hashes(votes)[entity]), doc[inner], weight[entity]),
         counted("alone", word[first], entities.doc, weight * (first == last)),
         counted("first", word[first], entities.doc, weight * (first != last)),
         counted("last", word[last], entities.doc, weight * (first != last)),
     ]
-    of_words, parts = Traits.joined(*parts), []
-    label = label_prints(relations.votes)[relations.rows]
+    of_words, parts = SparseFeatures.joined(*parts), []
+    label = label_hashes(relations.votes)[relations.rows]
     for name, key in _settings(relations).items():
         parts += [
             counted(name, key, relations.doc, belief),
             counted(f"{name}, right", mix(key, label), relations.doc, belief),
             counted(f"{name}, proposed", mix(key, label), relations.doc, np.ones(len(key))),
         ]
-    return of_words, Traits.joined(*parts)
+    return of_words, SparseFeatures.joined(*parts)
 
 
-def _settings(relations: Contest) -> dict[str, Prints]:
+def _settings(relations: CandidateSet) -> dict[str, Hashes]:
     """Ways in which two relations can be alike."""
     votes, (head, tail) = relations.votes, relations.ends
-    words, strings, labels = votes.words, string_prints(votes), label_prints(votes)
+    words, strings, labels = votes.words, string_hashes(votes), label_hashes(votes)
     first, last = edge_words(votes)
     left, right = np.minimum(last[head], last[tail]), np.maximum(first[head], first[tail])
     gap, start = np.maximum(right - left - 1, 0), words.end[left]
-    between = words.prints(start, np.maximum(words.start[right], start))
+    between = words.hashes(start, np.maximum(words.start[right], start))
     ends = mix(first[head] < first[tail], labels[head], labels[tail])
     return {
         "head": strings[head],

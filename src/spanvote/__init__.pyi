@@ -1,0 +1,37 @@
+from .api.agree import agree as agree
+from .api.compare import compare as compare
+from .api.interchange import from_frame as from_frame
+from .api.interchange import from_spacy as from_spacy
+from .api.interchange import to_frame as to_frame
+from .api.interchange import to_spacy as to_spacy
+from .api.merge import Merged as Merged
+from .api.merge import merge as merge
+from .api.merge_files import merge_files as merge_files
+from .api.review import review as review
+from .api.score import score as score
+from .api.stats import stats as stats
+from .api.tag import tag as tag
+from .api.train import train as train
+from .corpus import Corpus as Corpus
+from .corpus import Document as Document
+from .corpus import Entity as Entity
+from .corpus import Relation as Relation
+from .errors import InputError as InputError
+from .errors import SpanvoteError as SpanvoteError
+from .errors import UsageError as UsageError
+from .io import read as read
+from .io import write as write
+from .methods import Classifier as Classifier
+from .methods import Consensus as Consensus
+from .methods import Oracle as Oracle
+from .methods import Stack as Stack
+from .methods import Vote as Vote
+from .methods.registry import read_config as read_config
+from .methods.search import Search as Search
+from .models.tagger import Tagger as Tagger
+from .models.tagger import load_tagger as load_tagger
+from .pipeline.model import Model as Model
+from .pipeline.model import load_model as load_model
+from .tagger.combining import combine_tags as combine_tags
+
+__version__: str

@@ -1,0 +1,82 @@
+"""Corpora from and to spaCy's `Doc`s and data frames."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+
+from spanvote.corpus import Corpus
+from spanvote.errors import UsageError, check_choice, import_extra
+from spanvote.io.base import ReadOptions
+from spanvote.io.formats import docbin, frames
+from spanvote.io.sources import Input, Loader
+from spanvote.notices import Notices
+
+
+def from_spacy(docs: Iterable[Any]) -> Corpus:
+    """`ents` and the span group `sc` are one source. Any other group is a source of its own."""
+    options, name = ReadOptions(), "the spaCy documents"
+    is_one = isinstance(docs, import_extra("spacy", "spacy").tokens.Doc)
+    draft = docbin.collect([docs] if is_one else docs, name, options)
+    return Corpus.from_draft(draft, name, None, options.recent)
+
+
+def to_spacy(corpus: Input, nlp: Any = None) -> list[Any]:
+    """A `Doc` for each document, made with the tokenizer of `nlp`, or one for any language.
+
+    All entities are in `spans["sc"]`, and those that do not overlap are in `ents` too. Ids and
+    relations are in `user_data["spanvote"]`. A warning counts the entities that are not in
+    `ents`, and those with gaps, which are left out.
+    """
+    notices = Notices()
+    docs = list(docbin.to_docs(Loader().corpus(corpus), nlp, notices))
+    _warn(notices)
+    return docs
+
+
+def _warn(notices: Notices) -> None:
+    for notice in notices:
+        warnings.warn(str(notice), stacklevel=3)
+
+
+def from_frame(frame: Any, *, tag_names: Sequence[str] = ()) -> Corpus:
+    """Read a pandas or Polars frame.
+
+    With the columns `text`, `start`, `end` and `label`, each row is an entity. Otherwise each is a
+    document, with the keys of any JSON format as columns.
+
+    tag_names: what the numbers in a column `ner_tags` stand for.
+    """
+    name, options = "the frame", ReadOptions()
+    if isinstance(frame, pl.DataFrame):
+        lines = frame.write_ndjson()
+    elif hasattr(frame, "to_json") and hasattr(frame, "iloc"):
+        lines = frame.to_json(orient="records", lines=True, double_precision=15, date_format="iso")
+    else:
+        raise UsageError(f"expected a pandas or Polars frame; got {type(frame).__name__}")
+    records = frames.as_records(lines if len(frame) else "", name, 0, frame.columns)
+    draft = frames.parse(records, options, tag_names)
+    return Corpus.from_draft(draft, name, None, options.recent)
+
+
+def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> Any:
+    """A Polars frame, or a pandas one, with a row for each of the `"entities"` or `"documents"`.
+
+    Rows of entities have their document's `id`, `source` and `text`. A warning counts the
+    relations, which they cannot hold. A document with nothing in it has one row with no label.
+    Rows of documents are as in JSON Lines.
+    """
+    check_choice("rows", rows, ("entities", "documents"))
+    corpus = Loader().corpus(corpus)
+    if rows == "entities":
+        table, notices, docs = frames.entity_rows(corpus), Notices(), corpus.relations["doc"]
+        kind = 'relation, which rows of entities cannot hold; give rows="documents"'
+        notices.count(kind, docs.is_not_null(), lambda row: corpus.describe(docs[row]))
+        _warn(notices)
+    else:
+        table = frames.with_number_ids(frames.document_rows(corpus))
+    if not pandas:
+        return table
+    # Polars' own conversion would need PyArrow.
+    return import_extra("pandas", "pandas").DataFrame(table.to_dict(as_series=False))

@@ -1,0 +1,129 @@
+"""`tag`: a tagger and text in, a corpus out."""
+
+from collections.abc import Iterable
+from os import PathLike, fspath
+
+import numpy as np
+import polars as pl
+
+from spanvote.corpus import Corpus, Document, Origin
+from spanvote.corpus.schema import DOCUMENTS, conform
+from spanvote.errors import InputError, UsageError, some_of
+from spanvote.io import StrPath
+from spanvote.io.sources import Input, Loader
+from spanvote.models.tagger import Tagger, TaggerParameters, load_tagger
+from spanvote.notices import Notices
+from spanvote.progress import Progress, quiet
+from spanvote.tagger.pipeline import Pipeline
+from spanvote.tagger.tokens import tokenise
+
+_BATCH_CHARACTERS = 500_000
+
+
+def tag(
+    tagger: Tagger | StrPath,
+    text: Input | Iterable[str],
+    *,
+    keep_entities: bool = False,
+    spacy: StrPath | None = None,
+    progress: Progress = quiet,
+) -> Corpus:
+    """Annotate text. The result can be a source for `merge`.
+
+    tagger: what `train` gave, or its file.
+    text: a path, a corpus, or a list of documents or strings. Its annotations are set aside.
+    keep_entities: keep the text's entities, and add only relations.
+    spacy: the folder of the spaCy pipeline that the tagger was trained with, if not installed.
+    """
+    tagger = tagger if isinstance(tagger, Tagger) else load_tagger(tagger)
+    if keep_entities and tagger.learned.relations is None:
+        raise UsageError("--keep-entities adds only relations, and this tagger has learned none")
+    if not isinstance(text, Corpus | str | PathLike):
+        text = [Document(item, None) if isinstance(item, str) else item for item in text]
+    corpus = Loader().corpus(text)
+    corpus.check_lengths()
+    notices = Notices(corpus.notices)
+    pipeline = _pipeline(tagger, spacy, notices)
+    if keep_entities:
+        _check_entities(corpus, tagger.learned, notices)
+    else:
+        corpus = _each_document_once(corpus)
+    replaced = [corpus.relations] if keep_entities else [corpus.entities, corpus.relations]
+    docs = pl.concat(table["doc"] for table in replaced)
+    kind = "annotation in the input, replaced by the tagger's"
+    notices.count(kind, np.ones(len(docs)), lambda row: corpus.describe(docs[row]), is_flaw=False)
+
+    tables = _annotate(tagger.learned, pipeline, corpus, keep_entities, progress)
+    kept = ["id", "id_is_number", "text", "metadata", *["answered"] * keep_entities]
+    files = (*corpus.origin.files, *tagger.files)
+    origin = Origin("the tagged corpus", files=files, notices=tuple(notices))
+    return Corpus.from_tables(conform(corpus.documents[kept], DOCUMENTS), *tables, origin)
+
+
+def _annotate(
+    learned: TaggerParameters,
+    pipeline: Pipeline | None,
+    corpus: Corpus,
+    keep_entities: bool,
+    progress: Progress,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    batch = corpus.documents["text"].str.len_chars().to_numpy().cumsum(dtype=np.int64)
+    starts = np.unique(batch // _BATCH_CHARACTERS, return_index=True)[1].tolist()
+    entities, relations, count = [corpus.entities.clear()], [corpus.relations.clear()], 0
+    for start, end in zip(starts, [*starts[1:], len(corpus)], strict=False):
+        progress("Tagging", start, len(corpus))
+        tokens = tokenise(corpus.documents["text"][start:end])
+        tokens = pipeline.parse(tokens) if pipeline else tokens
+        if keep_entities:
+            first, last = corpus.entities["doc"].search_sorted(np.array([start, end]), "left")
+            own = corpus.entities[first:last].with_columns(pl.col("doc") - start)
+        else:
+            own = learned.entities.find(tokens)
+        links = learned.relate(tokens, own, keep_entities)
+        entities.append(own.with_columns(pl.col("doc") + start))
+        relations.append(links.with_columns(pl.col("doc") + start, pl.col("head", "tail") + count))
+        count += len(own)
+    progress("Tagging", len(corpus), len(corpus))
+    return pl.concat(entities, rechunk=True), pl.concat(relations, rechunk=True)
+
+
+def _pipeline(tagger: Tagger, given: StrPath | None, notices: Notices) -> Pipeline | None:
+    wanted = tagger.learned.pipeline
+    if wanted is None:
+        if given is not None:
+            raise UsageError("this tagger was trained without --spacy, so it cannot use a pipeline")
+        return None
+    pipeline = Pipeline(fspath(given)) if given else tagger.pipeline
+    pipeline = pipeline or Pipeline.installed(wanted.name)
+    found = pipeline.identity
+    if found.name != wanted.name:
+        raise InputError(f"the tagger needs the spaCy pipeline {wanted.name}, not {found.name}.")
+    if found.version != wanted.version:
+        kind = "spaCy pipeline in another version than in training"
+        notices.remark(kind, f"{found.name} {found.version}, not {wanted.version}")
+    return pipeline
+
+
+def _check_entities(corpus: Corpus, learned: TaggerParameters, notices: Notices) -> None:
+    name = corpus.origin.name
+    if len(corpus.sources) > 1:
+        raise InputError(
+            f"{name} holds several annotators: {some_of(corpus.sources)}. Pick the one whose "
+            f"entities to keep, as in {name}#{corpus.sources[0]}."
+        )
+    if not len(corpus.entities):
+        raise InputError(f"{name} has no entities to keep.")
+    labels = corpus.entities["label"].cast(pl.String)
+    known = [label.lower() for label in learned.entities.labels]
+    unknown = ~labels.str.to_lowercase().is_in(known)
+    kind = "entity with a label that the tagger has never seen"
+    notices.count(kind, unknown, labels.__getitem__, is_flaw=False)
+
+
+def _each_document_once(corpus: Corpus) -> Corpus:
+    """A file of several annotators repeats each document."""
+    if len(corpus.sources) < 2:
+        return corpus
+    turn = pl.int_range(pl.len()).over("source", "id", "text")
+    first = corpus.documents.select(pl.struct("id", "text", turn=turn).is_first_distinct())
+    return corpus.take(np.flatnonzero(first.to_series()))

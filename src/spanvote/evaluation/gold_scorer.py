@@ -1,0 +1,157 @@
+"""Scores sources and merged candidates against gold."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import cache
+
+import numpy as np
+
+from spanvote.align import Alignment, Marks, Spans
+from spanvote.arrays import Bools, Floats, Ints, mask_of
+from spanvote.errors import InputError
+from spanvote.evaluation.metric import Counts, Metric, Outcome
+from spanvote.evaluation.pairing import Pairing
+from spanvote.votes import Votes
+
+
+class GoldScorer:
+    """Gold with a metric. `documents` marks the documents that it scores."""
+
+    def __init__(self, alignment: Alignment, metric: Metric, documents: Bools) -> None:
+        self.alignment, self.metric = alignment, metric
+        gold, labels = alignment.gold, alignment.labels
+        if metric.rules.challenge:
+            documents = documents & mask_of(alignment.spans.doc[gold.span], len(documents))
+        self.documents = documents
+        self._gold = self._as_scored(gold)
+        # Gold with no relation at all was not annotated for them, and cannot call one wrong.
+        self.covered = ~labels.is_relation | (len(gold.head) > 0)
+        self._related = alignment.covers_relations
+        self.counted = metric.counted(labels) & self.covered
+        if metric.only == "relations" and not len(gold.head):
+            raise InputError("--only relations leaves nothing to score: gold has no relations.")
+        # These serve every narrower judge too, so they are computed at most once.
+        self._of_sources = cache(self._pair_sources)
+        self._f1: dict[str, Floats] = {}
+
+    def on(self, documents: Bools) -> "GoldScorer":
+        """The judge of some of these documents, such as one fold's."""
+        narrower = copy(self)
+        narrower.documents = self.documents & documents
+        narrower._f1 = {}
+        return narrower
+
+    def texts(self) -> tuple[Ints, Ints, int]:
+        """Its documents, a number for each that equal texts share, and how many texts there are."""
+        docs = np.flatnonzero(self.documents)
+        keys, text = np.unique(
+            self.alignment.documents["key"].to_numpy()[docs], return_inverse=True
+        )
+        return docs, text, len(keys)
+
+    def source_totals(self, seen_only: bool = False) -> Ints:
+        """Sources × labels × outcomes. Unless `seen_only`, gold in unseen documents is missing."""
+        totals = self._of_sources(False).on(self.documents).by_source(len(self.alignment.sources))
+        if not seen_only:
+            gold = self._all_missing().by_document(len(self.documents))
+            unseen = gold.sum(axis=0) - (self.alignment.seen.T @ gold).toarray()
+            totals += unseen.astype(np.int64).reshape(totals.shape)
+        return totals
+
+    def source_counts(self, source: int) -> Counts:
+        """One source's outcomes, with the gold in documents that it did not see as missing."""
+        counts = self._of_sources(False).on(self.documents)
+        unseen = ~self.alignment.seen[:, [source]].toarray().ravel()
+        return Counts.joined(
+            [counts.where(counts.source == source), self._all_missing().on(unseen)]
+        )
+
+    def source_f1(self) -> Floats:
+        if "source" not in self._f1:
+            self._f1["source"] = self.metric.f1(self.source_totals())
+        return self._f1["source"]
+
+    def label_f1(self) -> Floats:
+        """Sources × labels: F1 on the documents that a source saw, taking one label at a time.
+
+        Where gold has nothing to say about a label, the source's overall F1 stands in.
+        """
+        if "label" not in self._f1:
+            counts = self._of_sources(True).on(self.documents)
+            totals = counts.by_source(len(self.alignment.sources))
+            is_known = self.covered & (totals.sum(axis=(0, 2)) > 0)
+            overall = self.metric.f1(self.source_totals(seen_only=True))
+            self._f1["label"] = np.where(
+                is_known, self.metric.by_label(totals)[2], overall[:, None]
+            )
+        return self._f1["label"]
+
+    def knows(self, votes: Votes) -> Bools:
+        """The candidates that gold can call right or wrong."""
+        return self.covered[votes.label] & self._is_covered(votes.doc, votes.label)
+
+    def _is_covered(self, doc: Ints, label: Ints) -> Bools:
+        return self._related[doc] | ~self.alignment.labels.is_relation[label]
+
+    def holds(self, votes: Votes) -> Bools:
+        """The candidates that are exactly an annotation in the gold of this judge's documents."""
+        found = votes.find(self._gold)
+        return mask_of(found[found >= 0], len(votes)) & self.documents[votes.doc]
+
+    def right_relations(self, votes: Votes, entities: Bools) -> Bools:
+        """The candidates that are correct relations, if just these entities are kept.
+
+        The tally must lie in its documents.
+        """
+        pairing = self._pairing(votes.candidates, votes.spans, self._single_sheets())
+        return np.concatenate([np.zeros(len(entities), bool), pairing.right_relations(entities)])
+
+    def counter(self, votes: Votes) -> Callable[[Bools], Counts]:
+        """A fast function from the kept candidates of a tally to their outcomes."""
+        inside = self.documents[votes.doc]
+        entities = inside[: votes.entity_count]
+        candidates = votes.candidates.select(entities)
+        pairing = self._pairing(candidates, votes.spans, self._single_sheets())
+        split = int(entities.sum())
+
+        def count(kept: Bools) -> Counts:
+            return self._counted(pairing.count(*np.split(kept[inside], [split])))
+
+        return count
+
+    def _as_scored(self, marks: Marks) -> Marks:
+        marks = marks.select(self.documents[self.alignment.spans.doc[marks.span]])
+        return marks.with_distinct_relations() if self.metric.rules.challenge else marks.distinct()
+
+    def _pairing(
+        self, predicted: Marks, spans: Spans, sheets: tuple[Ints, Ints], by_label: bool = False
+    ) -> Pairing:
+        labels = self.alignment.labels
+        return Pairing(predicted, self._gold, sheets, spans, labels, self.metric.rules, by_label)
+
+    def _single_sheets(self) -> tuple[Ints, Ints]:
+        doc = np.flatnonzero(self.documents)
+        return np.zeros(len(doc), np.int32), doc
+
+    def _pair_sources(self, by_label: bool) -> Counts:
+        source, doc = self.alignment.seen.T.tocsr().nonzero()
+        sheets = source[self.documents[doc]], doc[self.documents[doc]]
+        marks = self._as_scored(self.alignment.marks)
+        counts = self._pairing(marks, self.alignment.spans, sheets, by_label).count()
+        return self._where_covered(counts) if by_label else self._counted(counts)
+
+    def _all_missing(self) -> Counts:
+        gold = self._gold
+        doc = self.alignment.spans.doc[np.concatenate([gold.span, gold.span[gold.head]])]
+        label = np.concatenate([gold.label, gold.relation_label])
+        outcome = np.full(len(doc), Outcome.MISSING)
+        counts = Counts(np.zeros_like(doc), doc, label, outcome, len(self.alignment.labels))
+        return self._counted(counts).on(self.documents)
+
+    def _counted(self, counts: Counts) -> Counts:
+        counts = self._where_covered(counts)
+        return counts if self.counted.all() else counts.where(self.counted[counts.label])
+
+    def _where_covered(self, counts: Counts) -> Counts:
+        is_whole = self._related.all()
+        return counts if is_whole else counts.where(self._is_covered(counts.doc, counts.label))

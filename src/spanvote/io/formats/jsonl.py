@@ -1,0 +1,277 @@
+"""spanvote's own format: JSON Lines, one document a line."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar, get_args
+
+import msgspec
+import polars as pl
+
+from spanvote.corpus import Corpus
+from spanvote.corpus.bounds import TOO_DEEP
+from spanvote.corpus.draft import Draft
+from spanvote.corpus.properties import as_json
+from spanvote.corpus.records import draft_from_records
+from spanvote.errors import InputError, excerpt
+from spanvote.io.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.io.files import join_lines, read_text
+from spanvote.io.formats import losses
+from spanvote.io.formats.collector import pass_on_provenance
+from spanvote.io.formats.unread import NOT_UNDERSTOOD, annotations_key
+from spanvote.io.json_records import Offset, Record, first_item, has_keys, parse_records
+from spanvote.notices import Notices
+from spanvote.text.fragments import Fragments
+from spanvote.text.texts import BLANKS, Texts
+
+
+class _Entity(msgspec.Struct, gc=False):
+    start: Offset
+    end: Offset
+    label: str
+    fragments: list[tuple[Offset, Offset]] | None = None
+    text: str | None = None
+    score: float | None = None
+    sources: list[str] | None = None
+    attributes: dict[str, msgspec.Raw] | None = None
+
+
+class _Relation(msgspec.Struct, gc=False):
+    head: Offset
+    tail: Offset
+    label: str
+    score: float | None = None
+    sources: list[str] | None = None
+    attributes: dict[str, msgspec.Raw] | None = None
+
+
+class _Line(msgspec.Struct, gc=False):
+    text: str | None = None
+    id: str | int | None = None
+    source: str | int | dict[str, Any] | list[Any] | None = None
+    entities: list[_Entity] | None = None
+    relations: list[_Relation] | None = None
+    agreement: float | None = None
+    gold: bool | None = None
+
+
+class _Record(_Line):
+    metadata: dict[str, Any] | None = None
+
+
+class _PlainEntity(_Entity, forbid_unknown_fields=True):
+    pass
+
+
+class _PlainRelation(_Relation, forbid_unknown_fields=True):
+    pass
+
+
+class _PlainLine(_Line):
+    """Refuses an annotation with a key that `_Line` would drop."""
+
+    entities: list[_PlainEntity] | None = None  # type: ignore[assignment]
+    relations: list[_PlainRelation] | None = None  # type: ignore[assignment]
+
+
+class _BareLine(_PlainLine, forbid_unknown_fields=True):
+    """Has no key but ours, like most lines. So it need not be decoded twice."""
+
+    source: str | int | None = None
+    metadata: ClassVar[None] = None
+
+
+class _Annotations(msgspec.Struct):
+    entities: list[dict[str, msgspec.Raw]] | None = None
+    relations: list[dict[str, msgspec.Raw]] | None = None
+
+
+_NULL = msgspec.Raw(b"null")
+OWN_KEYS = frozenset(_Line.__struct_fields__)
+# Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
+_decode_line = msgspec.json.Decoder(_Line, strict=False).decode
+_decode_annotations = msgspec.json.Decoder(_Annotations).decode
+_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_plain = msgspec.json.Decoder(_PlainLine, strict=False).decode
+_decode_bare = msgspec.json.Decoder(_BareLine, strict=False).decode
+
+
+def claims(value: Any) -> bool:
+    entities = value.get("entities") if isinstance(value, dict) else None
+    return has_keys(first_item(entities), "start")
+
+
+def _line(row: str) -> _Line:
+    """An annotation's other keys become its attributes."""
+    try:
+        return _decode_plain(row)
+    except msgspec.ValidationError:
+        line, given = _decode_line(row), _decode_annotations(row)
+    pairs: Any = zip(
+        [*(line.entities or ()), *(line.relations or ())],
+        [*(given.entities or ()), *(given.relations or ())],
+        strict=True,
+    )
+    for own, keys in pairs:
+        known = own.__struct_fields__
+        rest = {key: raw for key, raw in keys.items() if key not in known and raw != _NULL}
+        own.attributes = rest | (own.attributes or {})
+    return line
+
+
+def _record(row: str, where: str) -> _Record | _BareLine:
+    try:
+        return _decode_bare(row)
+    except (msgspec.DecodeError, RecursionError):
+        pass
+    try:
+        line = _line(row)
+        keys = _decode_keys(row)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}: {error}, in {excerpt(row)}") from error
+    except RecursionError as error:
+        raise InputError(f"{where}: {TOO_DEEP}.") from error
+    except msgspec.DecodeError as error:
+        if re.search(r"[:,\[]\s*-?(NaN|Infinity)\s*[,}\]]", row):
+            raise InputError(f"{where}: JSON has no NaN or Infinity. Write null.") from error
+        raise InputError(
+            f"{where}: expected one whole JSON object on each line ({error}): {excerpt(row)}"
+        ) from error
+    metadata = {key: value for key, value in keys.items() if key not in OWN_KEYS}
+    for key in metadata:
+        meant = key.strip().lower()
+        if meant in ("text", "entities", "relations") and meant not in keys:
+            raise InputError(f'{where}: the key "{key}" must be spelled "{meant}".')
+    if isinstance(line.source, dict | list):
+        metadata["source"], line.source = keys["source"], None
+    return _Record(**msgspec.structs.asdict(line), metadata=metadata)
+
+
+def read(path: Path, options: ReadOptions) -> Draft:
+    text = read_text(path)
+    if re.match(r"\s*\[", text):
+        draft = parse(parse_records(text, str(path)), options)
+    else:
+        draft = parse_lines(text, str(path), 1, options)
+    draft.files = (path,)
+    return draft
+
+
+def parse_lines(text: str, name: str, first_line: int, options: ReadOptions) -> Draft:
+    # Joining files with `cat` leaves their byte-order marks at the start of lines.
+    numbered = enumerate((row.lstrip("\ufeff") for row in text.split("\n")), first_line)
+    rows = {line: row for line, row in numbered if row.strip(BLANKS)}
+    return _draft(rows.values(), [f"{name}:{line}" for line in rows], options)
+
+
+def parse(records: list[Record], options: ReadOptions) -> Draft:
+    lines = (msgspec.json.encode(record.value).decode() for record in records)
+    return _draft(lines, [record.where for record in records], options)
+
+
+def _draft(lines: Iterable[str], places: list[str], options: ReadOptions) -> Draft:
+    notices, place = Notices(), places.__getitem__
+    records = [_record(*line) for line in zip(lines, places, strict=True)]
+    _abstain_if_not_understood(records, places, notices)
+    draft = draft_from_records(records, place)
+    draft.documents = options.complete_texts(draft.documents, place)
+    pass_on_provenance(draft)
+    unnamed = draft.documents["source"].is_null()
+    if unnamed.any() and not unnamed.all():
+        raise InputError(
+            f'{place(unnamed.arg_true()[0])}: this line has no "source", but others have. '
+            "Name the source on every line or on none."
+        )
+    if all(record.relations is None for record in records):
+        draft.abstain_on_relations()
+    draft.notices.extend(notices)
+    return draft
+
+
+def _abstain_if_not_understood(records: list[Any], places: list[str], notices: Notices) -> None:
+    """An empty list of entities is believed if the file has any, or comes from a merge."""
+    trusts_empty = any(record.entities or record.agreement is not None for record in records)
+    for record, where in zip(records, places, strict=True):
+        if record.metadata and (record.entities is None or not trusts_empty):
+            try:
+                key = annotations_key(msgspec.json.decode(msgspec.json.encode(record.metadata)))
+            except (msgspec.DecodeError, RecursionError):
+                continue  # the check of limits names it
+            if key is not None:
+                notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
+                record.entities = None
+
+
+def json_members(properties: str) -> pl.Expr:
+    """A column of properties as the inside of a JSON object."""
+    field = pl.element().struct.field
+    member = pl.concat_str(as_json(field("name")), pl.lit(":"), field("value"))
+    return pl.col(properties).list.eval(member).list.join(",")
+
+
+def json_object(properties: str) -> pl.Expr:
+    return "{" + json_members(properties) + "}"
+
+
+def _object(*more: pl.Expr, **values: pl.Expr) -> pl.Expr:
+    """A JSON object from values that are JSON text already. Null values are left out."""
+    members = [pl.concat_str(pl.lit(f'"{key}":'), value) for key, value in values.items()]
+    return "{" + pl.concat_str(*members, *more, separator=",", ignore_nulls=True) + "}"
+
+
+def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
+    grouped = table.select("doc", item.alias(name)).group_by("doc").agg(name)
+    return grouped.with_columns(pl.format("[{}]", pl.col(name).list.join(",")).alias(name))
+
+
+def reserved_keys(corpus: Corpus) -> frozenset[str]:
+    """Where no annotator is named, `source` is free to say where a text came from."""
+    return OWN_KEYS if corpus.sources else OWN_KEYS - {"source"}
+
+
+def render(corpus: Corpus, target: Target) -> Rendered:
+    corpus = losses.without_keys(corpus, reserved_keys(corpus), target.notices)
+    texts = Texts(corpus.documents["text"])
+    mentions = Fragments.within(corpus.entities, texts).mentions(texts)
+    shared = {name: as_json(pl.col(name)) for name in ("score", "sources")}
+    shared["attributes"] = json_object("attributes")
+    label = as_json(pl.col("label").cast(pl.String))
+    pair = pl.format("[{},{}]", *map(pl.element().struct.field, ("start", "end")))
+    entity = _object(
+        start=pl.col("start"),
+        end=pl.col("end"),
+        fragments="[" + pl.col("fragments").list.eval(pair).list.join(",") + "]",
+        label=label,
+        text=as_json(pl.col("mention")),
+        **shared,
+    )
+    relation = _object(head=pl.col("head"), tail=pl.col("tail"), label=label, **shared)
+
+    documents = corpus.documents.with_columns(doc=pl.int_range(pl.len(), dtype=pl.Int32))
+    for arrays in (
+        _arrays(corpus.entities.with_columns(mention=mentions), entity, "entities"),
+        _arrays(corpus.relations_by_document(), relation, "relations"),
+    ):
+        documents = documents.join(arrays, on="doc", how="left", maintain_order="left")
+    agreement = as_json(pl.col("agreement"))
+    line = _object(
+        json_members("metadata").replace("", None),
+        id=pl.when("id_is_number").then("id").otherwise(as_json(pl.col("id"))),
+        text=as_json(pl.col("text")),
+        source=as_json(pl.col("source")),
+        entities=pl.when("answered")
+        .then(pl.col("entities").fill_null("[]"))
+        .otherwise(pl.lit("null")),
+        relations=pl.col("relations").fill_null("[]"),
+        agreement=agreement.fill_null("null") if corpus.origin.merged else agreement,
+        gold=pl.when("gold").then(pl.lit("true")),
+    )
+    # JSON allows these characters in strings, but some tools would end the line there.
+    lines = documents.select(line).to_series()
+    lines = lines.str.replace_many(["\x85", "\u2028", "\u2029"], [r"\u0085", r"\u2028", r"\u2029"])
+    return Rendered({target.path: join_lines(lines)}, frozenset(get_args(Feature)))
+
+
+FORMAT = Format(
+    "jsonl", (".jsonl", ".ndjson", ".jsonl.gz"), lambda _: False, read, render, claims, parse
+)

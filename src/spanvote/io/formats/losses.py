@@ -1,0 +1,114 @@
+"""Narrows a corpus to what a format can hold, and counts what is lost."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from spanvote.corpus import Corpus, Document
+from spanvote.corpus.properties import without
+from spanvote.io.base import Feature
+from spanvote.io.formats.xml import xml_safe
+from spanvote.notices import Notices
+
+
+def without_gaps(corpus: Corpus, notices: Notices) -> Corpus:
+    entities, relations = corpus.entities, corpus.relations
+    gapped = entities["fragments"].is_not_null().to_numpy()
+    kind = "entity with gaps, not written"
+    notices.count(kind, gapped, lambda row: corpus.describe(entities["doc"][row]))
+    result, lost = corpus.with_entities(~gapped)
+    kind = "relation of an entity with gaps, not written"
+    notices.count(kind, lost, lambda row: corpus.describe(relations["doc"][row]))
+    return result
+
+
+def without_keys(corpus: Corpus, reserved: Collection[str], notices: Notices) -> Corpus:
+    clashes = pl.element().struct.field("name").is_in(list(reserved))
+    notices.count(
+        "document with metadata under one of the format's own keys, written without it",
+        corpus.documents["metadata"].list.eval(clashes).list.any().fill_null(False),
+        corpus.describe,
+    )
+    return corpus.with_documents(corpus.documents.with_columns(without("metadata", reserved)))
+
+
+def without_attributes(corpus: Corpus, reserved: Collection[str], notices: Notices) -> Corpus:
+    entities = corpus.entities.with_columns(without("attributes", reserved))
+    kept, given = (own["attributes"].list.len().fill_null(0) for own in (entities, corpus.entities))
+    notices.count(
+        "set of attributes with one of the format's own keys, written without it",
+        kept < given,
+        lambda row: corpus.describe(entities["doc"][row]),
+    )
+    return Corpus.from_tables(corpus.documents, entities, corpus.relations, corpus.origin)
+
+
+def count_unanswered(corpus: Corpus, notices: Notices) -> None:
+    kind = "document that nobody annotated, written with nothing marked"
+    notices.count(kind, ~corpus.documents["answered"], corpus.describe)
+
+
+def xml_documents(corpus: Corpus, notices: Notices) -> Iterator[Document]:
+    """The documents without the control characters that XML forbids in their texts."""
+    for row, document in enumerate(corpus):
+        text = xml_safe(document.text)
+        if text != document.text:
+            kind = "document with control characters that XML forbids, replaced"
+            notices.add(kind, corpus.describe(row))
+        yield replace(document, text=text)
+
+
+def cut_tokens(
+    document: Document, tokenise: Callable[[str], Iterable[tuple[int, int]]]
+) -> list[tuple[int, int]]:
+    """A tokeniser's tokens, cut further at the edges of the entities."""
+    edges = sorted({edge for own in document.entities or () for edge in (own.start, own.end)})
+    return [
+        piece
+        for start, end in tokenise(document.text)
+        for piece in pairwise(
+            [start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end]
+        )
+    ]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The keys of a JSON object that have a value."""
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def count_losses(corpus: Corpus, holds: frozenset[Feature], notices: Notices) -> None:
+    for feature, what, docs in _features(corpus, holds):
+        if feature not in holds and len(docs):
+            notices.add(f"{what}, not written", corpus.describe(docs[0]), len(docs))
+
+
+def _features(
+    corpus: Corpus, holds: frozenset[Feature]
+) -> Iterator[tuple[Feature, str, pl.Series]]:
+    """Each feature with its name, and the document of each thing that has it."""
+
+    def having(column: str, *tables: pl.DataFrame) -> pl.Series:
+        return pl.concat(table["doc"].filter(table[column].is_not_null()) for table in tables)
+
+    documents = corpus.documents.with_row_index("doc")
+    annotations = (
+        (corpus.entities, corpus.relations) if "relations" in holds else (corpus.entities,)
+    )
+    yield "relations", "relation", corpus.relations["doc"]
+    yield "score", "score of an annotation", having("score", *annotations)
+    yield "sources", "list of an annotation's sources", having("sources", *annotations)
+    yield "attributes", "set of an entity's attributes", having("attributes", corpus.entities)
+    if "relations" in holds:
+        described = having("attributes", corpus.relations)
+        yield "relation attributes", "set of a relation's attributes", described
+    yield "id", "document id", having("id", documents)
+    yield "agreement", "agreement of a document", having("agreement", documents)
+    yield "gold", "mark of a gold document", documents.filter("gold")["doc"]
+    yield "metadata", "set of a document's other keys", having("metadata", documents)
+    if len(corpus.sources) == 1:
+        yield "source", "name of a document's source", having("source", documents)

@@ -1,0 +1,181 @@
+"""Which of a file's documents are gold, and how several files of gold become one."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from spanvote.arrays import Bools
+from spanvote.corpus import Corpus
+from spanvote.corpus.joining import concatenate
+from spanvote.corpus.properties import follows_text, full_name
+from spanvote.corpus.schema import SUBMITTED, UNFINISHED
+from spanvote.errors import InputError, some_of
+from spanvote.io import review_marks
+from spanvote.io.sources import (
+    ALL_CHECKED,
+    ONLY_CHANGED,
+    Input,
+    Loader,
+    SourceSet,
+    authors,
+    marked_true,
+)
+from spanvote.notices import Notices
+from spanvote.text.hashes import text_keys
+from spanvote.wording import counted
+
+EmptyGold = Literal["skip", "keep"]
+
+_FAR_FEWER = 0.5
+"""The least share of the changes that the scores expect. Whole corrections reach about 1 to 2."""
+_FEW_ENTITIES = 20
+"""So few may well have no relation. More with none were not annotated for relations."""
+
+
+def load_gold(given: Input | None) -> Corpus | None:
+    return None if given is None else as_gold(Loader().corpus(given), given)
+
+
+def as_gold(corpus: Corpus, given: object = None) -> Corpus:
+    """What a person checked, with its `authors` as sources. `given` is what it was loaded from."""
+    if corpus.origin.is_gold:
+        return corpus
+    notices, name = Notices(corpus.notices), corpus.origin.name
+    corpus = corpus.with_documents(
+        corpus.documents.with_columns(author=authors(corpus, corpus if given is None else given))
+    )
+    corpus = _one_answer_each(_without_predictions(corpus))
+    unfinished = corpus.documents["status"].eq_missing(UNFINISHED).to_numpy()
+    kind = "unfinished document, which is no gold"
+    notices.count(kind, unfinished, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
+    marks = review_marks.marks_of(corpus) if review_marks.has_marks(corpus) else []
+    corpus = corpus.abstaining(unfinished)
+    if marks:
+        corpus = corpus.abstaining(_unchecked(corpus, marks, notices))
+        corpus = review_marks.with_marks(corpus, [None] * len(corpus))
+
+    names = set(corpus.attribute_uses.select(full_name(pl.col("kind"), pl.col("name"))).to_series())
+    names |= {name for mark in marks if mark for name in mark.attributes}
+    is_related = bool(len(corpus.relations) or marks) or len(corpus.entities) < _FEW_ENTITIES
+    documents = corpus.documents.with_columns(
+        pl.col("covers_relations").fill_null(is_related),
+        pl.col("covers_attributes").fill_null(pl.lit(sorted(names), pl.List(pl.String))),
+        source="author",
+    )
+    corpus = corpus.with_documents(documents.drop("author"))
+    return corpus.with_origin(notices=tuple(notices), is_gold=True)
+
+
+def _without_predictions(corpus: Corpus) -> Corpus:
+    """An annotation tool keeps them beside people's answers."""
+    models, name = corpus.origin.predictions, corpus.origin.name
+    if not models:
+        return corpus
+    if models >= set(corpus.sources):
+        raise InputError(
+            f"{name} has only predictions, and no task that somebody submitted. To take them for "
+            f"gold all the same, give {name}#{min(models)}."
+        )
+    return corpus.take(np.flatnonzero(~corpus.documents["source"].is_in(models)))
+
+
+def _one_answer_each(corpus: Corpus) -> Corpus:
+    """People may have shared the work. If they overlap, the tool must say who is right."""
+    if len(corpus.sources) < 2:
+        return corpus
+    answers, name = corpus.take(np.flatnonzero(corpus.documents["answered"])), corpus.origin.name
+    people = pl.col("source").n_unique().over("id", "text")
+    is_shared = not answers.documents.select((people > 1).any()).item()
+    if is_shared and follows_text(answers.documents):
+        return answers
+    if (truth := marked_true(corpus)) is None:
+        raise InputError(
+            f"{name}: gold holds several annotators: {some_of(corpus.sources)}. "
+            f"Pick one, as in {name}#{corpus.sources[0]}."
+        )
+    truth = truth.with_documents(truth.documents.with_columns(author=authors(truth, truth)))
+    return truth.with_origin(files=corpus.origin.files)
+
+
+def _unchecked(corpus: Corpus, marks: list[review_marks.Mark | None], notices: Notices) -> Bools:
+    """The documents of a review that nobody has checked, as far as its file does not show that."""
+    documents, name, choice = corpus.documents, corpus.origin.name, corpus.origin.checked
+    is_open = (documents["answered"] & documents["status"].ne_missing(SUBMITTED)).to_numpy()
+    is_open = is_open & np.array([mark is not None for mark in marks])
+    same, flagged = review_marks.unchanged(corpus, marks) & is_open, documents["gold"].to_numpy()
+
+    def place(row: int) -> str:
+        return f"{name}, {corpus.describe(row)}"
+
+    if choice == ALL_CHECKED or not is_open.any():
+        return np.zeros(len(corpus), bool)
+    if choice == ONLY_CHANGED or (flagged & is_open).any():
+        notices.count(
+            "unchanged document of a review, which is no gold", same & ~flagged, place, False
+        )
+        return same & ~flagged
+    errors = np.array([mark.expected_errors if mark else 0.0 for mark in marks]).clip(0)
+    changed, expected = int((is_open & ~same).sum()), float(-np.expm1(-errors[is_open]).sum())
+    if not changed or changed < int(_FAR_FEWER * expected):
+        raise InputError(
+            f"{name}: {changed:,} of {counted(int(is_open.sum()), 'document')} changed since "
+            f"spanvote review wrote them, and the scores expect about {expected:,.0f} to need it. "
+            f"Which did a person check? Give {name}#{ALL_CHECKED} if all, or "
+            f"{name}#{ONLY_CHANGED} if only the changed ones. For others, remove the unchecked "
+            f"documents and give {name}#{ALL_CHECKED}."
+        )
+    kind = f"unchanged document of a review, taken as checked; if not, add #{ONLY_CHANGED}"
+    notices.count(kind, same, place, is_flaw=False)
+    return np.zeros(len(corpus), bool)
+
+
+def is_annotated(corpus: Corpus, empty_gold: EmptyGold | None) -> Bools:
+    skips_empty = empty_gold == "skip" or (corpus.origin.layout == "lines" and empty_gold is None)
+    return corpus.annotated if skips_empty else corpus.documents["answered"].to_numpy()
+
+
+def with_marked_truth(
+    panel: SourceSet, gold: Corpus | None, empty_gold: EmptyGold | None
+) -> tuple[Corpus | None, EmptyGold | None]:
+    """The gold after what the sources' own files mark as true, and how to treat its empty ones."""
+    if not panel.truth:
+        return gold, empty_gold
+    truth = [_starred_once(corpus) for corpus in panel.truth]
+    whole = join_gold([*truth, *([] if gold is None else [gold])], empty_gold)
+    # The tool shows that a person confirmed these, also where nothing is marked.
+    return whole, empty_gold or ("keep" if gold is None else None)
+
+
+def _starred_once(corpus: Corpus) -> Corpus:
+    first = corpus.documents.select(pl.struct("id", "text").is_first_distinct()).to_series()
+    notices, name = Notices(), corpus.origin.name
+    kind = "starred answer or finished curation, taken as gold"
+    notices.count(kind, first, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
+    kind = "second starred answer to a task, taken as a vote"
+    notices.count(kind, ~first, lambda row: f"{name}, {corpus.describe(row)}")
+    return corpus.take(np.flatnonzero(first)).with_origin(notices=tuple(notices))
+
+
+def join_gold(corpora: Sequence[Corpus], empty_gold: EmptyGold | None) -> Corpus:
+    """Where several hold a document, the last one counts."""
+    parts = list(map(as_gold, corpora))
+    if len(parts) == 1:
+        return parts[0]
+    parts = [part.take(np.flatnonzero(is_annotated(part, empty_gold))) for part in parts]
+    whole = concatenate(parts)
+    table = whole.documents.with_columns(
+        key=text_keys(whole.documents["text"]),
+        file=np.repeat(np.arange(len(parts)), list(map(len, parts))),
+    )
+    # A tool may give a document a new id, so ids count only where one file repeats a text.
+    is_repeated = (pl.len().over("key", "file") > 1).any().over("key")
+    same = "key", pl.when(is_repeated).then("id")
+    is_earlier = pl.col("file") < pl.col("file").max().over(*same)
+    replaced = table.select(is_earlier).to_series().to_numpy()
+    notices = Notices(whole.notices)
+    notices.count(
+        "gold document that a later file holds too, replaced", replaced, whole.describe, False
+    )
+    return whole.take(np.flatnonzero(~replaced)).with_origin(notices=tuple(notices), is_gold=True)

@@ -1,0 +1,48 @@
+"""From a path to a corpus."""
+
+from pathlib import Path
+
+import polars as pl
+
+from spanvote.corpus import Corpus
+from spanvote.corpus.draft import Draft
+from spanvote.errors import InputError
+from spanvote.io.base import ReadOptions
+from spanvote.io.files import decoding
+from spanvote.io.manifest import check_finished, load_manifest
+from spanvote.io.parts import join_parts, part_files
+from spanvote.io.registry import format_of
+from spanvote.io.review_marks import text_fingerprints, with_marks
+
+
+def read_with(path: Path, options: ReadOptions) -> Corpus:
+    try:
+        path.stat()
+        # A pair of brat files can be named by either.
+        manifest = load_manifest(path) or (
+            load_manifest(path.with_suffix(".ann")) if path.suffix == ".txt" else None
+        )
+        check_finished(path, manifest)
+        if parts := part_files(path, options):
+            return join_parts([read_with(part, options) for part in parts], str(path))
+        with decoding(options.encoding):
+            chosen = format_of(path, options.format)
+            corpus = finish(chosen.read(path, options), str(path), chosen.name, options)
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
+    if manifest and manifest.review:
+        return with_marks(corpus, list(map(manifest.review.get, text_fingerprints(corpus))))
+    return corpus
+
+
+def finish(draft: Draft, name: str, format: str, options: ReadOptions) -> Corpus:
+    for own in filter(None, (draft, draft.curation)):
+        if options.lines and own.layout == "documents":
+            own.layout = "lines"
+    text_files = options.text.origin.files if options.text else ()
+    draft.files = (*(file.absolute() for file in draft.files), *text_files)
+    if options.names and "source" in draft.documents:
+        source = pl.col("source").cast(pl.String).replace(dict(options.names))
+        draft.documents = draft.documents.with_columns(source)
+        draft.predictions = frozenset(options.names.get(own, own) for own in draft.predictions)
+    return Corpus.from_draft(draft, name, format, options.recent)

@@ -1,0 +1,1 @@
+"""Tools for any learner: features, logistic regression and CRFs."""

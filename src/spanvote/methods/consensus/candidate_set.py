@@ -1,0 +1,161 @@
+"""The candidates of one kind, entities or relations, in the form that every step works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from spanvote.arrays import Bools, Floats, Ints, matches, number_rows, row_numbers
+from spanvote.methods.consensus.answers import Answers, find_answers
+from spanvote.methods.consensus.rivals import Rivals, find_rivals
+from spanvote.text.fragments import Fragments
+from spanvote.votes import Votes
+
+
+@dataclass(frozen=True)
+class CandidateSet:
+    """Some `rows` of a tally.
+
+    Tables by label have one column more than the tally has labels. It stands for a label that a
+    fitted model meets for the first time.
+
+    length: each entity's words; `None` for relations.
+    room: for each document, how many places an annotation could have.
+    """
+
+    votes: Votes
+    rows: Ints
+    rivals: Rivals
+    length: Ints | None
+    room: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def doc(self) -> Ints:
+        return self.votes.doc[self.rows]
+
+    @cached_property
+    def label(self) -> Ints:
+        return self.votes.label[self.rows]
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        return self.votes.matrix[self.rows]
+
+    @cached_property
+    def support(self) -> Ints:
+        return np.diff(self.matrix.indptr)
+
+    @cached_property
+    def present(self) -> Ints:
+        return np.diff(self.asked.indptr)[self.ballot]
+
+    @property
+    def ends(self) -> tuple[Ints, Ints]:
+        """Each relation's head and tail."""
+        links = self.rows - self.votes.entity_count
+        return self.votes.candidates.head[links], self.votes.candidates.tail[links]
+
+    @cached_property
+    def unanimous(self) -> Bools:
+        return self.support == self.present
+
+    @cached_property
+    def answers(self) -> Answers:
+        return find_answers(self.matrix, self.label, self.rivals)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of a table of sources × labels."""
+        return len(self.votes.sources), len(self.votes.labels) + 1
+
+    @cached_property
+    def of_kind(self) -> Bools:
+        """The labels that can occur here."""
+        return np.append(self.votes.labels.is_relation == (self.length is None), True)
+
+    @cached_property
+    def label_coverage(self) -> Bools:
+        return np.pad(self.votes.label_coverage, ((0, 0), (0, 1))) & self.of_kind
+
+    @cached_property
+    def seen(self) -> sparse.csr_array:
+        """Documents × sources: 1 where a source answered, unless it abstains on this kind."""
+        seen = self.votes.seen.astype(float).sorted_indices()
+        seen.data *= (self.label_coverage.sum(axis=1) > 0)[seen.indices]
+        seen.data *= (self.room > 0)[row_numbers(seen)]  # most documents, within one fold
+        seen.eliminate_zeros()
+        return seen
+
+    @cached_property
+    def _ballots(self) -> tuple[Ints, Ints]:
+        return number_rows(self.doc, self.label)
+
+    @property
+    def ballot(self) -> Ints:
+        """A number shared by the candidates with one label in one document."""
+        return self._ballots[0]
+
+    @cached_property
+    def asked(self) -> sparse.csr_array:
+        return self.on_ballots(self.seen)
+
+    def on_ballots(self, by_document: sparse.csr_array) -> sparse.csr_array:
+        """Ballots × (sources × labels), with the values of the sources that do not abstain."""
+        first = self._ballots[1]
+        rows = by_document[self.doc[first]]
+        cell = rows.indices.astype(np.int64) * self.shape[1] + self.label[first][row_numbers(rows)]
+        entries = rows.data * self.label_coverage.ravel()[cell], cell, rows.indptr
+        result = sparse.csr_array(entries, shape=(len(first), self.label_coverage.size))
+        result.eliminate_zeros()
+        return result
+
+    def put_to(self, values: Floats) -> Floats:
+        """Sources × labels: the sum of the values of the candidates that it was asked about."""
+        by_ballot = np.bincount(self.ballot, values, self.asked.shape[0])
+        return (self.asked.T @ by_ballot).reshape(self.shape)
+
+    def voted_by(self, values: Floats) -> Floats:
+        """Sources × labels: the sum of the values of the candidates that it voted for."""
+        entries = values, self.label, np.arange(len(self) + 1)
+        by_label = sparse.csr_array(entries, shape=(len(self), self.shape[1]))
+        return (by_label.T @ self.matrix).toarray().T
+
+    def by_label(self, values: Floats) -> Floats:
+        return np.bincount(self.label, values, self.shape[1]).astype(float)
+
+
+def entity_candidates(votes: Votes) -> CandidateSet:
+    """Entities overlap if they share a character."""
+    rows, span = np.arange(votes.entity_count), votes.candidates.span
+    places, words = votes.entity_places, votes.word_ranges
+    length = np.bincount(words.owner, words.end - words.start, len(rows)).astype(np.int32)
+    ranges = Fragments(np.arange(len(places.owner)), places.start, places.end)
+    one, other = ranges.overlaps(ranges)
+    ordered = places.owner[one] < places.owner[other]
+    one, other = one[ordered], other[ordered]
+    pair, sample = number_rows(places.owner[one], places.owner[other])
+    common = np.minimum(words.end[one], words.end[other])
+    common -= np.maximum(words.start[one], words.start[other])
+    first, second = places.owner[one[sample]], places.owner[other[sample]]
+    differing = length[first] + length[second] - 2 * np.bincount(pair, common).astype(np.int32)
+    distance = np.where(span[first] == span[second], 0, np.maximum(differing, 1))
+    rivals = find_rivals(votes.matrix[rows], votes.label[rows], first, second, distance)
+    return CandidateSet(votes, rows, rivals, length, np.diff(votes.words.first))
+
+
+def relation_candidates(votes: Votes, kept: Bools) -> CandidateSet:
+    """The relations between the kept entities. They overlap if they link the same two."""
+    own = votes.candidates
+    links = np.flatnonzero(kept[own.head] & kept[own.tail])
+    head, tail, rows = own.head[links], own.tail[links], links + len(kept)
+    pair = number_rows(np.minimum(head, tail), np.maximum(head, tail))[0]
+    first, second = matches(pair, pair)
+    first, second = first[first < second], second[first < second]
+    distance = (head[first] != head[second]).astype(np.int32)
+    rivals = find_rivals(votes.matrix[rows], votes.label[rows], first, second, distance)
+    room = 2 * np.bincount(votes.doc[: len(kept)][kept], minlength=len(votes.texts))
+    return CandidateSet(votes, rows, rivals, None, room)

@@ -1,0 +1,143 @@
+"""Puts the steps together into a probability for each candidate, and makes the choice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spanvote.arrays import Bools, Floats, ratio
+from spanvote.methods.consensus.answers import Answer
+from spanvote.methods.consensus.candidate_set import CandidateSet
+from spanvote.methods.consensus.dependence import VoteWeights
+from spanvote.votes import CandidateScores
+
+THRESHOLD = 0.35
+"""F1 gains from any candidate whose probability is over half the F1, which is often near 0.7."""
+
+_TEXT_WEIGHT = 4.5
+_MAX_TEXT_WEIGHT = 3.0
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """What is known of each candidate without gold.
+
+    anchor: how much of a probability is the share.
+    share: its share of the votes. log_odds: from the sources' rates.
+    lift: what its wording says, in log odds.
+    is_plain: nothing was learned, so the votes are just counted.
+    """
+
+    weights: VoteWeights
+    anchor: float
+    share: Floats
+    log_odds: Floats
+    lift: Floats
+    is_plain: bool = False
+
+    @property
+    def candidates(self) -> CandidateSet:
+        return self.weights.candidates
+
+    @cached_property
+    def belief(self) -> Floats:
+        """What the next round learns from."""
+        return self._held_to_share(self.log_odds)
+
+    @cached_property
+    def probability(self) -> Floats:
+        if self.is_plain:
+            return self.share
+        # No two sources are wholly independent, so their evidence grows slower than their number.
+        result = self._held_to_share(
+            self.log_odds / np.sqrt(np.maximum(self.weights.effective_sources, 1))
+        )
+        return self._at_least_share_if_unanimous(result)
+
+    def with_ends(self, entities: "Choice") -> Floats:
+        """The probability of each relation together with both of its ends."""
+        if self.is_plain or entities.posterior.is_plain:
+            return self.probability
+        head, tail = self.candidates.ends
+        joint = self.probability * entities.score[head] * entities.score[tail]
+        return self._at_least_share_if_unanimous(joint)
+
+    def choose(self, score: Floats) -> "Choice":
+        candidates = self.candidates
+        eligible = (
+            2 * candidates.support >= candidates.present if self.is_plain else score >= THRESHOLD
+        )
+        return Choice(self, score, candidates.rivals.choose(score, eligible))
+
+    def _at_least_share_if_unanimous(self, probability: Floats) -> Floats:
+        return np.maximum(probability, self.share * self.candidates.unanimous)
+
+    def _held_to_share(self, log_odds: Floats) -> Floats:
+        anchor = self.anchor * (self.candidates.support > 0)
+        return anchor * self.share + (1 - anchor) * self.candidates.rivals.compete(log_odds)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The final score of each candidate of an opinion, and those that are kept."""
+
+    posterior: Posterior
+    score: Floats
+    kept: Bools
+
+
+def verdict(entities: Choice, relations: Choice) -> CandidateScores:
+    """A relation outside the contest lacks an end, and scores 0."""
+    votes = relations.posterior.candidates.votes
+    score, accepted = np.zeros(len(votes)), np.zeros(len(votes), bool)
+    for choice in (entities, relations):
+        rows = choice.posterior.candidates.rows
+        score[rows], accepted[rows] = choice.score, choice.kept
+    return CandidateScores(votes, score, accepted)
+
+
+def plain_posterior(weights: VoteWeights) -> Posterior:
+    candidates = weights.candidates
+    share, nothing = candidates.support / (candidates.present + DOUBT), np.zeros(len(candidates))
+    return Posterior(weights, 1.0, share, nothing, nothing, is_plain=True)
+
+
+def choose_anchor(weights: VoteWeights) -> float:
+    """Few voices say little about which of them is right, so then the share counts for more."""
+    return 1 / max(float(weights.effective_sources.mean()), 1.0)
+
+
+def text_odds(
+    candidates: CandidateSet, anchor: float, lift: Floats, base: Floats, prior: Floats
+) -> Floats:
+    """What to add to the log odds for the wording. `base` and `prior` are by label.
+
+    A candidate without votes is no random stretch of text, so the text prior replaces its prior.
+    """
+    unvoted = lift + (base - np.log(prior))[candidates.label]
+    # With two voices the beliefs only echo one of them, and the wording would echo it again.
+    weight = np.clip(_TEXT_WEIGHT * (1 - 2 * anchor), 0, _MAX_TEXT_WEIGHT)
+    return np.where(candidates.support > 0, weight * lift, unvoted)
+
+
+DOUBT = 0.4
+"""A vote against every candidate, so that a few voices never make it certain."""
+
+
+def silence_values(candidates: CandidateSet) -> Floats:
+    """Sources × labels: how much of a vote against a silence is.
+
+    For entities it is the share of the label's candidates that the source votes for, so that a
+    narrow rule does not outvote anything. On relations, a silence counts in full.
+    """
+    if candidates.length is None:
+        return np.ones(candidates.shape)
+    voted = (candidates.support > 0).astype(float)
+    asked = candidates.put_to(voted)
+    return np.where(asked > 0, ratio(candidates.voted_by(voted), asked), 1)
+
+
+def vote_share(weights: VoteWeights, silence: Floats) -> Floats:
+    answer = weights.candidates.answers.cells.answer
+    in_favour = weights.answered @ (answer == Answer.EXACT).astype(float)
+    return in_favour / (weights.total(np.ones(len(answer)), silence) + DOUBT)

@@ -1,0 +1,98 @@
+"""Methods by name, and their settings as plain values or a TOML file."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from copy import copy, deepcopy
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from spanvote.errors import InputError, UsageError, check_choice
+from spanvote.io import StrPath
+from spanvote.io.files import read_text
+from spanvote.methods import Classifier, Consensus, Method, Oracle, Stack, Vote
+from spanvote.methods.auto import Auto
+from spanvote.methods.search import Search
+
+KINDS: dict[str, Any] = {
+    kind.__name__.lower(): kind for kind in (Vote, Classifier, Oracle, Search, Consensus, Stack)
+}
+NAMED: dict[str, Callable[[], Method]] = {
+    "auto": Auto,
+    "consensus": Consensus,
+    "stack": Stack,
+    "majority": Vote,
+    "union": lambda: Vote(score="union"),
+    "search": Search,
+    "oracle": Oracle,
+    # Each in the layout that the paper reports for it.
+    "logistic": lambda: Classifier(classifier="logistic", layout="per-label"),
+    "svc": lambda: Classifier(classifier="svc", layout="per-label"),
+    "forest": lambda: Classifier(classifier="forest", layout="per-category"),
+}
+
+
+def resolve_method(method: str | Method) -> tuple[str, Method]:
+    """A name for the summary, and a method that can be fitted without changing the caller's."""
+    if isinstance(method, Method):
+        return type(method).__name__.lower(), deepcopy(method)
+    check_choice("method", method, NAMED)
+    return method, NAMED[method]()
+
+
+def without_propagation(method: Method) -> Method:
+    """The method, or a copy of it that marks only what some source marked."""
+    if isinstance(method, Auto | Consensus):
+        method = copy(method)
+        method.propagate = False
+    return method
+
+
+def from_settings(settings: Mapping[str, Any]) -> Method:
+    settings = dict(settings)
+    kind = settings.pop("method", "classifier" if "classifier" in settings else "vote")
+    check_choice("method", kind, KINDS)
+    known = [field.name for field in fields(KINDS[kind]) if field.init and field.name != "fitness"]
+    for key in settings:
+        if key not in known:
+            raise UsageError(f"{key} is not a setting of {kind}. Those are {', '.join(known)}")
+    return KINDS[kind](**settings)
+
+
+def to_settings(method: Any) -> dict[str, Any]:
+    """The settings that are in use, so that a later change of defaults cannot alter them."""
+    values = {field: getattr(method, field.name) for field in fields(method) if field.init}
+    used = {
+        field.name: value
+        for field, value in values.items()
+        if value is not None and (value is not False or field.default is True)
+    }
+    return {"method": type(method).__name__.lower(), **used}
+
+
+def format_config(method: Method) -> str:
+    """The text of a `--config` file."""
+    return tomli_w.dumps(to_settings(method))
+
+
+def read_config(path: StrPath) -> Method:
+    """The method that a `--config` file describes."""
+    text = read_text(Path(path))
+    try:
+        given = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from error
+    settings = {
+        key.lower().replace("-", "_"): value.lower() if isinstance(value, str) else value
+        for key, value in given.items()
+    }
+    try:
+        return from_settings(settings)
+    except UsageError as error:
+        setting = re.escape(str(error).split()[0]).replace("_", "[-_]")
+        found = re.search(rf"(?im)^[ \t\[\"']*{setting}\b", text)
+        line = text.count("\n", 0, found.start()) + 1 if found else 1
+        raise InputError(f"{path}:{line}: {error}.") from error

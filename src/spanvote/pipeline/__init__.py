@@ -1,0 +1,1 @@
+"""From options and inputs to a dataset, a fitted model and merged documents."""

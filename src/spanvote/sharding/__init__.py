@@ -1,1 +1,0 @@
-"""Merges what does not fit in memory: the steps of a merge, over shards on disk."""

@@ -1,0 +1,175 @@
+"""Turns a corpus into what the learners are given. Features are made once, for all of them."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from spanvote.arrays import Bools, Ints, find_rows, mask_of, run_starts
+from spanvote.corpus import Corpus
+from spanvote.errors import InputError
+from spanvote.learn.calibration import Calibration
+from spanvote.learn.crf import CrfWeights, TrainingSet
+from spanvote.learn.features import SparseFeatures
+from spanvote.notices import Notices
+from spanvote.tagger.encoding import Mentions, encode, holdable
+from spanvote.tagger.entities import EntityModel, Member
+from spanvote.tagger.features import token_features
+from spanvote.tagger.pairs import Ends
+from spanvote.tagger.relations import RelationModel, RelationThreshold
+from spanvote.tagger.tags import TagSet
+from spanvote.tagger.tokens import Tokens
+from spanvote.tagger.training_data import TrainingData
+from spanvote.text.fragments import Fragments
+from spanvote.text.hashes import Hashes
+
+MOST_LABELS = 200
+_TOKEN_PENALTIES, _PAIR_PENALTIES = (0.02, 0.3), (0.05, 1.0)
+_ROWS_PER_OCCURRENCE = 20_000
+
+# What serves when there is too little to hold out.
+_SPREAD, _O_WEIGHT, _CUT = "proportional", 0.5, RelationThreshold(0.25, Calibration())
+
+Task = tuple[tuple[int, ...], bool]
+"""A member's `groups`, and whether it is a CRF rather than a maximum-entropy classifier."""
+
+
+class EntityTraining:
+    """One lesson for each distinct member. Methods take a mask of the tokens to learn from."""
+
+    def __init__(
+        self, corpus: Corpus, tokens: Tokens, ensemble: bool, all_merged: bool, notices: Notices
+    ) -> None:
+        self._tokens = tokens
+        self._labels, label = _numbered(corpus.entities["label"], "entity", corpus)
+        mentions = _mentions(corpus, tokens, label, len(self._labels), notices)
+        tagset = TagSet(len(self._labels), tangled=True)
+        tags = encode(mentions, tagset, len(tokens))
+        self._tangles = _tangles(tags, tagset, tokens.chain)
+        self._tagset = TagSet(len(self._labels), tangled=bool(self._tangles))
+        self._tags = self._tagset.tag(tagset.label[tags], tagset.role[tags])
+        self._keys, self._features = _common_features(token_features(tokens), at_most=2)
+        self._members = _member_tasks(len(self._labels), ensemble, all_merged)
+        self._tasks = list(dict.fromkeys(self._members))
+
+    def training_sets(self, used: Bools) -> list[TrainingSet]:
+        rows, lengths = np.flatnonzero(used), self._tokens.take(used).chain_lengths
+        return [
+            TrainingSet(
+                self._features,
+                rows,
+                self._tagset.merged(np.array(groups))[self._tags[rows]],
+                lengths if is_crf else None,
+                _TOKEN_PENALTIES,
+            )
+            for groups, is_crf in self._tasks
+        ]
+
+    def model(self, learned: list[CrfWeights]) -> EntityModel:
+        keys, learned = _without_unused(self._keys, learned)
+        members = tuple(Member(task[0], learned[self._tasks.index(task)]) for task in self._members)
+        return EntityModel(
+            self._labels, self._tangles, keys, members, _SPREAD, _O_WEIGHT, Calibration()
+        )
+
+
+class RelationTraining:
+    """The lesson of every pair within reach. Those with no relation are the counter-examples."""
+
+    def __init__(self, examples: TrainingData, tokens: Tokens, notices: Notices) -> None:
+        corpus, relations = examples.corpus, examples.corpus.relations
+        self._labels, label = _numbered(relations["label"], "relation", corpus)
+        ends = Ends(tokens, corpus.entities)
+        head, tail = (ends.place[relations[end].to_numpy()] for end in ("head", "tail"))
+        self._reach = ends.reach(head, tail)
+        pairs = ends.pairs(self._reach)
+        heads, tails = (end[examples.related[ends.doc[pairs[0]]]] for end in pairs)
+        self._ends = ends.first[heads], ends.first[tails]
+        # Of several labels on one pair, the commonest is learned.
+        order = np.lexsort((label, -np.bincount(label)[label]))
+        found = find_rows((heads, tails), (head[order], tail[order]))
+        self._targets = np.where(found >= 0, label[order][found] + 1, 0)
+        notices.count(
+            "relation that joins an entity to itself, shares its pair or reaches too far, "
+            "not learned",
+            ~mask_of(order[found[found >= 0]], len(relations)),
+            lambda row: corpus.describe(relations["doc"][row]),
+            is_flaw=False,
+        )
+        self._keys, self._features = _common_features(ends.features(heads, tails), at_most=3)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._targets.any()
+
+    def training_sets(self, used: Bools) -> list[TrainingSet]:
+        rows = np.flatnonzero(used[self._ends[0]] & used[self._ends[1]])
+        return [TrainingSet(self._features, rows, self._targets[rows], None, _PAIR_PENALTIES)]
+
+    def model(self, learned: list[CrfWeights]) -> RelationModel:
+        keys, (weights,) = _without_unused(self._keys, learned)
+        return RelationModel(self._labels, self._reach, keys, weights, _CUT, _CUT)
+
+
+def _member_tasks(labels: int, ensemble: bool, all_merged: bool) -> list[Task]:
+    own = tuple(range(labels))
+    if not ensemble:
+        return [(own, True)]
+    # The first label's group is always 0, so that members with the same task are seen to be equal.
+    one_against_rest = [tuple(int((label == kept) != (kept == 0)) for label in own) for kept in own]
+    relabelled = one_against_rest + [(0,) * labels] * all_merged
+    return [(own, True), (own, False), *((groups, True) for groups in relabelled)]
+
+
+def _numbered(labels: pl.Series, kind: str, corpus: Corpus) -> tuple[tuple[str, ...], Ints]:
+    labels = labels.cast(pl.String)
+    names = tuple(labels.unique().sort())
+    if len(names) > MOST_LABELS:
+        raise InputError(
+            f"{corpus.origin.name}: there are {len(names):,} {kind} labels, and a tagger learns "
+            f"up to {MOST_LABELS}. Join or drop some with --map."
+        )
+    return names, labels.rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def _mentions(
+    corpus: Corpus, tokens: Tokens, label: Ints, labels: int, notices: Notices
+) -> Mentions:
+    """The entities that tags can hold."""
+
+    def count(kind: str, affected: Bools) -> None:
+        docs = corpus.entities["doc"]
+        notices.count(kind, affected, lambda row: corpus.describe(docs[row]), is_flaw=False)
+
+    ranges, given = tokens.touched(corpus.entities), Fragments.of(corpus.entities)
+    cuts = (tokens.start[ranges.start] != given.start) | (tokens.end[ranges.end - 1] != given.end)
+    widened = mask_of(given.owner[cuts], len(label))
+    count("entity with an edge inside a word, learned as the whole word", widened)
+    mentions = Mentions.of(ranges, label)
+    held = holdable(mentions, labels, tokens.chain)
+    count("entity that tags cannot hold beside the others, not learned", ~held)
+    return mentions.where(held)
+
+
+def _tangles(tags: Ints, tagset: TagSet, chain: Ints) -> tuple[tuple[int, int], ...]:
+    """The neighbouring tags that only an overlap or a gap explains."""
+    seen = np.zeros((len(tagset), len(tagset)), bool)
+    opens = run_starts(chain)
+    seen[np.where(opens, 0, np.roll(tags, 1)), tags] = True
+    seen[tags[np.roll(opens, -1)], 0] = True
+    pairs = np.argwhere(seen & ~tagset.flat_transitions()).tolist()
+    return tuple((before, after) for before, after in pairs)
+
+
+def _common_features(features: SparseFeatures, at_most: int) -> tuple[Hashes, sparse.csr_array]:
+    """In a large corpus, rare features cost time and gain nothing."""
+    keys = features.common_keys(min(1 + features.size // _ROWS_PER_OCCURRENCE, at_most))
+    return keys, features.present(keys)
+
+
+def _without_unused(keys: Hashes, learned: list[CrfWeights]) -> tuple[Hashes, list[CrfWeights]]:
+    used = np.unique(np.concatenate([weights.feature for weights in learned]))
+    return keys[used], [
+        replace(own, feature=used.searchsorted(own.feature).astype(np.int32)) for own in learned
+    ]

@@ -1,0 +1,1 @@
+"""Words, offset units, normalising and hashes: one rule for each."""

@@ -1,0 +1,140 @@
+"""The words of many texts, and fingerprints that stand for stretches of them."""
+
+import unicodedata
+from enum import IntEnum
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from spanvote.arrays import Ints, offsets
+from spanvote.text.fragments import Fragments
+from spanvote.text.hashes import HASH_BASE, Hashes, mix
+from spanvote.text.texts import Texts
+
+_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+
+
+class _Kind(IntEnum):
+    LETTER = 0
+    CAPITAL = 1
+    DIGIT = 2
+    MARK = 3
+    ALONE = 4
+
+
+def _kind(character: str) -> _Kind:
+    category = unicodedata.category(character)[0]
+    if category == "M":
+        return _Kind.MARK
+    if category not in "LN" or unicodedata.name(character, "").startswith(_UNSPACED):
+        return _Kind.ALONE
+    if category == "N":
+        return _Kind.DIGIT
+    return _Kind.CAPITAL if character.isupper() else _Kind.LETTER
+
+
+@lru_cache(maxsize=256)
+def name_hashes(names: tuple[str, ...]) -> Hashes:
+    """A fingerprint for each name, whatever its case."""
+    return Words(pl.Series(names, dtype=pl.String)).text_hashes
+
+
+class Words:
+    """A word is a run of letters and digits. Any other character is a word by itself, and so is
+    each letter of a script that is written without spaces. `fine` also parts digits from letters.
+
+    A *place* counts the non-blank characters of all texts. `start` and `end` are each word's
+    places, `doc` is its text, and `first` has each text's first word, and then the total.
+    """
+
+    def __init__(self, texts: pl.Series, fine: bool = False) -> None:
+        self._texts = Texts(texts)
+        positions = self._texts.visible_positions
+        self._codes = self._texts.codes[positions]
+        self._kind = self._by_character(_kind, np.int8)
+        alone, is_mark = self._kind == _Kind.ALONE, self._kind == _Kind.MARK
+        after_blank = np.diff(positions, prepend=-2) > 1
+        apart = alone | np.roll(alone, 1)
+        if fine:
+            apart |= np.diff(self._kind == _Kind.DIGIT, prepend=False)
+        self.start: Ints = np.flatnonzero(after_blank | (~is_mark & apart))
+        self.end: Ints = np.append(self.start, len(positions))[1:]
+        self.doc = self._texts.text_at(positions[self.start])
+        self.first = offsets(np.bincount(self.doc, minlength=len(texts)))
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def places(self, spans: pl.DataFrame) -> Fragments:
+        """The ranges of a table of spans, as places."""
+        ranges, before = Fragments.within(spans, self._texts), self._texts.visible_before
+        return Fragments(ranges.owner, before[ranges.start], before[ranges.end])
+
+    def touched(self, places: Fragments) -> Fragments:
+        """The ranges of words that these ranges of places touch."""
+        first = self.end.searchsorted(places.start, "right")
+        return Fragments(places.owner, first, self.start.searchsorted(places.end))
+
+    def spans(self, first: Ints, last: Ints) -> pl.DataFrame:
+        """The `doc`, `start` and `end` of each stretch from a first to a last word."""
+        doc, positions = self.doc[first], self._texts.visible_positions
+        origin = self._texts.starts[doc]
+        start, end = positions[self.start[first]], positions[self.end[last] - 1] + 1
+        return pl.DataFrame({"doc": doc, "start": start - origin, "end": end - origin})
+
+    def hashes(self, start: Ints, end: Ints, cased: bool = False) -> Hashes:
+        """A fingerprint of the characters between each two places."""
+        sums = self._cased_sums if cased else self._folded_sums
+        return mix((sums[end] - sums[start]) * self._inverse_powers[start])
+
+    @cached_property
+    def word_hashes(self) -> Hashes:
+        return self.hashes(self.start, self.end)
+
+    @cached_property
+    def text_places(self) -> tuple[Ints, Ints]:
+        """Where each text starts and ends."""
+        edges = np.append(self.start, len(self._codes))[self.first]
+        return edges[:-1], edges[1:]
+
+    @cached_property
+    def text_hashes(self) -> Hashes:
+        return self.hashes(*self.text_places)
+
+    @cached_property
+    def shapes(self) -> Ints:
+        """For each word, a number for the kinds of characters in it, and for its first one's."""
+        kinds = np.bitwise_or.reduceat(1 << self._kind, self.start)
+        return kinds.astype(np.int64) * len(_Kind) + self._kind[self.start]
+
+    def _by_character(self, function: Any, dtype: Any) -> Any:
+        counts = np.bincount(self._codes)
+        table, used = np.zeros(len(counts), dtype), np.flatnonzero(counts)
+        table[used] = [function(chr(code)) for code in used.tolist()]
+        return table[self._codes]
+
+    # A stretch's fingerprint is a polynomial in its characters, modulo 2⁶⁴. With running sums,
+    # that takes the same time for any length.
+    @cached_property
+    def _cased_sums(self) -> Hashes:
+        return self._running_sums(self._codes)
+
+    @cached_property
+    def _folded_sums(self) -> Hashes:
+        return self._running_sums(self._by_character(lambda one: ord(one.lower()[0]), np.uint32))
+
+    @cached_property
+    def _inverse_powers(self) -> Hashes:
+        return _powers(pow(HASH_BASE, -1, 2**64), len(self._codes) + 1)
+
+    def _running_sums(self, codes: NDArray[np.uint32]) -> Hashes:
+        sums = np.zeros(len(codes) + 1, np.uint64)
+        np.cumsum(_powers(HASH_BASE, len(codes)) * (codes + 1), out=sums[1:])
+        return sums
+
+
+def _powers(base: int, count: int) -> Hashes:
+    return np.cumprod(np.full(count, base, np.uint64), dtype=np.uint64)

@@ -1,0 +1,53 @@
+"""Turns a method's verdict on each candidate into a consistent set of annotations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanvote.arrays import Bools, Floats, run_starts
+from spanvote.votes.tally import Votes
+
+SCORE_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class CandidateScores:
+    """What a method says of each candidate of a tally.
+
+    votes: the tally that the method was given, or that with more candidates.
+    score: from 0 to 1; it is written with the annotation.
+    accepted: whether the candidate is good enough, taken alone.
+    priority: if given, the labels for one span, or for one pair of entities, compete by it.
+    voters: the sources that had a say; all of them by default.
+    """
+
+    votes: Votes
+    score: Floats
+    accepted: Bools
+    priority: Floats | None = None
+    voters: Bools | None = None
+
+
+def decode(verdict: CandidateScores, min_score: float = 0.0) -> Bools:
+    """The candidates that go into the output."""
+    votes, kept = verdict.votes, verdict.accepted.copy()
+    if min_score:
+        kept &= verdict.score.round(SCORE_DECIMALS) >= min_score
+    if verdict.priority is not None:
+        # Ties go to the label with more votes, and then to the first in the alphabet.
+        starts = np.flatnonzero(run_starts(votes.site))
+        sizes = np.diff(starts, append=len(votes))
+        leads = np.ones(len(votes), bool)
+        for merit in (verdict.priority, np.diff(votes.matrix.indptr), -votes.label):
+            among_leaders = np.where(leads, merit, -np.inf)
+            leads = among_leaders == np.maximum.reduceat(among_leaders, starts).repeat(sizes)
+        kept &= leads
+    kept[votes.entity_count :] &= kept[votes.candidates.head] & kept[votes.candidates.tail]
+    return kept
+
+
+def expected_errors(verdict: CandidateScores, kept: Bools) -> Floats:
+    """For each document, how many of its candidates are likely to be wrongly kept or left out."""
+    wrong = np.where(kept, 1 - verdict.score, verdict.score)
+    total = np.bincount(verdict.votes.doc, wrong, len(verdict.votes.texts))
+    return total.astype(float).round(SCORE_DECIMALS)

@@ -1,0 +1,255 @@
+"""The tally that every method works on: candidates × sources, and who was asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from spanvote.align import Alignment, Labels, Marks, Spans
+from spanvote.arrays import (
+    Bools,
+    Ints,
+    find_rows,
+    mask_of,
+    new_positions,
+    number_rows,
+    run_starts,
+)
+from spanvote.text.fragments import Fragments
+from spanvote.text.words import Words
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Candidates are numbered in text order, entities first and then relations.
+
+    groups: a number for each source, shared by the sources of a declared group.
+    matrix: candidates × sources, true for a vote.
+    seen: documents × sources, true where the source answered.
+    speaks: sources × labels, false where the source abstains on a label.
+    texts: each document's text; empty for one that is outside the tally.
+    rank: each document's place in an order that the order of the input cannot change.
+    working: for a part of a corpus, the sources that answered anything in the whole.
+    """
+
+    sources: tuple[str, ...]
+    groups: Ints
+    labels: Labels
+    spans: Spans
+    candidates: Marks
+    matrix: sparse.csr_array
+    seen: sparse.csr_array
+    label_coverage: Bools
+    texts: pl.Series
+    rank: Ints
+    working: Bools | None = None
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def entity_count(self) -> int:
+        return len(self.candidates.span)
+
+    @cached_property
+    def doc(self) -> Ints:
+        doc = self.spans.doc[self.candidates.span]
+        return np.concatenate([doc, doc[self.candidates.head]])
+
+    @cached_property
+    def label(self) -> Ints:
+        return np.concatenate([self.candidates.label, self.candidates.relation_label])
+
+    @cached_property
+    def used_labels(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.label)).tolist()
+
+    @cached_property
+    def active(self) -> Bools:
+        """The sources that answered any document."""
+        return self.seen.sum(axis=0) > 0 if self.working is None else self.working
+
+    @property
+    def answered(self) -> Bools:
+        """The documents that any source answered."""
+        return np.diff(self.seen.indptr) > 0
+
+    @property
+    def has_groups(self) -> bool:
+        return len(np.unique(self.groups)) < len(self.groups)
+
+    @cached_property
+    def cells(self) -> Ints:
+        """For each vote, its place in a table of labels × sources."""
+        return _cells(self.matrix, self.label)
+
+    @cached_property
+    def site(self) -> Ints:
+        """A number shared by the candidates that differ in their label alone. It ascends."""
+        pair = number_rows(self.candidates.head, self.candidates.tail)[0]
+        span = np.cumsum(run_starts(self.candidates.span))
+        return np.concatenate([span, len(span) + 1 + pair])
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.texts)
+
+    @cached_property
+    def entity_places(self) -> Fragments:
+        return self.words.places(self.spans.table[self.candidates.span])
+
+    @cached_property
+    def word_ranges(self) -> Fragments:
+        return self.words.touched(self.entity_places)
+
+    @cached_property
+    def ballots(self) -> "Ballots":
+        of_candidate, first = number_rows(self.doc, self.label)
+        label = self.label[first]
+        asked = self.seen[self.doc[first]]
+        asked.data = self.label_coverage[asked.indices, np.repeat(label, np.diff(asked.indptr))]
+        asked.eliminate_zeros()
+        return Ballots(of_candidate, label, asked)
+
+    def present(self, sources: Bools) -> Ints:
+        """How many of these sources did not abstain on each candidate."""
+        return (self.ballots.asked @ sources.astype(np.int32))[self.ballots.of_candidate]
+
+    def support(self, sources: Bools) -> Ints:
+        """How many of these sources voted for each candidate."""
+        return self.matrix @ sources.astype(np.int32)
+
+    def find(self, marks: Marks) -> Ints:
+        """The candidate that each entity and then each relation is, or -1."""
+        own = self.candidates
+        entities = find_rows((marks.span, marks.label), (own.span, own.label))
+        relations = find_rows(
+            (entities[marks.head] + 1, entities[marks.tail] + 1, marks.relation_label),
+            (own.head + 1, own.tail + 1, own.relation_label),
+        )
+        return np.concatenate([entities, np.where(relations < 0, -1, relations + len(own.span))])
+
+    def on(self, documents: Bools) -> "Votes":
+        """The tally of some documents alone. Documents, spans and labels keep their numbers."""
+        inside = documents[self.doc]
+        candidates = self.candidates.select(inside[: self.entity_count])
+        texts = pl.select(pl.when(pl.Series(documents)).then(self.texts).otherwise(pl.lit("")))
+        matrix = self.matrix[np.flatnonzero(inside)]
+        return replace(self, candidates=candidates, matrix=matrix, texts=texts.to_series())
+
+    def without(self, sources: Bools) -> "Votes":
+        """The tally if these sources abstained on everything. All sources keep their numbers."""
+        if not sources.any():
+            return self
+        matrix, seen = (table.multiply(~sources).tocsr() for table in (self.matrix, self.seen))
+        matrix.eliminate_zeros()
+        seen.eliminate_zeros()
+        voted = np.diff(matrix.indptr) > 0
+        candidates = self.candidates.select(*np.split(voted, [self.entity_count]))
+        matrix, working = matrix[np.flatnonzero(voted)], self.active & ~sources
+        return replace(self, candidates=candidates, matrix=matrix, seen=seen, working=working)
+
+    def sample(self, documents: Bools) -> "Votes":
+        """The tally if nobody had seen the other documents."""
+        if documents.all():
+            return self
+        seen = self.seen.multiply(documents[:, None]).tocsr()
+        seen.eliminate_zeros()
+        return replace(self.on(documents), seen=seen, working=self.active)
+
+    def in_fixed_order(self) -> "Votes":
+        """The answered documents by `rank`, so that not even rounding depends on their order.
+
+        Documents and spans get new numbers, so no judge can score the result.
+        """
+        docs = np.argsort(self.rank)
+        docs = docs[self.answered[docs]]
+        new_doc, own = new_positions(docs, len(self.texts)), self.candidates
+        inside = np.flatnonzero(new_doc[self.doc] >= 0)
+        rows = inside[np.argsort(new_doc[self.doc[inside]], kind="stable")]
+        entities, relations = rows[rows < len(own.span)], rows[rows >= len(own.span)]
+        links, new_row = relations - len(own.span), new_positions(entities, len(own.span))
+        opens = run_starts(own.span[entities])
+        spans = self.spans.table[own.span[entities][opens]]
+        candidates = Marks(
+            own.source[entities],
+            np.cumsum(opens) - 1,
+            own.label[entities],
+            new_row[own.head[links]],
+            new_row[own.tail[links]],
+            own.relation_label[links],
+        )
+        return replace(
+            self,
+            spans=Spans(spans.with_columns(doc=new_doc[spans["doc"].to_numpy()])),
+            candidates=candidates,
+            matrix=self.matrix[np.concatenate([entities, relations])],
+            seen=self.seen[docs],
+            texts=self.texts.gather(docs),
+            rank=self.rank[docs],
+        )
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """Who was asked about a label in a document, for each such pair that has a candidate."""
+
+    of_candidate: Ints
+    label: Ints
+    asked: sparse.csr_array
+
+    @cached_property
+    def cells(self) -> Ints:
+        return _cells(self.asked, self.label)
+
+
+def _cells(matrix: sparse.csr_array, label: Ints) -> Ints:
+    return (
+        np.repeat(label.astype(np.intp) * matrix.shape[1], np.diff(matrix.indptr)) + matrix.indices
+    )
+
+
+def tally(
+    alignment: Alignment, groups: Ints, in_scope: Bools, with_relations: Sequence[str] = ()
+) -> Votes:
+    """Count the votes. The alignment's marks must lie within `in_scope`, sources × labels.
+
+    with_relations: sources that vote on relations even if they have none here.
+    """
+    marks, sources = alignment.marks, len(alignment.sources)
+    entity, entities = number_rows(marks.span, marks.label)
+    head, tail = entity[marks.head], entity[marks.tail]
+    relation, relations = number_rows(head, tail, marks.relation_label)
+    candidates = Marks(
+        np.zeros(len(entities), np.int32),
+        marks.span[entities],
+        marks.label[entities],
+        head[relations],
+        tail[relations],
+        marks.relation_label[relations],
+    )
+    relation_source = marks.source[marks.head]
+    candidate = np.concatenate([entity, relation + len(entities)])
+    voter = np.concatenate([marks.source, relation_source])
+    # Repeats are added up, and for booleans that leaves one vote.
+    matrix = sparse.csr_array(
+        (np.ones(len(voter), bool), (candidate, voter)),
+        shape=(len(entities) + len(relations), sources),
+    )
+    links = mask_of(relation_source, sources) | np.isin(alignment.sources, with_relations)
+    label_coverage = in_scope & (links[:, None] | ~alignment.labels.is_relation)
+    return Votes(
+        alignment.sources,
+        groups,
+        alignment.labels,
+        alignment.spans,
+        candidates,
+        matrix,
+        alignment.seen,
+        label_coverage,
+        alignment.documents["text"],
+        np.argsort(alignment.documents.select(pl.arg_sort_by("key", "id")).to_series().to_numpy()),
+    )
