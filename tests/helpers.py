@@ -7,6 +7,7 @@ from pathlib import Path
 
 from spanvote import Document, Entity, Relation
 from spanvote.models.files import _checksum
+from spanvote.notices import CODES
 
 REPOSITORY = Path(__file__).parent.parent
 EXAMPLE = REPOSITORY / "examples" / "clinic"
@@ -71,9 +72,13 @@ def annotations(document):
     return set(entities) | relations
 
 
-def noticed(notices, words):
-    """How many notices are of a kind with these words."""
-    return sum(notice.count for notice in notices if words in notice.kind)
+def noticed(notices, *codes):
+    """How many notices have one of these codes. A detail in the wording may follow a colon."""
+    wanted = [code.partition(": ")[::2] for code in codes]
+    assert all(code in CODES for code, _ in wanted)
+    return sum(
+        n.count for n in notices for code, what in wanted if n.code == code and what in n.kind
+    )
 
 
 def resealed(change):

@@ -118,7 +118,7 @@ def test_one_odd_character_never_costs_a_vote(text, zoe, oslo):
     )
     assert support(merged) == [[("Zoë", 3), ("Oslo", 3)]]
     assert merged[0].relations[0].score == 1
-    assert noticed(merged.notices, "carried over") == 1
+    assert noticed(merged.notices, "text-differs") == 1
 
 
 @pytest.mark.parametrize("odd_first", [False, True])
@@ -146,7 +146,7 @@ def test_a_span_on_text_that_the_output_lacks_is_counted():
     merged = union([first_word(body, id="d")], [first_word(body, id="d")], [longer])
     assert mentions(merged[0]) == [("Bo", "PER"), ("Bo", "X")]
     assert links(merged[0]) == []
-    assert noticed(merged.notices, "chosen text lacks") == 1
+    assert noticed(merged.notices, "entity-off-text") == 1
 
 
 def test_one_id_for_two_different_texts_is_counted():
@@ -155,7 +155,7 @@ def test_one_id_for_two_different_texts_is_counted():
         [shared, first_word("Al sat down", id="b")], [shared, first_word("Cy hid it", id="b")]
     )
     assert support(merged) == [[("Bo", 2)], [("Al", 1)], [("Cy", 1)]]
-    assert noticed(merged.notices, "kept apart") == 1
+    assert noticed(merged.notices, "id-conflict") == 1
 
 
 def test_conll_files_with_rewritten_tokens_match_by_position(files):
@@ -212,7 +212,7 @@ def test_labels_that_differ_in_case_are_one():
         [[doc("Bo", (0, 2, label))] for label in ("per", "PER", "PER")], method="majority"
     )
     assert [(entity.label, entity.score) for entity in merged[0].entities] == [("PER", 1)]
-    assert noticed(merged.notices, "letter case") == 1
+    assert noticed(merged.notices, "label-case") == 1
 
 
 class TestGold:
@@ -250,4 +250,4 @@ class TestGold:
     def test_gold_that_no_source_holds_is_counted_and_left_out(self):
         merged = merge(self.SOURCE, gold=[first_word("Bo ran"), first_word("Elsewhere")])
         assert (len(merged), merged.summary.quality.documents) == (3, 1)
-        assert noticed(merged.notices, "no source holds") == 1
+        assert noticed(merged.notices, "gold-not-in-sources") == 1

@@ -66,7 +66,7 @@ def test_what_all_sources_give_survives(corpus):
         items += [((ends[own.head], ends[own.tail], own.label), own) for own in document.relations]
         return {key: own.attributes for key, own in items}
 
-    if len(corpus.entities) and not noticed(corpus.notices, "repeated entity"):
+    if len(corpus.entities) and not noticed(corpus.notices, "repeated-entity"):
         assert carried(merge([corpus, corpus], method="union")[0]) == carried(corpus[0])
 
 
@@ -91,7 +91,10 @@ def test_an_annotations_other_keys_are_attributes_however_they_are_spelled(files
         == read("a.jsonl")[0].entities[0].attributes
         == {"kb_id": "Café"}
     )
-    assert (merged[0].relations[0].attributes, noticed(merged.notices, "outvoted")) == ({"n": 1}, 0)
+    assert (merged[0].relations[0].attributes, noticed(merged.notices, "attribute-outvoted")) == (
+        {"n": 1},
+        0,
+    )
 
 
 def test_agree_shows_disagreement(files, cli):

@@ -24,7 +24,7 @@ def test_pubtator_puts_a_relation_on_first_mentions(files, save):
         "Bare",
     ]
     assert links(corpus[0]) == [("Zinc", "CID", "Gout or flu")]
-    assert noticed(corpus.notices, "has no mention") == 1
+    assert noticed(corpus.notices, "concept-without-mention") == 1
     assert write(corpus, "b.pubtator") == ()
     assert read("b.pubtator") == corpus
 
@@ -48,7 +48,7 @@ def test_bioc_offsets_in_any_unit(files, second, start):
     files({"a.json": bioc(parts, passage(second, "Zoë, Bo", (start, 2, "Bo", "PER")))})
     corpus = read("a.json")
     assert mentions(corpus[0]) == [("Ééé", "X"), ("Bo", "PER")]
-    assert not noticed(corpus.notices, "disagrees")
+    assert not noticed(corpus.notices, "mention-mismatch")
 
 
 def test_bioc_sentences_and_relations_of_every_kind(files):
@@ -64,7 +64,7 @@ def test_bioc_sentences_and_relations_of_every_kind(files):
     files({"a.json": bioc({"offset": 5, "sentences": [sentence]}, relations=relations)})
     corpus = read("a.json")
     assert links(corpus[0]) == [("gout", "by", "Zinc"), ("Zinc", "CID", "gout")]
-    assert noticed(corpus.notices, "does not join two") == 1
+    assert noticed(corpus.notices, "relation-without-mentions") == 1
 
 
 @pytest.mark.parametrize(

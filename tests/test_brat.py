@@ -72,10 +72,10 @@ def test_files_as_people_save_them(files, save):
     ("text", "offsets", "expected", "notice"),
     [
         ("Hi.\r\nBo ran.", "5 7", (5, 7), None),
-        ("Hi.\r\nBo ran.", "4 6", (5, 7), "CRLF as one"),
-        ("Hi.\nBo ran.", "5 7", (4, 6), "line end as two"),
-        ("\ufeffHi. Bo", "5 7", (4, 6), "byte-order mark"),
-        ("Hi. Al ran.", "4 6", (4, 6), "disagrees with its offsets"),
+        ("Hi.\r\nBo ran.", "4 6", (5, 7), "offset-unit: CRLF as one"),
+        ("Hi.\nBo ran.", "5 7", (4, 6), "offset-unit: line end as two"),
+        ("\ufeffHi. Bo", "5 7", (4, 6), "offset-unit: byte-order mark"),
+        ("Hi. Al ran.", "4 6", (4, 6), "mention-mismatch"),
     ],
 )
 def test_the_mention_shows_how_offsets_count(files, text, offsets, expected, notice):
@@ -139,7 +139,11 @@ def test_lines_become_documents(files):
         ("d-1", "Bo ran", [("Bo", "PER"), ("ran", "X")]),
         ("d-2", "Al sat", [("Al", "PER")]),
     ]
-    assert noticed(corpus.notices, "leaves its line") == noticed(corpus.notices, "across") == 1
+    assert (
+        noticed(corpus.notices, "span-leaves-line")
+        == noticed(corpus.notices, "relation-across-lines")
+        == 1
+    )
 
 
 def test_a_merged_corpus_has_its_agreement_beside_it(files):
@@ -165,7 +169,7 @@ def test_ids_cannot_leave_the_folder_or_collide(files):
     assert [path.name for path in Path().iterdir()] == ["out"]
     written = read("out")
     assert len({str(document.id).lower() for document in written}) == len(ids)
-    assert noticed(losses, "file name") == len(ids) - 1
+    assert noticed(losses, "file-name-changed") == len(ids) - 1
 
 
 def test_sources_with_like_names_keep_folders_of_their_own(files):
@@ -176,7 +180,7 @@ def test_sources_with_like_names_keep_folders_of_their_own(files):
     folders = [unicodedata.normalize("NFC", own.name).lower() for own in Path("out").glob("[!.]*")]
     assert len(set(folders)) == len(names)
     assert {len(own) for own in said(read("out")).values()} == {2}
-    assert noticed(losses, "file name") == 2 * 5
+    assert noticed(losses, "file-name-changed") == 2 * 5
 
 
 @given(st.lists(st.text("aA./\\ -2txé\u0301\0", max_size=7), max_size=12))

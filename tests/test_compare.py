@@ -68,7 +68,7 @@ def test_a_test_set_is_never_fitted_on():
         SOURCES, TRUTH[:35], test=TRUTH[30:], methods={"expert": EXPERT, "bound": "oracle"}
     )
     assert (comparison.documents, comparison.fitting_documents, comparison.folds) == (30, 30, 0)
-    assert noticed(comparison.notices, "also in the test") == 5
+    assert noticed(comparison.notices, "gold-in-test") == 5
     model = merge(SOURCES, gold=TRUTH[:30], method=EXPERT).model
     assert rows(comparison)["expert"].f1 == score(merge(SOURCES, model=model), TRUTH[30:])[0].f1
     assert rows(comparison)["bound"].recall == 1

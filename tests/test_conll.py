@@ -36,7 +36,7 @@ def test_every_scheme_is_read_and_written(files, scheme):
 
 def test_io_tags_join_neighbours_and_say_so(files):
     files({"a.conll": columns(TAGS["iob2"]), "bare.conll": "New LOC\nYork LOC\nor O\nBo PER\n"})
-    assert noticed(write(read("a.conll"), "b.io"), "IO tags") == 1
+    assert noticed(write(read("a.conll"), "b.io"), "entities-joined") == 1
     assert mentions(read("b.io")[0]) == [("New York Rome", "x-y"), ("a b c", "x-y")]
     assert mentions(read("bare.conll")[0]) == [("New York", "LOC"), ("Bo", "PER")]
 
@@ -111,8 +111,9 @@ def test_what_tags_cannot_hold_is_counted(files):
     written = read("a.conll")
     assert [document.text for document in written] == ["Bank of England Inc . x", "- DOCSTART-"]
     assert mentions(written[0]) == [("Bank of England", "ORG"), ("Inc", "Z")]
-    counts = {"overlaps": 2, "gaps": 1, "relation": 1, "nobody annotated": 1, "word cut": 2}
-    assert {words: noticed(losses, words) for words in counts} == counts
+    counts = {"overlap-not-written": 2, "gaps-not-written": 1, "relation-not-written": 1}
+    counts |= {"unanswered-not-written": 1, "word-cut": 2}
+    assert {code: noticed(losses, code) for code in counts} == counts
 
 
 @pytest.mark.parametrize(

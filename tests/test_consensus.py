@@ -38,7 +38,7 @@ class TestCommonSense:
         merged = merge([first, [doc(text, (11, 15, "LOC"))]])
         assert mentions(merged[0]) == [("Bo", "PER"), ("New York", "LOC")]
         assert all(entity.score < 0.5 for entity in merged[0].entities)
-        assert noticed(merged.notices, "a third source or some gold") == 3
+        assert noticed(merged.notices, "two-sources") == 3
         assert not merge([first, first]).notices
 
     def test_what_all_sources_agree_on_survives(self):
@@ -60,7 +60,7 @@ class TestCommonSense:
     def test_a_label_that_is_outvoted_by_silence_is_named(self):
         ids = [doc(d.text, *d.entities, (d.text.rindex("n"), len(d.text), "ID")) for d in TRUTH]
         merged = merge(SOURCES | {"ids": ids})
-        assert [n.first for n in merged.notices if "--scope" in n.kind] == ["ID"]
+        assert [n.first for n in merged.notices if n.code == "label-outvoted"] == ["ID"]
         merged = merge(SOURCES | {"ids": ids}, scopes={"[!i]*": ["A", "B", "C", "x", "y"]})
         assert all(d.entities[-1].label == "ID" for d in merged)
 
@@ -87,7 +87,7 @@ class TestQuality:
         assert [(each.source[0], each.weight) for each in merged.summary.estimates[-2:]] == [
             ("r", 0)
         ] * 2
-        assert noticed(merged.notices, "has no vote") == 2
+        assert noticed(merged.notices, "source-without-vote") == 2
 
     def test_a_declared_group_has_one_vote(self):
         estimates = merge(SOURCES, groups={"pair": ["fair", "other"]}).summary.estimates

@@ -45,11 +45,11 @@ def test_objects_are_frozen_and_hashable():
 @pytest.mark.parametrize(
     ("fragments", "expected", "notice"),
     [
-        ([(3, 9)], (4, 8, ()), "blank at the edge"),
+        ([(3, 9)], (4, 8, ()), "span-trimmed"),
         ([(4, 8), (9, 12)], (4, 12, ()), None),
-        ([(4, 8), (9, 9)], (4, 8, ()), "empty fragment"),
-        ([(9, 12), (0, 3)], (0, 12, ((0, 3), (9, 12))), "out of order"),
-        ([(0, 8), (5, 6)], (0, 8, ()), "overlapping"),
+        ([(4, 8), (9, 9)], (4, 8, ()), "empty-fragment"),
+        ([(9, 12), (0, 3)], (0, 12, ((0, 3), (9, 12))), "fragment-order"),
+        ([(0, 8), (5, 6)], (0, 8, ()), "fragment-order"),
     ],
 )
 def test_spans_become_canonical(fragments, expected, notice):
@@ -64,7 +64,7 @@ def test_spans_become_canonical(fragments, expected, notice):
 def test_fragments_win_over_other_edges():
     corpus = Corpus([doc("See Oslo now", Entity(0, 12, "X", fragments=[(4, 8)]))])
     assert spans(corpus[0]) == [(4, 8, "X")]
-    assert noticed(corpus.notices, "the fragments count") == 1
+    assert noticed(corpus.notices, "fragment-edges") == 1
 
 
 def test_blank_entity_is_skipped_with_its_relations():
@@ -73,7 +73,7 @@ def test_blank_entity_is_skipped_with_its_relations():
         [doc("Bo ran", *entities, relations=[(0, 1, "r"), (1, 2, "did"), (1, 2, "did")])]
     )
     assert links(corpus[0]) == [("Bo", "did", "ran")]
-    for kind in ("covers no text", "of a skipped entity", "repeated relation"):
+    for kind in ("blank-entity", "relation-of-skipped-entity", "repeated-relation"):
         assert noticed(corpus.notices, kind) == 1
 
 
@@ -103,7 +103,7 @@ def test_relabel_renames_and_drops():
     changed = corpus.relabel({"PERSON": "PER", "ACT": "", "owns": "has"})
     assert spans(changed[0]) == [(0, 2, "PER"), (8, 11, "ORG")]
     assert links(changed[0]) == [("Bo", "has", "Zed")]
-    assert noticed(changed.notices, "label was dropped") == 1
+    assert noticed(changed.notices, "relation-of-dropped-label") == 1
 
 
 @given(texts().flatmap(documents))

@@ -46,7 +46,7 @@ class TestDoccano:
     def test_a_doubtful_unit_follows_the_rest_of_the_file_or_is_reported(self, files):
         doubtful = {"text": "🎉東京都庁", "entities": [[2, 4, "LOC"]]}
         alone = lines(files, doubtful)
-        assert (mentions(alone[0]), noticed(alone.notices, "several units")) == (
+        assert (mentions(alone[0]), noticed(alone.notices, "offset-unit-ambiguous")) == (
             [("東京", "LOC")],
             1,
         )
@@ -80,7 +80,7 @@ class TestDoccano:
             Document("Unread", None),
         ]
         (notice,) = write(documents, "a.jsonl", format="doccano")
-        assert ("Allow overlapping" in notice.kind, notice.is_flaw) == (True, False)
+        assert (notice.code, notice.is_flaw) == ("overlap-needs-setting", False)
         first, second = map(json.loads, Path("a.jsonl").read_text(encoding="utf-8").splitlines())
         assert first.keys() == second.keys()
         assert None not in second.values()

@@ -65,27 +65,24 @@ def test_the_flaws_of_real_submissions_are_mended_and_counted(files):
     assert mentions(corpus[1]) == [("tos seca", "Concept")] + [("dura", "Action")] * 3
     assert links(corpus[0]) == [("afecta", "subject", "asma")]
     assert links(corpus[1]) == [("tos seca", "is-a", "tos seca")]
-    found = {
-        notice.kind.split(",")[0]: (notice.count, Path(notice.first).name)
-        for notice in corpus.notices
-    }
+    found = {notice.code: (notice.count, Path(notice.first).name) for notice in corpus.notices}
     assert found == {
-        "stray file": (1, "output_b_x_run1.txt"),
-        "empty fragment": (1, "output_a_x.txt:1"),
-        "fragments out of order or overlapping": (1, "output_a_x.txt:2"),
-        "span that leaves its line": (1, "output_a_x.txt:3"),
-        "entity text that disagrees with its offsets; the offsets count": (1, "output_a_x.txt:4"),
-        "repeated entity": (2, "output_a_x.txt:5"),
-        "repeated relation": (1, "output_b_x.txt:2"),
-        "relation across lines": (1, "output_b_x.txt:3"),
-        "relation from an entity to itself": (1, "output_b_x.txt:4"),
+        "stray-file": (1, "output_b_x_run1.txt"),
+        "empty-fragment": (1, "output_a_x.txt:1"),
+        "fragment-order": (1, "output_a_x.txt:2"),
+        "span-leaves-line": (1, "output_a_x.txt:3"),
+        "mention-mismatch": (1, "output_a_x.txt:4"),
+        "repeated-entity": (2, "output_a_x.txt:5"),
+        "repeated-relation": (1, "output_b_x.txt:2"),
+        "relation-across-lines": (1, "output_b_x.txt:3"),
+        "self-relation": (1, "output_b_x.txt:4"),
     }
 
 
 def test_empty_and_missing_annotation_files(files):
     files(folder("a", TEXT, "", "") | {"b/input_x.txt": TEXT, "b/output_a_x.txt": ENTITIES})
     assert [document.entities for document in read("a")] == [(), ()]
-    assert noticed(read("b").notices, "without a relation file") == 1
+    assert noticed(read("b").notices, "no-relation-file") == 1
 
 
 @pytest.mark.parametrize(

@@ -106,12 +106,12 @@ def test_each_feature_is_kept_or_its_loss_is_counted(format, feature):
     assert (list(map(view, again)) == list(map(view, RICH[feature]))) == is_held
     if not is_held:
         usual = () if feature in ("text", "id") else round_trip([PLAIN], format)[1]
-        assert {notice.kind for notice in losses} - {notice.kind for notice in usual}
+        assert {notice.code for notice in losses} - {notice.code for notice in usual}
 
 
 @given(corpora())
 def test_annotations_are_kept_or_counted_and_never_invented(format, corpus):
-    assume(not noticed(corpus.notices, "repeated entity"))
+    assume(not noticed(corpus.notices, "repeated-entity"))
     again, losses = round_trip(corpus, format)
     assert all(annotations(new) <= annotations(old) for new, old in zip(again, corpus, strict=True))
     for kind, table in (("entity", "entities"), ("relation", "relations")):
@@ -119,7 +119,7 @@ def test_annotations_are_kept_or_counted_and_never_invented(format, corpus):
         assert len(getattr(again, table)) + lost == len(getattr(corpus, table))
     if not losses:
         assert again == corpus
-    assert not noticed(again.notices, "disagrees")
+    assert not noticed(again.notices, "mention-mismatch")
 
 
 @pytest.mark.parametrize("text", ["", "a\x00\x0c b", "nothing here"])
@@ -132,7 +132,7 @@ def test_odd_texts_are_kept_or_counted(format, text):
 
 @given(described_corpora())
 def test_nothing_is_lost_unless_it_is_counted(format, corpus):
-    assume(not noticed(corpus.notices, "repeated entity"))
+    assume(not noticed(corpus.notices, "repeated-entity"))
     again, losses = round_trip(corpus, format)
     assert again == corpus or any(notice.is_flaw for notice in losses)
 

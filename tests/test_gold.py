@@ -76,7 +76,7 @@ class TestReview:
         correct_in_brat(20)
         merged = merge(SOURCES, gold="r")
         assert merged.summary.gold_documents == 30
-        assert noticed(merged.notices, "taken as checked") == 10
+        assert noticed(merged.notices, "review-taken-as-checked") == 10
         assert not merged.documents["metadata"].count()
 
     def test_saving_in_a_tool_or_converting_is_no_correction(self, files):
@@ -229,7 +229,7 @@ class TestPredictions:
     def test_our_own_never_vote_again(self, files):
         ours = [{"model_version": "spanvote", "result": [self.WRONG]}]
         files({"p.json": tasks(task(TEXTS[0], answer(1, SHORT)), task(TEXTS[0], predictions=ours))})
-        assert noticed(merge("p.json").notices, "a merge wrote") == 1
+        assert noticed(merge("p.json").notices, "prediction-superseded") == 1
 
 
 ADA = Entity(0, 3, "PER", attributes={"sure": True})

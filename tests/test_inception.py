@@ -41,7 +41,7 @@ def test_xmi_counts_utf16_and_skips_linguistic_layers(files):
         [("Ada", "at", "Acme")],
     )
     assert corpus[0].entities[0].attributes == {"sure": "true"}
-    assert noticed(corpus.notices, "linguistic layer") == 1
+    assert noticed(corpus.notices, "linguistic-layer") == 1
 
 
 def test_layers_without_a_label_feature_are_labels_themselves(files):
@@ -155,7 +155,7 @@ def test_tsv_with_slots_and_an_empty_span(files):
     files({"a.tsv": tabbed(head + rows)})
     corpus = read("a.tsv")
     assert links(corpus[0]) == [("met", "who", "Ada"), ("met", "whom", "Al")]
-    assert (len(corpus.entities), noticed(corpus.notices, "covers no text")) == (3, 1)
+    assert (len(corpus.entities), noticed(corpus.notices, "blank-entity")) == (3, 1)
 
 
 def test_an_export_of_the_curated_documents(files):

@@ -91,16 +91,16 @@ def test_a_source_must_be_named_on_all_lines_or_none(files):
 
 def test_keys_that_cannot_be_held_are_counted(files):
     losses = write([Document("Bo", metadata={"text": "other"})], "b.jsonl")
-    assert noticed(losses, "own keys") == 1
+    assert noticed(losses, "reserved-metadata") == 1
     assert read("b.jsonl")[0].text == "Bo"
 
 
 @pytest.mark.parametrize(
     ("text", "given", "expected", "unit"),
     [
-        ("🎉 Bo ran", (3, 5), (2, 4), "UTF-16"),
-        ("Zoë met Bo", (9, 11), (8, 10), "bytes"),
-        ("Hi.\r\nBo ran.", (4, 6), (5, 7), "CRLF as one"),
+        ("🎉 Bo ran", (3, 5), (2, 4), "offset-unit: UTF-16"),
+        ("Zoë met Bo", (9, 11), (8, 10), "offset-unit: bytes"),
+        ("Hi.\r\nBo ran.", (4, 6), (5, 7), "offset-unit: CRLF as one"),
     ],
 )
 def test_the_repeated_text_shows_what_offsets_count(files, text, given, expected, unit):

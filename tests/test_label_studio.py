@@ -60,7 +60,7 @@ def test_several_labels_choices_on_a_span_and_other_results(files):
     corpus = one(files, region(0, 3, ["PER", "STAFF"], id="a"), choice | {"id": "a"}, choice)
     assert mentions(corpus[0]) == [("Ada", "PER"), ("Ada", "STAFF")]
     assert corpus[0].entities[0].attributes == {"tone": "warm"}
-    assert noticed(corpus.notices, "no span of the text") == 1
+    assert noticed(corpus.notices, "result-not-a-span") == 1
 
 
 def test_the_text_is_found_under_any_key(files):

@@ -23,7 +23,7 @@ class TestSilence:
         merged = merge({"a": [BO, OWNS], "blank": blank, "none": Corpus()}, method="majority")
         assert (len(merged), scores(merged)) == (2, [1])
         assert merged.summary.empty_sources == ("blank", "none")
-        assert noticed(merged.notices, "left out") == 2
+        assert noticed(merged.notices, "empty-source-left-out") == 2
 
     def test_only_empty_sources_are_an_error(self):
         with pytest.raises(InputError, match="No source has any annotation"):
@@ -44,14 +44,14 @@ class TestSilence:
         assert mentions(merge(sources, method="majority")[0]) == []
         merged = merge(sources, scopes={"a": "per", "b": ["LOC"]}, method="majority")
         assert (mentions(merged[0]), scores(merged)) == ([("Bo", "PER"), ("Oslo", "LOC")], [1, 1])
-        assert noticed(merged.notices, "outside its source's scope") == 1
+        assert noticed(merged.notices, "out-of-scope") == 1
         with pytest.raises(UsageError, match="names none of the labels: LOC, PER"):
             merge(sources, scopes={"a": "PERSON"})
 
     def test_a_document_that_nobody_answered_stays_unanswered(self):
         merged = merge([[BO, Document("Hm", None)]] * 2)
         assert merged[1].entities is None
-        assert noticed(merged.notices, "every source abstains") == 1
+        assert noticed(merged.notices, "all-abstain") == 1
 
 
 def test_nested_entities_survive_whole():
@@ -89,8 +89,8 @@ def test_attributes_need_most_of_the_voters_and_other_keys_pass_through():
     merged = merge([[doc("Bo", Entity(0, 2, "X", attributes=a), metadata=m)] for a, m in given])
     assert merged[0].entities[0].attributes == {"neg": True}
     assert merged[0].metadata == {"year": 2, "url": "u"}
-    assert noticed(merged.notices, "attribute") == 2
-    assert noticed(merged.notices, "several values") == 1
+    assert noticed(merged.notices, "attribute-outvoted", "attribute-tie") == 2
+    assert noticed(merged.notices, "metadata-conflict") == 1
 
 
 def test_labels_are_mapped_in_sources_and_gold():
@@ -174,7 +174,7 @@ class TestExclude:
 
     def test_excluding_nothing_is_noticed(self):
         merged = merge(self.SOURCE, exclude=[[doc("Other")], Corpus()])
-        assert noticed(merged.notices, "--exclude that shares no document") == 2
+        assert noticed(merged.notices, "exclude-unused") == 2
 
 
 def test_a_list_of_documents_can_be_excluded():

@@ -91,13 +91,13 @@ def test_gold_without_relations_cannot_judge_them():
     gold = [replace(GOLD[0], relations=())]
     scores = score([GOLD], gold)
     assert (scores[0].f1, scores[0].relations) == (1, None)
-    assert noticed(scores.notices, "only entities are scored") == 1
+    assert noticed(scores.notices, "gold-without-relations") == 1
     with pytest.raises(InputError, match="gold has no relations"):
         score([GOLD], gold, only="relations")
 
 
 def test_a_score_on_copied_gold_is_labelled():
-    assert noticed(score([[replace(GOLD[0], gold=True)]], GOLD).notices, "flatters") == 1
+    assert noticed(score([[replace(GOLD[0], gold=True)]], GOLD).notices, "copied-from-gold") == 1
 
 
 def challenge_outcomes(guess, gold, same_label):

@@ -154,7 +154,7 @@ class TestOtherSources:
     def test_an_unknown_source_is_left_out_with_a_notice(self):
         merged = merge({**NEW, "extra": [doc("elsewhere", (0, 4, "Z"))]}, model=self.MODEL)
         assert tuple(map(annotations, merged)) == self.EXPECTED
-        assert [notice.first for notice in merged.notices if "does not know" in notice.kind] == [
+        assert [notice.first for notice in merged.notices if notice.code == "unknown-source"] == [
             "extra"
         ]
 
@@ -179,14 +179,16 @@ class TestOtherSources:
     def test_a_source_that_gives_less_than_it_did_is_noticed(self):
         assert (
             noticed(
-                merge(NEW | {"noise": NEW["noise"][3:]}, model=self.MODEL).notices, "lacks a source"
+                merge(NEW | {"noise": NEW["noise"][3:]}, model=self.MODEL).notices, "source-missing"
             )
             == 3
         )
         flat = [replace(document, relations=()) for document in NEW["team/a"]]
-        assert noticed(merge(NEW | {"team/a": flat}, model=self.MODEL).notices, "has none now") == 1
+        assert (
+            noticed(merge(NEW | {"team/a": flat}, model=self.MODEL).notices, "source-silent") == 1
+        )
         silent = NEW | {"noise": [doc(d.text) for d in NEW["noise"]]}
-        assert noticed(merge(silent, model=self.MODEL).notices, "had annotations") == 1
+        assert noticed(merge(silent, model=self.MODEL).notices, "source-silent: annotations") == 1
 
     def test_sources_without_a_vote_are_not_needed(self):
         model = fit(Vote(best=1), {**SOURCES, "failed": []}).model

@@ -99,7 +99,7 @@ class TestLlm:
         failures = [{"text": TEXT, "response": reply} for reply in ("I cannot.", '{"entit', None)]
         corpus = lines(files, {"text": TEXT, "entities": listed, "relations": [link]}, *failures)
         assert said(corpus) == {None: [[("Ada", "PER")], None, None, None]}
-        kinds = "not in the text", "no mention", "relation whose", "abstains"
+        kinds = "mention-not-in-text", "not-a-mention", "relation-ends-not-found", "failed-answer"
         assert [noticed(corpus.notices, kind) for kind in kinds] == [1, 1, 1, 3]
 
     @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_langextract_places_what_it_can_and_drops_random_ids(files):
     found = [{"extraction_class": "ORG", "extraction_text": name} for name in ("Acme", "Zed")]
     corpus = lines(files, {"document_id": "doc_1a2b3c4d", "text": TEXT, "extractions": found})
     assert (mentions(corpus[0]), corpus[0].id) == ([("Acme", "ORG")], None)
-    assert noticed(corpus.notices, "skipped") == 1
+    assert noticed(corpus.notices, "mention-without-place") == 1
 
 
 class TestPipeline:
@@ -163,7 +163,7 @@ class TestPipeline:
         text = "Zoë Ann met Lu"
         corpus = lines(files, {"text": text, "entities": self.pieces(text, tags)})
         assert [entity.text for entity in corpus[0].entities] == expected
-        assert not noticed(corpus.notices, "offsets")
+        assert not noticed(corpus.notices, "mention-mismatch", "offset-unit")
 
     @pytest.mark.parametrize("save", [json.dumps, lambda lists: jsonl(*lists)])
     def test_bare_lists_go_with_a_file_of_texts(self, files, save):
@@ -184,7 +184,9 @@ class TestPipeline:
             lines(files, {"text": TEXT, "entities": [slow]})
         assert mentions(read("a.jsonl", format="llm")[0]) == [("Ada", "PER")]
         early = [slow | {"start": start, "end": start + 3} for start in (0, 4, 8)]
-        assert noticed(lines(files, {"text": "Ada " * 900, "entities": early}).notices, "cut") == 1
+        assert (
+            noticed(lines(files, {"text": "Ada " * 900, "entities": early}).notices, "cut-off") == 1
+        )
 
 
 class TestTokenRows:

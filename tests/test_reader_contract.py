@@ -170,8 +170,8 @@ def test_what_is_not_understood_never_votes_no(files, record):
 def test_relations_beside_tags_are_counted(files):
     links = [{"head": 0, "tail": 1, "type": "met"}]
     files({"a.jsonl": jsonl({"tokens": ["Bo", "Al"], "tags": ["B-X", "B-X"], "relations": links})})
-    assert [own.kind for own in read("a.jsonl").notices if own.is_loss] == [
-        "row of tokens whose relations are not read"
+    assert [own.code for own in read("a.jsonl").notices if own.is_loss] == [
+        "token-relations-not-read"
     ]
 
 

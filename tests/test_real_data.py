@@ -147,7 +147,9 @@ def test_format_samples_have_their_listed_counts(data):
             own for each in corpus for own in each.relations if EVENT not in own.attributes
         ]
         assert (len(corpus.entities), len(relations)) == (entities, int(row["relations"]))
-        assert not noticed(corpus.notices, "offsets")
+        assert not noticed(
+            corpus.notices, "mention-mismatch", "offset-unit", "document-offset-unit"
+        )
 
 
 def test_the_same_real_annotations_read_alike_from_each_format(data):

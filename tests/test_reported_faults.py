@@ -34,13 +34,18 @@ def repeating(text, start, end, mention):
 @pytest.mark.parametrize(
     ("text", "given", "right", "report"),
     [
-        ("Hey.\r\nOh.\r\nOh.\r\nAl sat.", (13, 15), (16, 18), "CRLF as one"),
-        ("🚀🚀🚀 Al sat", (7, 9), (4, 6), "UTF-16"),
-        ("Åsa æt é Al", (12, 14), (9, 11), "bytes"),
-        ("e\u0301e\u0323\u0302 \u1112\u1161\u11ab Al", (5, 7), (10, 12), "accents as one"),
-        ("éệ 한 ß Al sat on it", (12, 14), (7, 9), "of their own"),
-        ("Gout. Al sat.", (5, 7), (6, 8), "off by 1"),
-        ("Gout. Al sat.", (6, 7), (6, 8), "inclusive"),
+        ("Hey.\r\nOh.\r\nOh.\r\nAl sat.", (13, 15), (16, 18), "offset-unit: CRLF as one"),
+        ("🚀🚀🚀 Al sat", (7, 9), (4, 6), "offset-unit: UTF-16"),
+        ("Åsa æt é Al", (12, 14), (9, 11), "offset-unit: bytes"),
+        (
+            "e\u0301e\u0323\u0302 \u1112\u1161\u11ab Al",
+            (5, 7),
+            (10, 12),
+            "offset-unit: accents as one",
+        ),
+        ("éệ 한 ß Al sat on it", (12, 14), (7, 9), "offset-unit: of their own"),
+        ("Gout. Al sat.", (5, 7), (6, 8), "offsets-shifted: off by 1"),
+        ("Gout. Al sat.", (6, 7), (6, 8), "offsets-shifted: inclusive"),
     ],
     ids=[
         "1-crlf",
@@ -57,12 +62,12 @@ def test_shifted_offsets_are_mended_and_reported_in_every_format(files, text, gi
     for name in inputs:
         corpus = read(name)
         assert (name, spans(corpus[0])) == (name, [(*right, "PER")])
-        assert noticed(corpus.notices, report) == 1
+        assert noticed(corpus.notices, report, "document-offset-unit") == 1
 
 
 def test_offsets_that_nothing_explains_are_reported_in_every_format(files):
     files(inputs := repeating("Al sat on a mat.", 7, 9, "Al"))
-    assert all(noticed(read(name).notices, "disagrees with its offsets") == 1 for name in inputs)
+    assert all(noticed(read(name).notices, "mention-mismatch") == 1 for name in inputs)
 
 
 def test_2_doccano_has_no_mention_to_check_by(files):
@@ -125,13 +130,13 @@ def test_9_an_i_without_a_b_starts_an_entity_and_says_so(files, name):
     columns = "".join(f"{word} {tag}\n" for word, tag in zip(words, tags, strict=True))
     files({"a.conll": columns, "a.jsonl": jsonl({"tokens": words, "ner_tags": tags})})
     assert mentions(read(name)[0]) == [("Al", "PER"), ("La Paz", "LOC")]
-    assert noticed(read(name).notices, "read as the start of an entity") == 1
+    assert noticed(read(name).notices, "tag-without-start") == 1
 
 
 def test_10_sources_without_relations_abstain_on_them(files):
     owning = [doc("Al runs Qux", (0, 2, "PER"), (8, 11, "ORG"), relations=[(0, 1, "runs")])]
     losses = write(owning, "b.conll")
-    assert noticed(losses, "relation, not written") == 1
+    assert noticed(losses, "relation-not-written") == 1
     files({"c.jsonl": jsonl({"text": "Al runs Qux", "label": [[0, 2, "PER"], [8, 11, "ORG"]]})})
     merged = merge([owning, "b.conll", "c.jsonl"], method="majority")
     assert links(merged[0]) == [("Al", "runs", "Qux")]
@@ -150,7 +155,7 @@ def test_11_a_relation_may_come_before_its_entities(files):
 def test_12_predictions_as_bare_ids(files):
     files({"a.json": tasks(task("Al sat", predictions=[88]))})
     assert said(read("a.json")) == {None: [None]}
-    assert noticed(read("a.json").notices, "without its content") == 1
+    assert noticed(read("a.json").notices, "bare-id") == 1
 
 
 def skipped_or_empty(is_skipped):

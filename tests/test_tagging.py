@@ -64,7 +64,7 @@ def test_ids_and_other_keys_stay_and_old_annotations_go(tagger):
     (new,) = tagged
     assert replace(new, entities=(), relations=()) == doc(old.text, id=7, metadata={"page": 3})
     assert sorted(mentions(new)) == sorted(mentions(Corpus(NEW)[0]))
-    assert noticed(tagged.notices, "replaced by the tagger's") == 1
+    assert noticed(tagged.notices, "annotation-replaced") == 1
 
 
 class TestKeepEntities:
@@ -75,7 +75,7 @@ class TestKeepEntities:
         tagged = tag(tagger, given, keep_entities=True)
         assert [own.entities for own in tagged] == [own.entities for own in given]
         assert list(map(links, tagged.take(np.arange(15)))) == list(map(links, Corpus(NEW)))
-        assert noticed(tagged.notices, "never seen") == 1
+        assert noticed(tagged.notices, "label-not-in-training") == 1
 
     def test_it_needs_entities_and_a_model_of_relations(self, tagger):
         with pytest.raises(InputError, match="no entities to keep"):
@@ -171,7 +171,7 @@ class TestSpacy:
             tag("m.json", ["I"], spacy="nowhere")
         pipeline.meta["version"] = "9.0.0"
         pipeline.to_disk("newer")
-        assert noticed(tag("m.json", ["I"], spacy="newer").notices, "another version") == 1
+        assert noticed(tag("m.json", ["I"], spacy="newer").notices, "spacy-version") == 1
 
     @pytest.mark.parametrize("name", ["pipeline", "pytest"])
     def test_a_file_cannot_make_spacy_load_a_folder_or_package(self, pipeline, saved, files, name):

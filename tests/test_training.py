@@ -98,7 +98,7 @@ class TestWhatIsLearnedFrom:
         silver = [replace(document, agreement=0.5) for document in [*TRAINING[:5], *NEW]]
         summary = train([silver, TRAINING]).summary
         assert (summary.documents, summary.silver) == (55, 15)
-        assert noticed(summary.notices, "also there with gold") == 5
+        assert noticed(summary.notices, "silver-with-gold") == 5
         assert summary.held_out == len(Corpus(TRAINING).entities)
 
     def test_a_corpus_without_relations_does_not_vote_against_them(self):
@@ -108,7 +108,7 @@ class TestWhatIsLearnedFrom:
     def test_documents_that_nobody_annotated_are_left_out(self):
         summary = train([*TRAINING[:5], Document("Unread.", None), doc("Nothing.")]).summary
         assert (summary.documents, summary.held_out) == (6, 0)
-        assert noticed(summary.notices, "nobody annotated") == 1
+        assert noticed(summary.notices, "unanswered-left-out") == 1
 
     def test_labels_are_joined_across_letter_cases_and_can_be_renamed(self):
         corpus = [doc("Bo ran", (0, 2, "per")), doc("Al ran", (0, 2, "PER")), TRAINING[0]]
@@ -118,7 +118,7 @@ class TestWhatIsLearnedFrom:
     def test_what_cannot_be_learned_is_counted(self):
         twice = doc("Bo saw Oslo", (0, 2, "A"), (0, 2, "B"), (7, 9, "A"), relations=[(2, 2, "is")])
         summary = train([twice]).summary
-        kinds = ["tags cannot hold", "edge inside a word", "joins an entity to itself"]
+        kinds = ["entity-not-learned", "entity-widened", "relation-not-learned"]
         assert [noticed(summary.notices, kind) for kind in kinds] == [1, 1, 1]
         assert summary.relation_labels == ()
 

@@ -85,7 +85,12 @@ def test_a_fitted_rule_applies_without_gold_and_an_unfitted_one_asks_for_it():
         merge({"one/good": new["one/good"]}, method=fitted)
     with pytest.raises(InputError, match="fitted without the labels Z"):
         merge({**new, "one/good": [doc("p q r", (0, 1, "Z"))]}, method=fitted)
-    assert noticed(merge({**new, "other": new["one/good"]}, method=fitted).notices, "no vote") == 1
+    assert (
+        noticed(
+            merge({**new, "other": new["one/good"]}, method=fitted).notices, "source-without-vote"
+        )
+        == 1
+    )
 
 
 def test_labels_that_gold_says_nothing_about_go_by_overall_f1():

@@ -42,7 +42,7 @@ def test_write_then_read_gives_the_same_corpus(name, format, corpus):
 def test_line_formats_keep_all_but_the_ids(name, format, corpus):
     again, losses = round_trip(corpus, name, format, lines=True)
     assert without_ids(again) == without_ids(corpus)
-    assert [notice.kind for notice in losses] == ["document id, not written"]
+    assert [notice.code for notice in losses] == ["id-not-written"]
 
 
 @given(corpora())
@@ -57,9 +57,9 @@ def test_line_formats_keep_the_annotations_of_texts_with_line_ends(name, format,
 def test_conll_keeps_or_counts_every_annotation(scheme, corpus):
     again, losses = round_trip(corpus, "out.conll", scheme=scheme)
     assert all(annotations(new) <= annotations(old) for new, old in zip(again, corpus, strict=True))
-    lost = noticed(losses, "entity with gaps") + noticed(losses, "entity that overlaps")
+    lost = noticed(losses, "gaps-not-written") + noticed(losses, "overlap-not-written")
     assert len(again.entities) + lost == len(corpus.entities)
-    assert noticed(losses, "relation, not written") == len(corpus.relations)
+    assert noticed(losses, "relation-not-written") == len(corpus.relations)
     assert round_trip(again, "out.conll", scheme=scheme) == (again, ())
 
 

@@ -1,7 +1,9 @@
 """The record of what was repaired, skipped or lost, so that nothing vanishes unseen."""
 
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from importlib.resources import files
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,17 +12,25 @@ Place = Callable[[int], str]
 """Describes where a table's row came from, such as `a.ann:12`."""
 
 
+_SECTIONS = tomllib.loads(files("spanvote").joinpath("notices.toml").read_text("utf-8"))
+CODES = {code: (kind, name) for name, own in _SECTIONS.items() for code, kind in own.items()}
+
+
 @dataclass(frozen=True)
 class Notice:
-    """One kind of flaw or loss, how often it occurred, and where it occurred first."""
+    """One kind of flaw or loss, how often it occurred, and where it occurred first.
 
+    code: a name for programs. Unlike the wording in `kind`, it is the same in every release.
+    is_flaw: false for a remark on something that is not wrong in itself.
+    is_loss: whether something that a file holds was not read.
+    """
+
+    code: str
     kind: str
     count: int
     first: str
-    is_flaw: bool = True
-    """False for a remark on something that is not wrong in itself."""
-    is_loss: bool = False
-    """Whether something that a file holds was not read."""
+    is_flaw: bool
+    is_loss: bool
 
     def __str__(self) -> str:
         where = "first: " if self.count > 1 else ""
@@ -37,27 +47,17 @@ class Notices:
     def __iter__(self) -> Iterator[Notice]:
         return iter(self._by_kind.values())
 
-    def add(self, kind: str, first: str, count: int = 1) -> None:
-        self.extend([Notice(kind, count, first)])
+    def add(self, code: str, first: str, count: int = 1, what: str = "", **flags: bool) -> None:
+        """what: the detail in its wording. flags: `is_flaw` or `is_loss`, if not as listed."""
+        kind, section = CODES[code]
+        flags = {"is_flaw": "flaw" in section, "is_loss": "loss" in section, **flags}
+        self.extend([Notice(code, kind.format(what), count, first, **flags)])
 
-    def remark(self, kind: str, first: str) -> None:
-        self.extend([Notice(kind, 1, first, is_flaw=False)])
-
-    def skip(self, kind: str, first: str, count: int = 1, is_flaw: bool = True) -> None:
-        self.extend([Notice(kind, count, first, is_flaw, is_loss=True)])
-
-    def count(
-        self,
-        kind: str,
-        affected: ArrayLike,
-        place: Place,
-        is_flaw: bool = True,
-        is_loss: bool = False,
-    ) -> None:
+    def count(self, code: str, affected: ArrayLike, place: Place, what: str = "") -> None:
         """Add one notice for each true value in `affected`."""
         rows = np.flatnonzero(np.asarray(affected))
         if len(rows):
-            self.extend([Notice(kind, len(rows), place(int(rows[0])), is_flaw, is_loss)])
+            self.add(code, place(int(rows[0])), len(rows), what)
 
     def extend(self, notices: Iterable[Notice]) -> None:
         for notice in notices:

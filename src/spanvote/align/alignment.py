@@ -195,4 +195,4 @@ def _count_versions(
     chosen_key = np.zeros(len(documents), np.int64)
     chosen_key[copies["doc"].filter(is_chosen)] = copies["own_key"].filter(is_chosen)
     changed = copies["own_key"].to_numpy() != chosen_key[copies["doc"].to_numpy()]
-    notices.count("document whose text differs a little, spans carried over", changed, where)
+    notices.count("text-differs", changed, where)

@@ -106,8 +106,9 @@ def _on_output_text(
     carried = carry(spans[moving].with_columns(pair=pair[moving]), pairs)
     arrived = moving[carried["owner"].to_numpy()]
     kept[moving], kept[arrived] = False, True
-    kind = "entity on characters that the chosen text lacks, skipped with its relations"
-    notices.count(kind, ~kept, lambda row: f"{corpus.origin.name}, {corpus.describe(doc[row])}")
+    notices.count(
+        "entity-off-text", ~kept, lambda row: f"{corpus.origin.name}, {corpus.describe(doc[row])}"
+    )
     rows = np.arange(len(spans))
     rows[arrived] = len(spans) + np.arange(len(arrived))
     return pl.concat([spans, carried.drop("owner").cast(spans.schema)])[rows], kept

@@ -105,4 +105,4 @@ def check_shared(
             f"input. It starts with {excerpt(first)}. {advice}.{more}"
         )
     for source in alone["source"]:
-        notices.remark("source that shares no document with another", names[source])
+        notices.add("source-alone", names[source])

@@ -34,12 +34,10 @@ def find_among(
     wanted = np.ones(len(corpus), bool)
     if corpus.origin.layout == "lines" and corpus.annotated.any():
         wanted = corpus.annotated
-        kind = "line with no annotation in --exclude, not taken for one of its documents"
         notices.count(
-            kind,
+            "exclude-line-ignored",
             ~wanted,
             lambda row: f"{corpus.origin.name}, {corpus.describe(row)}",
-            is_flaw=False,
         )
     listed = corpus.documents.with_columns(wanted=wanted)
     if len(corpus.sources) > 1:
@@ -52,9 +50,7 @@ def find_among(
     tokenised = corpus.origin.layout == "tokens"
     excluded |= find_versions(own, listed, tokenised, listed["wanted"].to_numpy(), fetch)
     if not excluded.any():
-        notices.remark(
-            "corpus in --exclude that shares no document with the sources", corpus.origin.name
-        )
+        notices.add("exclude-unused", corpus.origin.name)
     return excluded
 
 

@@ -45,5 +45,5 @@ def spell_labels(counts: pl.DataFrame, fixed: Sequence[str], notices: Notices) -
     )
     for own, usual, uses in spellings.select("name", "usual", "uses").iter_rows():
         if own != usual and uses:
-            notices.add("label in another letter case, joined", f"{own} with {usual}", uses)
+            notices.add("label-case", f"{own} with {usual}", uses)
     return tuple(spellings["usual"].unique(maintain_order=True))

@@ -71,7 +71,7 @@ def scope_table(
                 raise UsageError(f"--scope for {name} names none of the labels: {some_of(labels)}")
     for label in sorted({label for scope in by_source.values() for label in scope}):
         if label.lower() not in known:
-            notices.remark("label in --scope that no input has", label)
+            notices.add("unused-scope-label", label)
     return allowed
 
 
@@ -87,5 +87,5 @@ def within_scopes(alignment: Alignment, allowed: Bools, notices: Notices) -> Ali
     if len(outside):
         doc = alignment.spans.doc[marks.span[outside[0]]]
         first = f"{sources[marks.source[outside[0]]]}, {alignment.describe(doc)}"
-        notices.add("annotation outside its source's scope, skipped", first, len(outside))
+        notices.add("out-of-scope", first, len(outside))
     return replace(alignment, marks=marks.select(entities, relations))

@@ -63,10 +63,9 @@ def settle(
         if is_author[voting].all():  # there is nobody else, and so nothing to merge
             is_author[:] = False
         notices.count(
-            "document on which a source is also the gold, and so has no vote",
+            "source-is-gold",
             is_author & voting,
             lambda row: f"{names[source[row]]}, {describe_document(fetch(copies[[row]]), 0)}",
-            is_flaw=False,
         )
     _count_kept_apart(copies.filter(counts), names, notices, fetch)
     return copies.with_columns(counts=counts, is_author=is_author), empty
@@ -79,7 +78,7 @@ def _count_kept_apart(
     usual = pl.col("key").sort_by("row").first().over("space", "name")
     apart = (pl.len().over("input", "name") == 1) & (pl.col("key") != usual)
     notices.count(
-        "document with a known id but another text, kept apart",
+        "id-conflict",
         named.select(apart).to_series(),
         lambda row: f"{names[named['source'][row]]}, {describe_document(fetch(named[[row]]), 0)}",
     )

@@ -42,8 +42,7 @@ def remark_on_synonyms(alignment: Alignment, notices: Notices) -> None:
         for old, new in _renames((marked.T @ marked).toarray() * apart, users, names, ranks):
             options.append(f"--map {shlex.quote(f'{names[old]}={names[new]}')}")
     if options:
-        kind = "set of labels that other sources name differently, so their votes split; join with"
-        notices.remark(kind, " ".join(options))
+        notices.add("label-synonyms", " ".join(options))
 
 
 def _table(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:

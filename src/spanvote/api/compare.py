@@ -158,8 +158,7 @@ def _without_test(fitting: Job, scored: Job, notices: Notices) -> GoldScorer:
     tested = scored.inputs.alignment.documents.filter(_scorer(scored).documents)
     test = Corpus(Document(text, id=name) for text, name in tested.select("text", "id").iter_rows())
     leaking = training.documents & find_excluded(alignment, test, Notices())
-    kind = "gold document that is also in the test, not fitted on"
-    notices.count(kind, leaking, alignment.describe, is_flaw=False)
+    notices.count("gold-in-test", leaking, alignment.describe)
     if not (training.documents & ~leaking).any():
         raise InputError(
             "Every gold document is also in the test. Leave out --test to cross-validate."

@@ -71,8 +71,9 @@ def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> 
     corpus = Loader().corpus(corpus)
     if rows == "entities":
         table, notices, docs = frames.entity_rows(corpus), Notices(), corpus.relations["doc"]
-        kind = 'relation, which rows of entities cannot hold; give rows="documents"'
-        notices.count(kind, docs.is_not_null(), lambda row: corpus.describe(docs[row]))
+        notices.count(
+            "relation-not-in-rows", docs.is_not_null(), lambda row: corpus.describe(docs[row])
+        )
         _warn(notices)
     else:
         table = frames.with_number_ids(frames.document_rows(corpus))

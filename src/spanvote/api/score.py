@@ -79,9 +79,7 @@ def score(
     measured = Metric(metric, macro, only)
     inputs, in_scope = scoped(load(sources, gold, label_map, empty_gold, progress), scopes)
     alignment = inputs.alignment
-    inputs.notices.count(
-        "source with no annotations", alignment.empty, alignment.sources.__getitem__, is_flaw=False
-    )
+    inputs.notices.count("empty-source", alignment.empty, alignment.sources.__getitem__)
     scorer = make_scorer(inputs, measured, alignment.has_gold)
     totals = scorer.source_totals(seen_only)
     if seen_only:

@@ -50,8 +50,7 @@ def tag(
         corpus = _each_document_once(corpus)
     replaced = [corpus.relations] if keep_entities else [corpus.entities, corpus.relations]
     docs = pl.concat(table["doc"] for table in replaced)
-    kind = "annotation in the input, replaced by the tagger's"
-    notices.count(kind, np.ones(len(docs)), lambda row: corpus.describe(docs[row]), is_flaw=False)
+    notices.count("annotation-replaced", np.ones(len(docs)), lambda row: corpus.describe(docs[row]))
 
     tables = _annotate(tagger.learned, pipeline, corpus, keep_entities, progress)
     kept = ["id", "id_is_number", "text", "metadata", *["answered"] * keep_entities]
@@ -99,8 +98,7 @@ def _pipeline(tagger: Tagger, given: StrPath | None, notices: Notices) -> Pipeli
     if found.name != wanted.name:
         raise InputError(f"the tagger needs the spaCy pipeline {wanted.name}, not {found.name}.")
     if found.version != wanted.version:
-        kind = "spaCy pipeline in another version than in training"
-        notices.remark(kind, f"{found.name} {found.version}, not {wanted.version}")
+        notices.add("spacy-version", f"{found.name} {found.version}, not {wanted.version}")
     return pipeline
 
 
@@ -116,8 +114,7 @@ def _check_entities(corpus: Corpus, learned: TaggerParameters, notices: Notices)
     labels = corpus.entities["label"].cast(pl.String)
     known = [label.lower() for label in learned.entities.labels]
     unknown = ~labels.str.to_lowercase().is_in(known)
-    kind = "entity with a label that the tagger has never seen"
-    notices.count(kind, unknown, labels.__getitem__, is_flaw=False)
+    notices.count("label-not-in-training", unknown, labels.__getitem__)
 
 
 def _each_document_once(corpus: Corpus) -> Corpus:

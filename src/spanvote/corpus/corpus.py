@@ -241,7 +241,7 @@ class Corpus:
         result, lost = renamed.with_entities(entities["label"].is_not_null().to_numpy())
         notices = Notices(self.notices)
         notices.count(
-            "relation of an entity whose label was dropped, skipped",
+            "relation-of-dropped-label",
             lost,
             lambda row: f"{self.origin.name}, {self.describe(relations['doc'][row])}",
         )

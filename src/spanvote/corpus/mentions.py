@@ -36,8 +36,7 @@ def fit_offsets(draft: Draft, texts: Texts) -> Fragments:
             still_misfit = _misfits(draft, recounted, texts)
             left = _per_document(doc, still_misfit, texts)
             adopt = ((left < _per_document(doc, misfit, texts)) & (2 * left < checkable))[doc]
-            kind = f"offsets that count {unit}, converted"
-            draft.notices.count(kind, adopt & misfit, draft.entity_place)
+            draft.notices.count("offset-unit", adopt & misfit, draft.entity_place, what=unit)
             misfit = np.where(adopt, still_misfit, misfit)
             fragments = Fragments(
                 fragments.owner,
@@ -46,8 +45,7 @@ def fit_offsets(draft: Draft, texts: Texts) -> Fragments:
             )
         fragments, misfit = _nudged(draft, fragments, texts, misfit)
     _refuse_shifted(draft, fragments, texts, misfit)
-    kind = "entity text that disagrees with its offsets; the offsets count"
-    draft.notices.count(kind, misfit, draft.entity_place)
+    draft.notices.count("mention-mismatch", misfit, draft.entity_place)
     return fragments
 
 
@@ -65,7 +63,7 @@ def _nudged(
         left = _misfits(draft, Fragments(fragments.owner, start, end), texts)
         left = (left | mask_of(fragments.owner[outside], len(doc))) & misfit
         adopt = misfit & (_per_document(doc, left, texts) == 0)[doc]
-        draft.notices.count(f"{name}, moved onto the entity's text", adopt, draft.entity_place)
+        draft.notices.count("offsets-shifted", adopt, draft.entity_place, what=name)
         moves, misfit = adopt[fragments.owner], misfit & ~adopt
         start, end = fragments.start + by_start * moves, fragments.end + by_end * moves
         fragments = Fragments(fragments.owner, start, end)

@@ -49,8 +49,7 @@ def draft_from_records(documents: Sequence[Any], place: Place) -> Draft:
     draft = Draft(
         _documents(documents), entity_table, fragments, relation_table, entity_place, relation_place
     )
-    kind = "start or end that disagrees with the fragments; the fragments count"
-    draft.notices.count(kind, disagree, entity_place)
+    draft.notices.count("fragment-edges", disagree, entity_place)
     return draft
 
 

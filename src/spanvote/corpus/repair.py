@@ -21,8 +21,6 @@ from spanvote.notices import Place
 from spanvote.text.fragments import Fragments, shape_numbers
 from spanvote.text.texts import WORD, RecentTexts, Texts
 
-_LEAVES_LINE = "span that leaves its line, cut at the line's end"
-
 
 def repair(
     draft: Draft, name: str, recent: RecentTexts
@@ -47,7 +45,7 @@ def repair(
         clipped, cut = clip_to_lines(spans, lines)
         if len(cut):
             spans = clipped.canonical(texts)
-            _note(draft, _LEAVES_LINE, cut, is_loss=True)
+            _note(draft, "span-leaves-line", cut)
     entities, rows = _entities(draft, spans, starts)
     relations = _relations(draft, entities, rows)
     bounds.check_annotations(entities, relations, place)
@@ -57,15 +55,12 @@ def repair(
 def _with_agreement(lines: pl.DataFrame, agreement: pl.Series, draft: Draft) -> pl.DataFrame:
     if len(agreement) == len(lines):
         return lines.with_columns(agreement=agreement)
-    draft.notices.skip(
-        "list of agreements that does not fit the lines, ignored", str(draft.files[-1])
-    )
+    draft.notices.add("agreements-mismatch", str(draft.files[-1]))
     return lines
 
 
-def _note(draft: Draft, kind: str, rows: Ints, is_loss: bool = False) -> None:
-    affected = mask_of(rows, len(draft.entities))
-    draft.notices.count(kind, affected, draft.entity_place, is_loss=is_loss)
+def _note(draft: Draft, code: str, rows: Ints) -> None:
+    draft.notices.count(code, mask_of(rows, len(draft.entities)), draft.entity_place)
 
 
 def _positions(draft: Draft, given: Fragments, texts: Texts) -> Fragments:
@@ -88,21 +83,21 @@ def _positions(draft: Draft, given: Fragments, texts: Texts) -> Fragments:
                 "Offsets count characters from 0, and the end is exclusive."
             )
     inside = Fragments(given.owner, np.minimum(given.start, length), np.minimum(given.end, length))
-    _note(draft, _LEAVES_LINE, given.owner[given.end > length], is_loss=True)
+    _note(draft, "span-leaves-line", given.owner[given.end > length])
     return inside.shifted(texts.starts[doc])
 
 
 def _count_untidy(draft: Draft, given: Fragments, spans: Fragments, texts: Texts) -> None:
     survives = mask_of(spans.owner, len(draft.entities))
-    _note(draft, "entity that covers no text, skipped", np.flatnonzero(~survives), is_loss=True)
+    _note(draft, "blank-entity", np.flatnonzero(~survives))
     given = given.where(survives[given.owner])
     empty = texts.visible_before[given.start] == texts.visible_before[given.end]
-    _note(draft, "empty fragment, dropped", given.owner[empty])
+    _note(draft, "empty-fragment", given.owner[empty])
     given = given.where(~empty)
     padded = ~texts.visible[given.start] | ~texts.visible[given.end - 1]
-    _note(draft, "blank at the edge of a span, trimmed", given.owner[padded])
+    _note(draft, "span-trimmed", given.owner[padded])
     backwards = ~run_starts(given.owner) & (given.start < np.roll(given.end, 1))
-    _note(draft, "fragments out of order or overlapping, put in order", given.owner[backwards])
+    _note(draft, "fragment-order", given.owner[backwards])
 
 
 def _labels(table: pl.DataFrame, place: Place) -> pl.Series:
@@ -132,7 +127,7 @@ def _entities(draft: Draft, spans: Fragments, starts: Ints) -> tuple[pl.DataFram
         table, rows = table[order], rows[order]
     edges = (table[name].to_numpy() for name in ("doc", "start", "end"))
     repeated = _repeats(*edges, shape_numbers(table), table["label"].to_physical().to_numpy())
-    _note(draft, "repeated entity, kept but never a second vote", rows[repeated])
+    _note(draft, "repeated-entity", rows[repeated])
     return table, rows
 
 
@@ -142,18 +137,17 @@ def _relations(draft: Draft, entities: pl.DataFrame, rows: Ints) -> pl.DataFrame
     doc = np.append(entities["doc"].to_numpy(), np.int32(-1))
     labels = _labels(draft.relations, draft.relation_place)
     keep = np.ones(len(head), bool)
-    for flawed, kind in (
-        ((head < 0) | (tail < 0), "relation of a skipped entity, skipped"),
-        (doc[head] != doc[tail], "relation across lines, skipped"),
+    for flawed, code in (
+        ((head < 0) | (tail < 0), "relation-of-skipped-entity"),
+        (doc[head] != doc[tail], "relation-across-lines"),
         (
             _repeats(head + 1, tail + 1, labels.to_physical().to_numpy()),
-            "repeated relation, skipped",
+            "repeated-relation",
         ),
     ):
-        draft.notices.count(kind, keep & flawed, draft.relation_place, is_loss=True)
+        draft.notices.count(code, keep & flawed, draft.relation_place)
         keep &= ~flawed
-    kind = "relation from an entity to itself, kept"
-    draft.notices.count(kind, keep & (head == tail), draft.relation_place)
+    draft.notices.count("self-relation", keep & (head == tail), draft.relation_place)
     table = draft.relations.with_columns(doc=doc[head], head=head, tail=tail, label=labels)
     rows = np.flatnonzero(keep)
     return conform(table[rows[np.argsort(doc[head[rows]], kind="stable")]], RELATIONS)

@@ -48,8 +48,7 @@ def as_gold(corpus: Corpus, given: object = None) -> Corpus:
     )
     corpus = _one_answer_each(_without_predictions(corpus))
     unfinished = corpus.documents["status"].eq_missing(UNFINISHED).to_numpy()
-    kind = "unfinished document, which is no gold"
-    notices.count(kind, unfinished, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
+    notices.count("unfinished-gold", unfinished, lambda row: f"{name}, {corpus.describe(row)}")
     marks = review_marks.marks_of(corpus) if review_marks.has_marks(corpus) else []
     corpus = corpus.abstaining(unfinished)
     if marks:
@@ -112,9 +111,7 @@ def _unchecked(corpus: Corpus, marks: list[review_marks.Mark | None], notices: N
     if choice == ALL_CHECKED or not is_open.any():
         return np.zeros(len(corpus), bool)
     if choice == ONLY_CHANGED or (flagged & is_open).any():
-        notices.count(
-            "unchanged document of a review, which is no gold", same & ~flagged, place, False
-        )
+        notices.count("review-unchanged", same & ~flagged, place)
         return same & ~flagged
     errors = np.array([mark.expected_errors if mark else 0.0 for mark in marks]).clip(0)
     changed, expected = int((is_open & ~same).sum()), float(-np.expm1(-errors[is_open]).sum())
@@ -126,8 +123,7 @@ def _unchecked(corpus: Corpus, marks: list[review_marks.Mark | None], notices: N
             f"{name}#{ONLY_CHANGED} if only the changed ones. For others, remove the unchecked "
             f"documents and give {name}#{ALL_CHECKED}."
         )
-    kind = f"unchanged document of a review, taken as checked; if not, add #{ONLY_CHANGED}"
-    notices.count(kind, same, place, is_flaw=False)
+    notices.count("review-taken-as-checked", same, place)
     return np.zeros(len(corpus), bool)
 
 
@@ -151,10 +147,8 @@ def with_marked_truth(
 def _starred_once(corpus: Corpus) -> Corpus:
     first = corpus.documents.select(pl.struct("id", "text").is_first_distinct()).to_series()
     notices, name = Notices(), corpus.origin.name
-    kind = "starred answer or finished curation, taken as gold"
-    notices.count(kind, first, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
-    kind = "second starred answer to a task, taken as a vote"
-    notices.count(kind, ~first, lambda row: f"{name}, {corpus.describe(row)}")
+    notices.count("starred-as-gold", first, lambda row: f"{name}, {corpus.describe(row)}")
+    notices.count("second-starred", ~first, lambda row: f"{name}, {corpus.describe(row)}")
     return corpus.take(np.flatnonzero(first)).with_origin(notices=tuple(notices))
 
 
@@ -175,7 +169,5 @@ def join_gold(corpora: Sequence[Corpus], empty_gold: EmptyGold | None) -> Corpus
     is_earlier = pl.col("file") < pl.col("file").max().over(*same)
     replaced = table.select(is_earlier).to_series().to_numpy()
     notices = Notices(whole.notices)
-    notices.count(
-        "gold document that a later file holds too, replaced", replaced, whole.describe, False
-    )
+    notices.count("gold-replaced", replaced, whole.describe)
     return whole.take(np.flatnonzero(~replaced)).with_origin(notices=tuple(notices), is_gold=True)

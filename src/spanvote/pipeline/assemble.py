@@ -110,7 +110,8 @@ def _left_to_merge(
     is_first = mask_of(number_rows(head + 1, tail + 1, votes.label[rows])[1], len(rows))
     is_joined = (head == tail) & (own.head != own.tail)[rows - count]
     whole = (head >= 0) & (tail >= 0) & ~is_joined & is_first
-    kind = "relation in a gold document, taken from the merge since its gold has none"
-    notices.count(kind, whole, lambda row: alignment.describe(votes.doc[rows[row]]), is_flaw=False)
+    notices.count(
+        "relation-left-to-merge", whole, lambda row: alignment.describe(votes.doc[rows[row]])
+    )
     order = np.flatnonzero(whole)[np.argsort(rows[whole])]
     return rows[order], head[order], tail[order]

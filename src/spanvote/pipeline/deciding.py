@@ -94,8 +94,8 @@ def conclude(
     ruling = apply(
         counted, fitted.winner, fitted.min_score, fitted.representatives, request.is_unguided
     )
-    kind, votes = "source that has no vote under this method", job.votes
-    notices.count(kind, votes.active & ~ruling.voters, votes.sources.__getitem__, is_flaw=False)
+    votes = job.votes
+    notices.count("source-without-vote", votes.active & ~ruling.voters, votes.sources.__getitem__)
     uncut = decode(ruling.verdict) if fitted.min_score else ruling.kept
     remark_on_vanished_labels(job, ruling.verdict, uncut)
     files, model = origin.files + request.files, request.loaded_model
@@ -133,5 +133,4 @@ def apply(
 
 
 def remark_on_unanswered(output: Corpus, notices: Notices) -> None:
-    kind = "document on which every source abstains, kept without annotations"
-    notices.count(kind, ~output.documents["answered"], output.describe, is_flaw=False)
+    notices.count("all-abstain", ~output.documents["answered"], output.describe)

@@ -51,8 +51,9 @@ def without_superseded(corpus: Corpus) -> Corpus:
     if corpus.origin.picked or not superseded.any():
         return corpus
     notices, name = Notices(corpus.notices), corpus.origin.name
-    kind = "prediction that a person has worked on, or that a merge wrote, so it has no vote"
-    notices.count(kind, superseded, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
+    notices.count(
+        "prediction-superseded", superseded, lambda row: f"{name}, {corpus.describe(row)}"
+    )
     return corpus.abstaining(superseded).with_origin(notices=tuple(notices))
 
 
@@ -97,7 +98,7 @@ def remark_on_unused_renames(label_map: LabelMap, labels: Iterable[str], notices
     used = {label.lower() for label in labels}
     for old in label_map:
         if old.lower() not in used:
-            notices.remark("label in --map that no input has", old)
+            notices.add("unused-map-label", old)
 
 
 def scoped(inputs: Inputs, scopes: Scopes | None) -> tuple[Inputs, Bools]:
@@ -113,14 +114,13 @@ def make_scorer(inputs: Inputs, metric: Metric, documents: Bools) -> GoldScorer:
     scorer = GoldScorer(alignment, metric, documents)
     if not len(alignment.gold.head) and len(alignment.marks.head) and metric.only is None:
         name = inputs.gold.origin.name if inputs.gold else "gold"
-        notices.remark("gold without any relation, so only entities are scored", name)
+        notices.add("gold-without-relations", name)
     copied = alignment.copies.filter("gold", "answered", pl.col("source") < len(alignment.sources))
     notices.count(
-        "source's document that is marked as copied from gold, which flatters its score",
+        "copied-from-gold",
         scorer.documents[copied["doc"].to_numpy()],
         lambda row: (
             f"{alignment.sources[copied['source'][row]]}, {alignment.describe(copied['doc'][row])}"
         ),
-        is_flaw=False,
     )
     return scorer

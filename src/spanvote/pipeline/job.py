@@ -42,7 +42,7 @@ def prepare(inputs: Inputs, metric: Metric, groups: Groups | None, scopes: Scope
 def check_empty(names: Sequence[str], empty: Bools, notices: Notices) -> None:
     if empty.all():
         raise InputError(f"No source has any annotation: {some_of(names)}.{cause(notices)}")
-    notices.count("source with no annotations, left out", empty, names.__getitem__, is_flaw=False)
+    notices.count("empty-source-left-out", empty, names.__getitem__)
 
 
 def judged(inputs: Inputs, votes: Votes, metric: Metric) -> Job:
@@ -50,8 +50,7 @@ def judged(inputs: Inputs, votes: Votes, metric: Metric) -> Job:
         return Job(inputs, votes, None)
     alignment, notices = inputs.alignment, inputs.notices
     held = alignment.documents["held"].to_numpy()
-    kind = "gold document that no source holds, left out"
-    notices.count(kind, ~held, alignment.describe, is_flaw=False)
+    notices.count("gold-not-in-sources", ~held, alignment.describe)
     tested = alignment.has_gold & alignment.documents["tested"].to_numpy()
     if not tested.any():
         return Job(inputs, votes, None)
@@ -66,10 +65,7 @@ def remark_on_two_sources(job: Job, method: Method) -> None:
     if isinstance(method, Consensus) and votes.active.sum() == 2:
         disputed = votes.support(votes.active) < votes.present(votes.active)
         job.inputs.notices.count(
-            "annotation on which the two sources disagree; a third source or some gold would help",
-            disputed,
-            lambda row: job.inputs.alignment.describe(votes.doc[row]),
-            is_flaw=False,
+            "two-sources", disputed, lambda row: job.inputs.alignment.describe(votes.doc[row])
         )
 
 
@@ -84,10 +80,9 @@ def remark_on_vanished_labels(job: Job, verdict: CandidateScores, kept: Bools) -
     )
     outvoted = ((uses == 0) & votes.label_coverage.T & votes.active).any(axis=1)
     job.inputs.notices.count(
-        "label that only some sources use, never kept; if the others were not asked, give --scope",
+        "label-outvoted",
         outvoted & vanished & (uses.max(axis=1) >= _OFTEN),
         votes.labels.names.__getitem__,
-        is_flaw=False,
     )
 
 
@@ -95,5 +90,4 @@ def remark_on_unlearnable_labels(job: Job) -> None:
     gold, labels = job.inputs.alignment.gold, job.votes.labels
     known = mask_of(np.concatenate([gold.label, gold.relation_label]), len(labels))
     known |= labels.is_relation & (not len(gold.head))  # these are left to the merge
-    kind = "label that gold lacks, so the method cannot learn whom to trust on it, and may drop it"
-    job.inputs.notices.count(kind, ~known, labels.names.__getitem__, is_flaw=False)
+    job.inputs.notices.count("label-not-in-gold", ~known, labels.names.__getitem__)

@@ -17,7 +17,7 @@ from spanvote.arrays import lists_by_row
 from spanvote.corpus.properties import IDENTIFIER, full_name
 from spanvote.corpus.schema import PROPERTIES
 from spanvote.io import review_marks
-from spanvote.notices import Notice, Notices
+from spanvote.notices import Notices
 
 _ITEM = (*KEY, "name")
 
@@ -37,16 +37,16 @@ def merged_attributes(alignment: Alignment, output: Marks, notices: Notices) -> 
         attributes.filter(~is_gold & is_left), alignment.marks, alignment.attribute_coverage
     )
     values = _decided(given, counts)
-    for kind, rows in (
-        ("value of an attribute that was outvoted, dropped", values.filter(~pl.col("kept"))),
+    for code, rows in (
+        ("attribute-outvoted", values.filter(~pl.col("kept"))),
         (
-            "attribute on which the votes tie, the first source's kept",
+            "attribute-tie",
             values.filter("kept", "tied"),
         ),
     ):
         if len(rows):
             first = alignment.describe(docs.gather(rows["span"]).sort()[0])
-            notices.extend([Notice(kind, len(rows), first, is_flaw=False)])
+            notices.add(code, first, len(rows))
     parts = (
         values.filter("kept"),
         _joined_notes(given.filter(IS_NOTE), KEY),
@@ -123,8 +123,9 @@ def merged_metadata(alignment: Alignment, notices: Notices) -> pl.Series:
         .with_columns(best=pl.struct("doc", "name").is_first_distinct())
         .sort("doc", "place", "name", "value")
     )
-    kind = "document key with several values, the commonest kept"
-    notices.count(kind, ~values["best"], lambda row: alignment.describe(values["doc"][row]))
+    notices.count(
+        "metadata-conflict", ~values["best"], lambda row: alignment.describe(values["doc"][row])
+    )
     notes = given.filter(IS_NOTE).filter(
         pl.col("is_gold") == pl.col("is_gold").any().over("doc", "name")
     )

@@ -93,7 +93,7 @@ def match_sources(
             known[name] = model.sources[alike[0]]
         else:
             unknown.add(name)
-            notices.remark("source that the model does not know, left out", name)
+            notices.add("unknown-source", name)
     labels = model.labels
     fitted = FitFacts(
         tuple(name for name, own in known.items() if own.coverage > 0),
@@ -113,9 +113,10 @@ def remark_on_silent_sources(known: dict[str, FittedSource], job: Job) -> None:
     ):
         is_silent = ~mask_of(source, len(alignment.sources)) & (alignment.seen.sum(axis=0) > 0)
         job.inputs.notices.count(
-            f"source that had {kind} when the model was fitted and has none now, so it votes no",
+            "source-silent",
             is_silent & np.isin(alignment.sources, relied_on) & (len(source) >= _MANY),
             alignment.sources.__getitem__,
+            what=kind,
         )
 
 
@@ -126,5 +127,4 @@ def remark_on_lacking_sources(known: dict[str, FittedSource], job: Job) -> None:
     ]
     complete = np.isin(alignment.sources, relied_on)
     lacking = job.votes.answered & (alignment.seen @ complete.astype(np.int32) < complete.sum())
-    kind = "document that lacks a source which the model relies on, so its result may be worse"
-    job.inputs.notices.count(kind, lacking, alignment.describe, is_flaw=False)
+    job.inputs.notices.count("source-missing", lacking, alignment.describe)

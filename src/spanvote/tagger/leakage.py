@@ -25,8 +25,7 @@ def unseen_part(test: Corpus, training: list[Corpus], notices: Notices) -> Corpu
             f"{test.origin.name}: all {len(test):,} test documents are also in the training data, "
             "so there is nothing to score. Keep them out of a merge with its --exclude."
         )
-    kind = "test document that is also in the training data, not scored"
-    notices.count(kind, seen, lambda row: f"{test.origin.name}, {test.describe(row)}", False)
+    notices.count("test-in-training", seen, lambda row: f"{test.origin.name}, {test.describe(row)}")
     return test.take(np.flatnonzero(~seen))
 
 

@@ -56,8 +56,7 @@ def annotated_part(corpus: Corpus, empty_gold: EmptyGold | None, notices: Notice
     covered = is_annotated(corpus, empty_gold)
     if not covered.any():
         raise InputError(f"{name} has no annotated document.")
-    kind = "document that nobody annotated, left out"
-    notices.count(kind, ~covered, lambda row: f"{name}, {corpus.describe(row)}", is_flaw=False)
+    notices.count("unanswered-left-out", ~covered, lambda row: f"{name}, {corpus.describe(row)}")
     return corpus.take(np.flatnonzero(covered))
 
 
@@ -69,8 +68,7 @@ def gather(corpora: Sequence[Corpus], notices: Notices) -> TrainingData:
     silver = np.concatenate([corpus.is_silver for corpus in corpora])
     related = np.concatenate([np.full(len(own), len(own.relations) > 0) for own in corpora])
     outranked = silver & np.isin(text, text[~silver])
-    kind = "merged or tagged document that is also there with gold, left out"
-    notices.count(kind, outranked, whole.describe, is_flaw=False)
+    notices.count("silver-with-gold", outranked, whole.describe)
     rows = np.flatnonzero(~outranked)
     rows = rows[np.lexsort((whole.documents["id"].rank().fill_null(0).gather(rows), text[rows]))]
     return TrainingData(whole.take(rows), text[rows], silver[rows], related[rows])

@@ -91,11 +91,9 @@ class RelationTraining:
         found = find_rows((heads, tails), (head[order], tail[order]))
         self._targets = np.where(found >= 0, label[order][found] + 1, 0)
         notices.count(
-            "relation that joins an entity to itself, shares its pair or reaches too far, "
-            "not learned",
+            "relation-not-learned",
             ~mask_of(order[found[found >= 0]], len(relations)),
             lambda row: corpus.describe(relations["doc"][row]),
-            is_flaw=False,
         )
         self._keys, self._features = _common_features(ends.features(heads, tails), at_most=3)
 
@@ -138,17 +136,17 @@ def _mentions(
 ) -> Mentions:
     """The entities that tags can hold."""
 
-    def count(kind: str, affected: Bools) -> None:
+    def count(code: str, affected: Bools) -> None:
         docs = corpus.entities["doc"]
-        notices.count(kind, affected, lambda row: corpus.describe(docs[row]), is_flaw=False)
+        notices.count(code, affected, lambda row: corpus.describe(docs[row]))
 
     ranges, given = tokens.touched(corpus.entities), Fragments.of(corpus.entities)
     cuts = (tokens.start[ranges.start] != given.start) | (tokens.end[ranges.end - 1] != given.end)
     widened = mask_of(given.owner[cuts], len(label))
-    count("entity with an edge inside a word, learned as the whole word", widened)
+    count("entity-widened", widened)
     mentions = Mentions.of(ranges, label)
     held = holdable(mentions, labels, tokens.chain)
-    count("entity that tags cannot hold beside the others, not learned", ~held)
+    count("entity-not-learned", ~held)
     return mentions.where(held)
 
 

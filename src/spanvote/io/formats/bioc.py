@@ -158,14 +158,13 @@ def _document(document: _Part, where: str, collector: Collector) -> Document:
     parts = document.walk()
     text, spans = _placed(parts, where, collector.notices)
     if described := sum(bool(part.infons) for part in parts[1:]):
-        kind = "passage or sentence with infons, read without them"
-        collector.notices.skip(kind, where, described, is_flaw=False)
+        collector.notices.add("passage-infons", where, described)
     entities: list[Entity] = []
     ids: list[dict[str, int]] = [{} for _ in parts]
     for own, part, ranges in zip(ids, parts, spans, strict=True):
         for annotation, fragments in zip(part.annotations, ranges, strict=True):
             if not fragments:
-                collector.notices.skip("annotation without a location, skipped", where)
+                collector.notices.add("no-location", where)
                 continue
             infons = dict(annotation.infons)
             label = collector.label(_popped_type(infons), where, NO_LABEL)
@@ -219,7 +218,7 @@ def _placed(
             break
     _, unit, text, spans = min(readings, key=lambda reading: reading[0])
     if unit != "code points":
-        notices.remark(f"document whose offsets count {unit}, converted", where)
+        notices.add("document-offset-unit", where, what=unit)
     return text, spans
 
 
@@ -248,7 +247,7 @@ def _relation(
         rows = ([row for row in map(first.find, own) if row is not None] for own in forms)
         ends = [own[0] for own in rows if own]
         if len(ends) == 2:
-            collector.notices.remark(concepts.NOTICE, where)
+            collector.notices.add("concept-relation", where)
     elif all(roles) and [role.lower() for role in roles] != ["arg1", "arg2"]:
         infons[ROLES] = " ".join("_".join(role.split()) for role in roles)
     match ends:
@@ -256,7 +255,7 @@ def _relation(
             return Relation(
                 head, tail, collector.label(label, where, NO_RELATION_LABEL), attributes=infons
             )
-    collector.notices.skip("relation that does not join two mentions, skipped", where)
+    collector.notices.add("relation-without-mentions", where)
     return None
 
 
@@ -272,8 +271,7 @@ def written_documents(
                 key: own for key, own in values.items() if isinstance(own, str) and key not in taken
             }
             if len(kept) < len(values):
-                kind = "attribute or other key that is no text, or is named type, not written"
-                notices.add(kind, corpus.describe(row), len(values) - len(kept))
+                notices.add("infon-not-written", corpus.describe(row), len(values) - len(kept))
             return kept
 
         annotations = []

@@ -44,7 +44,7 @@ def read(path: Path, options: ReadOptions) -> Draft:
         [Record(f"{path}:{own.sourceline}", _value(own)) for own in documents], options
     )
     if root.find("infon") is not None:
-        draft.notices.skip("collection with infons, read without them", str(path), 1, False)
+        draft.notices.add("collection-infons", str(path))
     draft.files = (path,)
     return draft
 

@@ -38,7 +38,7 @@ class Collector:
 
     def label(self, given: object, where: str, stand_in: str) -> str:
         if given is None or not str(given).strip():
-            self.notices.add(f"annotation without a label, read as {stand_in}", where)
+            self.notices.add("no-label", where, what=stand_in)
             return stand_in
         return str(given)
 

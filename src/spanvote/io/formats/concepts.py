@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from spanvote.corpus import Entity
 from spanvote.corpus.properties import identifier_name
 
-NOTICE = "relation between concepts, put on their first mentions"
-
 # tmVar's description of a variant, such as `p|SUB|V|600|E`.
 _VARIANT = re.compile(r"(?:^|:)[a-zA-Z]?\|[A-Za-z]+\|")
 

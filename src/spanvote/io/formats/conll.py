@@ -109,8 +109,7 @@ def _entities(
             levels[number] = own
             notices.extend(flaws)
     if sum(map(bool, map(len, levels.values()))) > 1:
-        kind = "file with nested columns of tags, read together; PATH#NUMBER picks one"
-        notices.remark(kind, f"{path}, columns {some_of(map(str, sorted(levels)))}")
+        notices.add("nested-tag-columns", f"{path}, columns {some_of(map(str, sorted(levels)))}")
     entities = pl.concat(reversed(levels.values())).unique(maintain_order=True)
     return entities.sort("first", maintain_order=True), list(levels)
 
@@ -131,7 +130,7 @@ def _rows_with_context(path: Path, notices: Notices) -> pl.DataFrame:
     name = row.str.extract(r"^# *newdoc +id *= *(.+)$").fill_null(marker.cum_sum().cast(pl.String))
     is_unread = rows.select(comment & ~marker & ~row.str.contains(r"^# *(?:sent_id|text) *="))
     place = place_of(rows, [path])
-    notices.count("comment, not read", is_unread.to_series(), place, is_flaw=False, is_loss=True)
+    notices.count("comment-not-read", is_unread.to_series(), place)
     return (
         rows.with_columns(
             sentence=opens.fill_null(True).cum_sum(),
@@ -158,14 +157,13 @@ def _tagged(path: Path, pick: str | None, notices: Notices) -> tuple[pl.DataFram
     words = 2 if chosen[-1] > 2 and _is_numbered(rows) else 1
     rows = rows.with_columns(token=pl.col("cells").list.get(words - 1))
     blank = rows["token"].str.strip_chars(BLANKS) == ""
-    notices.count("row with a blank token, skipped", blank, place_of(rows, [path]), is_loss=True)
+    notices.count("blank-token-row", blank, place_of(rows, [path]))
     tokens = rows.filter(~blank).with_columns(doc=pl.col("sentence").rle_id())
     tags = {number: columns[number].filter(~blank) for number in chosen if number > words}
     entities, read = _entities(tokens, tags, path, notices)
     for number, cells in columns.items():
         if number not in (words, *read) and not cells.is_in(["O", "_", "-"]).all():
-            kind = "further column, not read; PATH#NUMBER reads the tags in one"
-            notices.skip(kind, f"{path}, column {number}", is_flaw=False)
+            notices.add("column-not-read", f"{path}, column {number}")
     return tokens, entities
 
 
@@ -190,9 +188,9 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     by_suffix = target.path.suffix.lower().removeprefix(".")
     scheme = (target.scheme or (by_suffix if by_suffix in SCHEMES else "iob2")).lower()
     answered = corpus.documents["answered"].to_numpy()
-    notices.count("document that nobody annotated, not written", ~answered, corpus.describe)
+    notices.count("unanswered-not-written", ~answered, corpus.describe)
     empty = corpus.documents.select(text_key(pl.col("text")) == "").to_series().to_numpy()
-    notices.count("document with no text, not written", empty & answered, corpus.describe)
+    notices.count("empty-text-not-written", empty & answered, corpus.describe)
     corpus = corpus.take(np.flatnonzero(answered & ~empty))
     rows = (pl.col("token") + "\t" + pl.col("tag")).str.join("\n")
     sentences = tag_tokens(corpus, scheme, notices).group_by("doc", maintain_order=True).agg(rows)
@@ -211,7 +209,7 @@ def _markers(corpus: Corpus, notices: Notices) -> pl.Series:
         marker=pl.when(starts).then(pl.lit(f"{MARKER}\tO\n\n")).otherwise(pl.lit("")),
         lost=pl.col("metadata").list.len().fill_null(0) > survives,
     )
-    notices.count("set of a document's other keys, not written", table["lost"], corpus.describe)
+    notices.count("metadata-not-written", table["lost"], corpus.describe)
     return table["marker"]
 
 

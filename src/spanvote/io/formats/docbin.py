@@ -93,11 +93,11 @@ def collect(docs: Iterable[Any], name: str, options: ReadOptions) -> Draft:
 
 def _count_unread(doc: Any, where: str, notices: Notices) -> None:
     if doc.user_data.keys() - {_OWN_DATA}:
-        notices.skip("document with extensions or other user data, not read", where, 1, False)
+        notices.add("user-data-not-read", where)
     if len(doc) and any(map(doc.has_annotation, ("TAG", "POS", "DEP", "LEMMA", "MORPH"))):
-        notices.skip("document with tags, lemmas or a parse, not read", where, 1, False)
+        notices.add("parse-not-read", where)
     if any(group.attrs.keys() - {"scores"} for group in doc.spans.values()):
-        notices.skip("document whose span groups have attrs, not read", where, 1, False)
+        notices.add("group-attrs-not-read", where)
 
 
 def _joined(group: list[Entity], ents: list[Entity], extras: _Extras) -> list[Entity]:
@@ -171,8 +171,7 @@ def to_docs(corpus: Corpus, nlp: Any, notices: Notices) -> Iterator[Any]:
             ]
             doc.set_ents(spacy.util.filter_spans(doc.spans[_GROUP]), default="outside")
             if hidden := len(set(keys)) - len(doc.ents):
-                kind = 'overlapping entity, which is in spans["sc"] but cannot be in ents'
-                notices.add(kind, corpus.describe(row), hidden)
+                notices.add("overlap-not-in-ents", corpus.describe(row), hidden)
         links = [(keys[link.head], keys[link.tail], link.label) for link in document.relations]
         doc.user_data[_OWN_DATA] = losses.given(
             id=document.id,

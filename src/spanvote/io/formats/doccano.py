@@ -175,8 +175,7 @@ def _collect(sheets: list[_Sheet], options: ReadOptions, approved: bool) -> Draf
         spans = line.marked if line.spans or (line.spans is not None and line.annotated) else None
         empty = Document(text, None, id=line.id, metadata=_metadata(sheet))
         if spans == [] and sheet.is_export and not approved:
-            kind = "document with no labels, taken as unseen (see --from doccano-approved)"
-            collector.notices.remark(kind, where)
+            collector.notices.add("empty-taken-as-unseen", where)
             spans = None
         if spans is None or (sheet.member == _NOBODY and not spans):
             member = None if sheet.member == _NOBODY else sheet.member
@@ -267,9 +266,9 @@ def _ruler(
     best = min(_UNITS, key=lambda name: (own[name], overall[name]))
     tied = [name for name in _UNITS if (own[name], overall[name]) == (own[best], overall[best])]
     if any(readings[name] != readings[best] for name in tied):
-        collector.notices.add(f"document whose offsets fit several units, read as {best}", where)
+        collector.notices.add("offset-unit-ambiguous", where, what=best)
     elif readings[best] != readings["code points"]:
-        collector.notices.remark(f"document whose offsets count {best}, converted", where)
+        collector.notices.add("document-offset-unit", where, what=best)
     return rulers[best]
 
 
@@ -292,18 +291,15 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     corpus = losses.without_gaps(corpus, notices)
     corpus = losses.without_keys(corpus, _RESERVED, notices)
     notices.count(
-        'entity that overlaps another; doccano drops it unless the project has "Allow overlapping '
-        'spans" on',
+        "overlap-needs-setting",
         Fragments.apart(corpus.entities).overlapping(len(corpus.entities)),
         lambda row: corpus.describe(corpus.entities["doc"][row]),
-        is_flaw=False,
     )
     documents = list(corpus)
     lines = [_line(document, len(corpus.relations) > 0) for document in documents]
     blank: dict[str, Any] = {key: _USUAL.get(key, "") for line in lines for key in line}
-    kind = "document with a key that has no value, written as empty"
     is_null = [any(value in (None, "") for value in own.metadata.values()) for own in documents]
-    notices.count(kind, is_null, corpus.describe)
+    notices.count("empty-value", is_null, corpus.describe)
     filled = (blank | losses.given(**line) for line in lines)
     holds: frozenset[Feature] = frozenset({"relations", "id", "metadata"})
     return Rendered({target.path: as_lines(filled)}, holds)

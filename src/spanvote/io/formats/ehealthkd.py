@@ -56,9 +56,9 @@ def _locate(path: Path, notices: Notices) -> tuple[Path | None, Path, Path | Non
     if path.is_dir():
         for (_, other_name), other in files.items():
             if other_name != name:
-                notices.skip("stray file, ignored", str(other))
+                notices.add("stray-file", str(other))
     if ("output_b", name) not in files:
-        notices.add("folder without a relation file, read as having no relations", str(path))
+        notices.add("no-relation-file", str(path))
     return text, files["output_a", name], files.get(("output_b", name))
 
 
@@ -154,7 +154,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     )
     label = corpus.relations["label"].cast(pl.String)
     target.notices.count(
-        "relation label with capitals, written in lower case",
+        "label-lowered",
         label != label.str.to_lowercase(),
         lambda row: corpus.describe(corpus.relations["doc"][row]),
     )

@@ -18,7 +18,7 @@ from spanvote.io.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.io.files import join_lines, read_text
 from spanvote.io.formats import losses
 from spanvote.io.formats.collector import pass_on_provenance
-from spanvote.io.formats.unread import NOT_UNDERSTOOD, annotations_key
+from spanvote.io.formats.unread import annotations_key
 from spanvote.io.json_records import Offset, Record, first_item, has_keys, parse_records
 from spanvote.notices import Notices
 from spanvote.text.fragments import Fragments
@@ -198,7 +198,7 @@ def _abstain_if_not_understood(records: list[Any], places: list[str], notices: N
             except (msgspec.DecodeError, RecursionError):
                 continue  # the check of limits names it
             if key is not None:
-                notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
+                notices.add("not-understood", f"{where}, under {excerpt(key)}")
                 record.entities = None
 
 

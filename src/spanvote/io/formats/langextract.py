@@ -81,17 +81,15 @@ def _entities(
             spans = finder.occurrences(mention)
             free = (own for own in spans if (own, label) not in given and (own, label) not in used)
             if (span := next(free, None)) is None:
-                collector.notices.skip(
-                    "mention with no place of its own in the text, skipped", place
-                )
+                collector.notices.add("mention-without-place", place)
                 continue
-            collector.notices.add("mention without a place of its own, found in the text", place)
+            collector.notices.add("mention-located", place)
         elif folded(text[slice(*span)]) != folded(mention):
             if item.alignment_status in (None, "match_exact"):
                 repeated = mention
             else:
                 span = _widened(span, finder.occurrences(mention))
-                collector.notices.remark("mention that LangExtract matched only roughly", place)
+                collector.notices.add("mention-rough", place)
         used.add((span, label))
         entities.append(Entity(*span, label, text=repeated, attributes=item.attributes or {}))
     return entities

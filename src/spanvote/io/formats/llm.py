@@ -147,31 +147,29 @@ class _Answer:
             if inner is not None:
                 self.other_keys |= {key: own for key, own in rest.items() if own is not inner}
         if not isinstance(answer, list | dict):
-            self._collector.notices.skip("failed or unreadable answer, which abstains", self._where)
+            self._collector.notices.add("failed-answer", self._where)
             return None, []
         mentions = list(self._mentions(answer))
         places = self._places(mentions)
         if self._skipped and not any(mentions):
-            kind = "answer in which no mention is understood, which abstains"
-            self._collector.notices.skip(kind, self._where)
+            self._collector.notices.add("answer-not-understood", self._where)
             return None, []
         named: dict[object, dict[Span, int]] = defaultdict(dict)
         for position, (mention, spans) in enumerate(zip(mentions, places, strict=True)):
             if mention is None:
                 continue
             if not spans:
-                self._skip("mention that is not in the text", mention.text)
+                self._skip("mention-not-in-text", mention.text)
             rows = {span: self._add(span, mention) for span in spans}
             own_id = mention.item.get("id", position)
             for name in (folded(mention.text), ("id", str(own_id))):
                 named[name] = rows | named[name]
         # Any object can be taken for a table of labels, such as an error's body.
         if isinstance(answer, dict) and any(mentions) and not self._entities:
-            kind = "answer with no mention that is in the text, which abstains"
-            self._collector.notices.skip(kind, self._where)
+            self._collector.notices.add("answer-not-in-text", self._where)
             return None, []
         if links and not isinstance(links, list):
-            self._skip("set of relations that is no list", links)
+            self._skip("relations-not-a-list", links)
         return self._entities, list(
             self._relations(links if isinstance(links, list) else [], named)
         )
@@ -181,12 +179,12 @@ class _Answer:
         if row == len(self._entities):
             self._entities.append(Entity(*span, mention.label, **mention.extras))
         elif mention.extras["attributes"] not in ({}, self._entities[row].attributes):
-            self._skip("other set of attributes for a repeated mention", mention.text)
+            self._skip("mention-attributes-conflict", mention.text)
         return row
 
-    def _skip(self, what: str, item: object) -> None:
+    def _skip(self, code: str, item: object) -> None:
         self._skipped = True
-        self._collector.notices.skip(f"{what}, skipped", f"{self._where}, {excerpt(str(item))}")
+        self._collector.notices.add(code, f"{self._where}, {excerpt(str(item))}")
 
     def _mentions(self, answer: list[Any] | dict[str, Any]) -> Iterator[_Mention | None]:
         """One for each item, so that relations can refer to them by position."""
@@ -197,7 +195,7 @@ class _Answer:
                 item = self._oriented(*item)
             text = _field(item, _MENTION) if isinstance(item, dict) else None
             if isinstance(text, bool) or not isinstance(text, str | int | float):
-                self._skip("item that is no mention", item)
+                self._skip("not-a-mention", item)
                 yield None
             elif item.get("is_entity") is False:
                 yield None
@@ -238,8 +236,9 @@ class _Answer:
         for text, label in open_rows.values():
             labels[text].add(label)
         for text in (text for text, own in labels.items() if len(own) > 1):
-            kind = "mention with several labels, given to its occurrences in the order listed"
-            self._collector.notices.remark(kind, f"{self._where}, {excerpt(text)}")
+            self._collector.notices.add(
+                "mention-with-several-labels", f"{self._where}, {excerpt(text)}"
+            )
         for row, spans in zip(open_rows, locate(self._finder, [*open_rows.values()]), strict=True):
             places[row] = spans
         return places
@@ -265,7 +264,7 @@ class _Answer:
                 label = self._collector.label(label, self._where, NO_RELATION_LABEL)
                 yield Relation(heads[pair[0]], tails[pair[1]], label, **extras)
             else:
-                self._skip("relation whose ends are not among the mentions found", link)
+                self._skip("relation-ends-not-found", link)
 
 
 def _embedded_json(reply: str) -> Any:

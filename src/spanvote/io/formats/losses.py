@@ -18,18 +18,18 @@ from spanvote.notices import Notices
 def without_gaps(corpus: Corpus, notices: Notices) -> Corpus:
     entities, relations = corpus.entities, corpus.relations
     gapped = entities["fragments"].is_not_null().to_numpy()
-    kind = "entity with gaps, not written"
-    notices.count(kind, gapped, lambda row: corpus.describe(entities["doc"][row]))
+    notices.count("gaps-not-written", gapped, lambda row: corpus.describe(entities["doc"][row]))
     result, lost = corpus.with_entities(~gapped)
-    kind = "relation of an entity with gaps, not written"
-    notices.count(kind, lost, lambda row: corpus.describe(relations["doc"][row]))
+    notices.count(
+        "relation-with-gaps-not-written", lost, lambda row: corpus.describe(relations["doc"][row])
+    )
     return result
 
 
 def without_keys(corpus: Corpus, reserved: Collection[str], notices: Notices) -> Corpus:
     clashes = pl.element().struct.field("name").is_in(list(reserved))
     notices.count(
-        "document with metadata under one of the format's own keys, written without it",
+        "reserved-metadata",
         corpus.documents["metadata"].list.eval(clashes).list.any().fill_null(False),
         corpus.describe,
     )
@@ -40,16 +40,13 @@ def without_attributes(corpus: Corpus, reserved: Collection[str], notices: Notic
     entities = corpus.entities.with_columns(without("attributes", reserved))
     kept, given = (own["attributes"].list.len().fill_null(0) for own in (entities, corpus.entities))
     notices.count(
-        "set of attributes with one of the format's own keys, written without it",
-        kept < given,
-        lambda row: corpus.describe(entities["doc"][row]),
+        "reserved-attribute", kept < given, lambda row: corpus.describe(entities["doc"][row])
     )
     return Corpus.from_tables(corpus.documents, entities, corpus.relations, corpus.origin)
 
 
 def count_unanswered(corpus: Corpus, notices: Notices) -> None:
-    kind = "document that nobody annotated, written with nothing marked"
-    notices.count(kind, ~corpus.documents["answered"], corpus.describe)
+    notices.count("unanswered-as-empty", ~corpus.documents["answered"], corpus.describe)
 
 
 def xml_documents(corpus: Corpus, notices: Notices) -> Iterator[Document]:
@@ -57,8 +54,7 @@ def xml_documents(corpus: Corpus, notices: Notices) -> Iterator[Document]:
     for row, document in enumerate(corpus):
         text = xml_safe(document.text)
         if text != document.text:
-            kind = "document with control characters that XML forbids, replaced"
-            notices.add(kind, corpus.describe(row))
+            notices.add("control-characters", corpus.describe(row))
         yield replace(document, text=text)
 
 
@@ -82,15 +78,15 @@ def given(**values: Any) -> dict[str, Any]:
 
 
 def count_losses(corpus: Corpus, holds: frozenset[Feature], notices: Notices) -> None:
-    for feature, what, docs in _features(corpus, holds):
+    for feature, code, docs in _features(corpus, holds):
         if feature not in holds and len(docs):
-            notices.add(f"{what}, not written", corpus.describe(docs[0]), len(docs))
+            notices.add(code, corpus.describe(docs[0]), len(docs))
 
 
 def _features(
     corpus: Corpus, holds: frozenset[Feature]
 ) -> Iterator[tuple[Feature, str, pl.Series]]:
-    """Each feature with its name, and the document of each thing that has it."""
+    """Each feature with the code of its loss, and the document of each thing that has it."""
 
     def having(column: str, *tables: pl.DataFrame) -> pl.Series:
         return pl.concat(table["doc"].filter(table[column].is_not_null()) for table in tables)
@@ -99,16 +95,16 @@ def _features(
     annotations = (
         (corpus.entities, corpus.relations) if "relations" in holds else (corpus.entities,)
     )
-    yield "relations", "relation", corpus.relations["doc"]
-    yield "score", "score of an annotation", having("score", *annotations)
-    yield "sources", "list of an annotation's sources", having("sources", *annotations)
-    yield "attributes", "set of an entity's attributes", having("attributes", corpus.entities)
+    yield "relations", "relation-not-written", corpus.relations["doc"]
+    yield "score", "score-not-written", having("score", *annotations)
+    yield "sources", "sources-not-written", having("sources", *annotations)
+    yield "attributes", "attributes-not-written", having("attributes", corpus.entities)
     if "relations" in holds:
         described = having("attributes", corpus.relations)
-        yield "relation attributes", "set of a relation's attributes", described
-    yield "id", "document id", having("id", documents)
-    yield "agreement", "agreement of a document", having("agreement", documents)
-    yield "gold", "mark of a gold document", documents.filter("gold")["doc"]
-    yield "metadata", "set of a document's other keys", having("metadata", documents)
+        yield "relation attributes", "relation-attributes-not-written", described
+    yield "id", "id-not-written", having("id", documents)
+    yield "agreement", "agreement-not-written", having("agreement", documents)
+    yield "gold", "gold-not-written", documents.filter("gold")["doc"]
+    yield "metadata", "metadata-not-written", having("metadata", documents)
     if len(corpus.sources) == 1:
-        yield "source", "name of a document's source", having("source", documents)
+        yield "source", "source-not-written", having("source", documents)

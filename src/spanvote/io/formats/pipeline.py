@@ -107,8 +107,7 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
         entities = [_entity(run, text) for run in _runs(items or [], text, where, collector)]
         relations = _relations(line.relations or [], entities)
         if _looks_cut_off(text, entities):
-            kind = "long text with entities only at its start; the model may have cut it off"
-            collector.notices.remark(kind, where)
+            collector.notices.add("cut-off", where)
         document = Document(
             text,
             None if items is None else entities,
@@ -141,7 +140,7 @@ def _runs(items: list[_Item], text: str, where: str, collector: Collector) -> li
         if last and prefix in "IEL" and last.goes_on_with(label, text[last.end : item.start]):
             last.add(item, item.end)
         elif last and _splits_word(text, last.end, item.start):
-            collector.notices.add("word that the model split into several entities, joined", where)
+            collector.notices.add("word-pieces-joined", where)
             last.add(item, item.end)
         else:
             runs.append(last := _Run(item.start, item.end, label, [item]))

@@ -22,9 +22,8 @@ from spanvote.io.base import (
 )
 from spanvote.io.formats import losses
 from spanvote.io.formats.collector import Collector
-from spanvote.io.formats.unread import NOT_UNDERSTOOD, annotations_key, attributes_of
+from spanvote.io.formats.unread import annotations_key, attributes_of
 from spanvote.io.json_records import Offset, Record, as_lines, first_item, has_keys
-from spanvote.notices import Notice
 from spanvote.text.texts import BLANKS
 
 _VERSIONS = "versions"
@@ -98,8 +97,7 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
     found = [(own.where, line.id, line.text) for own, line in zip(records, lines, strict=True)]
     is_review = any(line.versions for line in lines)
     if is_review:
-        kind = "review, of which the decisions are read; add #versions for the annotators' answers"
-        collector.notices.skip(kind, records[0].where, 1, is_flaw=False)
+        collector.notices.add("versions-not-read", records[0].where)
     answers: dict[object, tuple[str, Document, str | None]] = {}
     for record, line, text in zip(records, lines, collector.texts(found), strict=True):
         where, source = record.where, None if is_review else _person(line)
@@ -112,8 +110,7 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
         )
         is_binary = record.value.get("_view_id") == "ner" or record.value.get("_is_binary")
         if is_binary:
-            kind = "yes or no on one span; the annotator votes against all spans not accepted"
-            collector.notices.remark(kind, where)
+            collector.notices.add("binary-answer", where)
         key = (source, line.id, text) if "_input_hash" in record.value else len(answers)
         if key in answers:
             document = _combined(answers[key][1], document, bool(is_binary), where, collector)
@@ -151,7 +148,7 @@ def _combined(
         return later if earlier.entities is None else earlier
     if is_binary:
         return replace(earlier, entities=[*earlier.entities, *later.entities])
-    collector.notices.skip("second answer by the same annotator, the last one kept", where)
+    collector.notices.add("earlier-answer", where)
     return later
 
 
@@ -163,14 +160,13 @@ def _annotations(
     if answer and answer not in _ANSWERS:
         raise InputError(f"{where}: the answer {line.answer!r} is none of {', '.join(_ANSWERS)}.")
     if answer in ("reject", "ignore"):
-        kind = "rejected or ignored task, on which its annotator abstains"
-        notices.extend([Notice(kind, 1, where, is_flaw=False, is_loss=bool(line.spans))])
+        notices.add("rejected-task", where, is_loss=bool(line.spans))
         return None, []
     if line.spans is None and not line.relations:
         if key := annotations_key(record.other_keys((*_OWN_KEYS, "options", "meta"))):
-            notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
+            notices.add("not-understood", f"{where}, under {excerpt(key)}")
         elif given.get("_view_id") in _WITHOUT_SPANS:
-            notices.remark("task in which no span could be marked, so it abstains", where)
+            notices.add("task-without-spans", where)
         if key or not answer or given.get("_view_id") in _WITHOUT_SPANS:
             return None, []
     words = [own if isinstance(own, str) else own.text for own in line.tokens or ()]
@@ -179,7 +175,7 @@ def _annotations(
 
     def is_refused(item: _Span | _Link) -> bool:
         if refused := str(item.answer).lower() in ("reject", "ignore"):
-            notices.skip("span or relation that was rejected or ignored, no mark", where, 1, False)
+            notices.add("rejected-annotation", where)
         return refused
 
     def add(span: _Span, attributes: dict[str, Any]) -> None:
@@ -211,7 +207,7 @@ def _annotations(
     def has_its_ends(link: _Link) -> bool:
         ends = _key(link.head_span, link.head), _key(link.child_span, link.child)
         if lacks := any(end in refused and end not in rows for end in ends):
-            notices.skip("relation of a rejected span, skipped", where)
+            notices.add("relation-of-rejected-span", where)
         return not lacks
 
     relations = [

@@ -81,7 +81,7 @@ def _attributes(
     cells: list[str], names: tuple[str, ...], where: str, notices: Notices
 ) -> dict[str, str]:
     if any(cells[len(names) :]):
-        notices.skip("row with further columns, read without them", where)
+        notices.add("columns-not-read", where)
     return {name: cell for name, cell in zip(names, cells, strict=False) if cell}
 
 
@@ -90,7 +90,7 @@ def _relations(article: _Article, notices: Notices) -> Iterator[Relation]:
     for where, (label, head, tail, *more) in article.links:
         match first.find(head), first.find(tail):
             case int(head_row), int(tail_row):
-                notices.remark(concepts.NOTICE, where)
+                notices.add("concept-relation", where)
                 attributes = _attributes(more, (_NOVEL,), where, notices)
                 for name, concept, row in zip(
                     _CONCEPTS, (head, tail), (head_row, tail_row), strict=True
@@ -101,7 +101,7 @@ def _relations(article: _Article, notices: Notices) -> Iterator[Relation]:
                 score = float(attributes.pop(_NOVEL)) if is_score else None
                 yield Relation(head_row, tail_row, label, score=score, attributes=attributes)
             case _:
-                notices.skip("relation of a concept that has no mention, skipped", where)
+                notices.add("concept-without-mention", where)
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
@@ -116,31 +116,30 @@ def render(corpus: Corpus, target: Target) -> Rendered:
 
 
 def _rows(document: Document, number: int, corpus: Corpus, notices: Notices) -> Iterator[str]:
-    def lose(kind: str, lost: bool) -> None:
+    def lose(code: str, lost: bool) -> None:
         if lost:
-            notices.add(kind, corpus.describe(number))
+            notices.add(code, corpus.describe(number))
 
     given = str(number + 1 if document.id is None else document.id)
     name = re.sub(r"[|\s\ufeff]", "_", given) or "_"
-    lose("id with a blank or a bar, written with _", name != given)
+    lose("id-changed", name != given)
     title, _, abstract = document.text.partition("\n")
     title, abstract = _BREAKS.sub(" ", title), _BREAKS.sub(" ", abstract)
     is_whole = document.text == (f"{title}\n{abstract}" if abstract else title)
-    lose("document with more line ends than one after its title, written with spaces", not is_whole)
+    lose("abstract-line-ends", not is_whole)
     yield f"{name}|t|{title}"
     yield f"{name}|a|{abstract}"
 
     def cells(annotation: Entity | Relation, names: tuple[str, ...]) -> list[str]:
         given = [annotation.attributes.get(name) for name in names]
         kept = [own if isinstance(own, str) and _CELL.fullmatch(own) else "" for own in given]
-        kind = "set of attributes that PubTator has no column for, not written"
-        lose(kind, len(annotation.attributes) > sum(map(bool, kept)))
+        lose("attributes-without-column", len(annotation.attributes) > sum(map(bool, kept)))
         return kept
 
     entities = []
     for entity in document.entities or ():
         key = identifier_name(entity.attributes) or IDENTIFIER
-        lose(f"concept id under another name, written as {IDENTIFIER}", key != IDENTIFIER)
+        lose("identifier-renamed", key != IDENTIFIER)
         concept, parts = cells(entity, (key, *_MENTION_COLUMNS[1:]))
         mention = re.sub(r"\s", " ", entity.text or "")
         row = name, entity.start, entity.end, mention, entity.label, concept, *[parts] * bool(parts)
@@ -155,10 +154,10 @@ def _rows(document: Document, number: int, corpus: Corpus, notices: Notices) -> 
         )
         if head and tail and not _OFFSET.fullmatch(link.label):
             moves = (first.find(head), first.find(tail)) != (link.head, link.tail)
-            lose("relation of later mentions, written for their concepts", moves)
+            lose("relation-moved", moves)
             yield "\t".join([name, link.label, head, tail, *[novel] * bool(novel)])
         else:
-            lose("relation of an entity without an identifier, not written", True)
+            lose("relation-without-identifier", True)
 
 
 FORMAT = Format("pubtator", (".pubtator",), recognises, read, render)

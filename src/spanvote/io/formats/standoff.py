@@ -73,11 +73,10 @@ class Ids:
 def as_lines(corpus: Corpus, notices: Notices) -> Corpus:
     """The corpus as a file with one document a line can hold it."""
     blank = corpus.documents.select(text_key(pl.col("text")) == "").to_series().to_numpy()
-    notices.count("document with no text, not written", blank, corpus.describe)
+    notices.count("empty-text-not-written", blank, corpus.describe)
     corpus = corpus.take(np.flatnonzero(~blank))
     text = corpus.documents["text"]
     flat = text.str.replace_all("[\r\n\ufeff]", " ")
-    notices.count("document with line ends, written with spaces", flat != text, corpus.describe)
-    kind = "document that nobody annotated, written as a line with nothing marked"
-    notices.count(kind, ~corpus.documents["answered"], corpus.describe)
+    notices.count("line-ends-replaced", flat != text, corpus.describe)
+    notices.count("unanswered-as-line", ~corpus.documents["answered"], corpus.describe)
     return corpus.with_documents(corpus.documents.with_columns(flat))

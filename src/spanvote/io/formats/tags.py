@@ -98,7 +98,7 @@ def _entities(tokens: pl.DataFrame, notices: Notices, place: Place) -> tuple[Int
     opened, inside, followed, begins = (column.to_numpy() for column in flags)
     if (begins & ~followed).any():  # so this is neither IOB1 nor a scheme without B
         stray = opened & tokens["prefix"].is_in(["I", "M", "E", "L"]).to_numpy()
-        notices.count("tag that continues nothing, read as the start of an entity", stray, place)
+        notices.count("tag-without-start", stray, place)
     closed = inside & np.append(opened[1:] | ~inside[1:], True)[: len(inside)]
     return np.flatnonzero(opened), np.flatnonzero(closed)
 
@@ -109,11 +109,10 @@ def tag_tokens(corpus: Corpus, scheme: str, notices: Notices) -> pl.DataFrame:
     entities = _flat_entities(corpus, texts, notices)
     tokens = _cut_tokens(texts, entities, corpus, notices)
     respaced = corpus.documents["text"].str.contains(rf"[{BLANKS}&&[^ ]]|^ | $|  ")
-    notices.count("document whose spacing is lost", respaced, corpus.describe)
+    notices.count("spacing-lost", respaced, corpus.describe)
     tagged, tags, joined = _tags(entities, tokens, scheme)
     if scheme == "io":
-        kind = "entity that IO tags cannot part from the one before it"
-        notices.count(kind, joined, lambda row: corpus.describe(entities["doc"][row]))
+        notices.count("entities-joined", joined, lambda row: corpus.describe(entities["doc"][row]))
     tags = pl.repeat("O", len(tokens.owner), eager=True).scatter(tagged, tags)
     words = texts.slices(tokens.start, tokens.end)
     return pl.DataFrame({"doc": tokens.owner, "token": words, "tag": tags})
@@ -124,11 +123,11 @@ def _flat_entities(corpus: Corpus, texts: Texts, notices: Notices) -> pl.DataFra
     origin = pl.Series(texts.starts[corpus.entities["doc"].to_numpy()])
     table = corpus.entities.with_columns(pl.col("start", "end") + origin)
 
-    def drop(lost: pl.Series, kind: str) -> pl.DataFrame:
-        notices.count(kind, lost, lambda row: corpus.describe(table["doc"][row]))
+    def drop(lost: pl.Series, code: str) -> pl.DataFrame:
+        notices.count(code, lost, lambda row: corpus.describe(table["doc"][row]))
         return table.filter(~lost)
 
-    table = drop(table["fragments"].is_not_null(), "entity with gaps, not written")
+    table = drop(table["fragments"].is_not_null(), "gaps-not-written")
     table = table.sort("start", "end", "score", "label", descending=[False, True, True, False])
     start, end = table["start"].to_numpy(), table["end"].to_numpy()
     lost = np.zeros(len(table), bool)
@@ -138,7 +137,7 @@ def _flat_entities(corpus: Corpus, texts: Texts, notices: Notices) -> pl.DataFra
     for row in np.flatnonzero(lost | np.roll(lost, -1)):
         lost[row] = start[row] < reach
         reach = reach if lost[row] else end[row]
-    return drop(pl.Series(lost), "entity that overlaps another, not written")
+    return drop(pl.Series(lost), "overlap-not-written")
 
 
 def _tags(entities: pl.DataFrame, tokens: Fragments, scheme: str) -> tuple[Ints, pl.Series, Bools]:
@@ -168,7 +167,7 @@ def _cut_tokens(
     cuts = np.union1d(np.union1d(entities["start"], entities["end"]), markers + 1).astype(np.int64)
     cuts = cuts[texts.visible[cuts] & texts.visible[cuts - 1]]
     notices.count(
-        "word cut in two at the edge of an entity",
+        "word-cut",
         np.ones(len(cuts), bool),
         lambda row: corpus.describe(int(texts.text_at(cuts)[row])),
     )

@@ -15,7 +15,7 @@ from spanvote.io.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.io.files import read_text
 from spanvote.io.formats import losses, tags
 from spanvote.io.formats.collector import Collector, pass_on_provenance
-from spanvote.io.formats.unread import NOT_UNDERSTOOD, annotations_key
+from spanvote.io.formats.unread import annotations_key
 from spanvote.io.json_records import Record, as_lines, first_item, read_records
 from spanvote.text.texts import BLANKS
 
@@ -96,14 +96,14 @@ def parse(records: list[Record], options: ReadOptions, names: Sequence[str] = ()
         pairs = zip(row.tokens, given or ["O"] * len(row.tokens), strict=True)
         kept = [(word, _tag(tag, names, where)) for word, tag in pairs if word.strip(BLANKS)]
         if len(kept) < len(row.tokens):
-            collector.notices.skip("blank token, skipped", where, len(row.tokens) - len(kept))
+            collector.notices.add("blank-token", where, len(row.tokens) - len(kept))
         sizes.append(len(kept))
         words += [word for word, _ in kept]
         marks += [tag for _, tag in kept]
         if given is None and (key := annotations_key(record.other_keys(_OWN_KEYS))):
-            collector.notices.add(NOT_UNDERSTOOD, f"{where}, under {excerpt(key)}")
+            collector.notices.add("not-understood", f"{where}, under {excerpt(key)}")
         elif record.value.get("relations"):
-            collector.notices.skip("row of tokens whose relations are not read", where)
+            collector.notices.add("token-relations-not-read", where)
         document = Document(
             " ".join(word for word, _ in kept),
             None if given is None else (),

@@ -8,8 +8,6 @@ from typing import Any
 
 from spanvote.notices import Notice, Notices
 
-NOT_UNDERSTOOD = "record with annotations in a form that is not understood, which abstains"
-
 _BOOKKEEPING = re.compile(r"_(?:at|id|ids|by|count|time|ago|hash)$|^total_")
 _ANNOTATIONS = re.compile(r"(?i)entit|span|annotat|mention|extraction|triple|^ents$|^ner\b|^ner_")
 _OFFSET = re.compile(r"(?i)start|begin|offset")
@@ -32,13 +30,13 @@ def count_unread(item: Any, known: Collection[str], where: str, notices: Notices
     """Count the keys that have no place in a corpus. A tool's ids, times and counts are none."""
     for key in sorted(item.keys() - known) if isinstance(item, dict) else ():
         if item[key] not in (None, "", [], {}) and not _BOOKKEEPING.search(key):
-            notices.skip("key with no place in a corpus, not read", f"{where}, {key}", 1, False)
+            notices.add("key-not-read", f"{where}, {key}")
 
 
 def cause(notices: Iterable[Notice]) -> str:
     """What to add to an error about a lack of annotations."""
     found = [
-        f" The input has {own}." for own in notices if own.kind == NOT_UNDERSTOOD or own.is_loss
+        f" The input has {own}." for own in notices if own.code == "not-understood" or own.is_loss
     ]
     return "".join(found[:1])
 

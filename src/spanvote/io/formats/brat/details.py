@@ -51,13 +51,13 @@ class Details:
         given = rows["file", "line", "id", "label", "arguments"].iter_rows()
         for (file, line, name, label, arguments), trigger_label in zip(given, labels, strict=True):
             if label != trigger_label:
-                self._skip("type of an event that is not its trigger's label", file, line)
+                self._skip("event-type", file, line)
             for argument in arguments.split():
                 role, _, target = argument.rpartition(":")
                 other = self._events.get((file, target))
                 tail = other.trigger if other else self._entity.get((file, target))
                 if tail is None or not role:
-                    self._skip("argument of an event that is no entity or event", file, line)
+                    self._skip("event-argument", file, line)
                 else:
                     self._events[file, name].arguments.append((role, tail, other))
 
@@ -69,7 +69,7 @@ class Details:
                 refuse_rows(rows, is_this, self._paths, f"no entity has the id {owner}")
                 continue
             if name in attributes:
-                self._skip("earlier value of an attribute that is given again", file, line)
+                self._skip("attribute-repeated", file, line)
             attributes[name] = value or True
 
     def add_concepts(self, rows: pl.DataFrame) -> None:
@@ -77,7 +77,7 @@ class Details:
         for file, line, row in rows["file", "line", "row"].iter_rows():
             found = _CONCEPT.fullmatch(row.lstrip())
             if not found or (own := self._owner(file, found[2])) is None:
-                self._skip("normalisation of no annotation", file, line)
+                self._skip("orphan-normalisation", file, line)
                 continue
             earlier = str(own[IDENTIFIER]).count("|") + 1 if IDENTIFIER in own else 0
             _append(own, IDENTIFIER, found[3], "|")
@@ -91,7 +91,7 @@ class Details:
         for file, line, row in rows["file", "line", "row"].iter_rows():
             found = _NOTE.fullmatch(row.lstrip())
             if not found or (own := self._owner(file, found[2])) is None:
-                self._skip("note on no annotation", file, line)
+                self._skip("orphan-note", file, line)
             elif found[3]:
                 _append(own, NOTE, found[3], "\n")
                 if found[1] != ANNOTATOR_NOTES:
@@ -131,8 +131,8 @@ class Details:
             return self._of_relations[self._relation[key]]
         return self._events[key].attributes if key in self._events else None
 
-    def _skip(self, what: str, file: int, line: int) -> None:
-        self._notices.skip(f"{what}, skipped", f"{self._paths[file]}:{line}")
+    def _skip(self, code: str, file: int, line: int) -> None:
+        self._notices.add(code, f"{self._paths[file]}:{line}")
 
 
 def _rows_by_id(table: pl.DataFrame) -> dict[tuple[int, str], int]:

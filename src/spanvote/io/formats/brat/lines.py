@@ -27,7 +27,6 @@ from spanvote.text.texts import Texts
 # brat ends a line wherever Python's `splitlines` does.
 _BREAKS = [ord(own) for own in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"]
 _CONCEPT = re.compile(r"[^\s:]+:\S+")
-_RESPELLED = "label or attribute with blanks or signs that brat cannot parse, changed"
 
 
 class Lines:
@@ -59,7 +58,7 @@ class Lines:
         given, docs = annotations["label"].cast(pl.String), annotations["doc"]
         label = given.str.replace_all(r"\s", "_")
         self._notices.count(
-            _RESPELLED, label != given, lambda row: self._corpus.describe(docs[row])
+            "name-changed", label != given, lambda row: self._corpus.describe(docs[row])
         )
         return annotations.with_columns(label, file=docs * (not self._one_file))
 
@@ -100,7 +99,7 @@ class Lines:
                 event = head, self._reference(entities, head, first)
                 listed[event] += f" {role}:{self._reference(entities, tail, second)}"
             if self._of_relations.pop(row):
-                self._lose("set of attributes of an event's argument, not written", entities, head)
+                self._lose("argument-attributes-not-written", entities, head)
         for row, names in self._events.items():
             given = self._of_entities.get(row, {}).pop(EVENT, None)
             trigger = f"{entities['label'][row]}:{entities['id'][row]}"
@@ -148,7 +147,7 @@ class Lines:
         def text(value: Any, blank: str = " ") -> str:
             clean = blank.join(str(value).split())
             if clean != value:
-                self._lose(_RESPELLED, table, row)
+                self._lose("name-changed", table, row)
             return clean
 
         if isinstance(concept := given.get(IDENTIFIER), str) and _CONCEPT.fullmatch(concept):
@@ -164,7 +163,7 @@ class Lines:
                 add("#", f"{kind} {owner}\t{text(line)}")
         for name, value in given.items():
             if not (name.strip() and (value is True or (isinstance(value, str) and value.strip()))):
-                self._lose("attribute that is neither text nor true, not written", table, row)
+                self._lose("attribute-not-text", table, row)
                 continue
             name, value = text(name, "_"), "" if value is True else text(value)
             add("A", f"{name} {owner} {value}".rstrip())
@@ -177,8 +176,8 @@ class Lines:
     def _add(self, table: pl.DataFrame, row: int, line: str) -> None:
         self._details.append((table["file"][row], line))
 
-    def _lose(self, kind: str, table: pl.DataFrame, row: int) -> None:
-        self._notices.add(kind, self._corpus.describe(table["doc"][row]))
+    def _lose(self, code: str, table: pl.DataFrame, row: int) -> None:
+        self._notices.add(code, self._corpus.describe(table["doc"][row]))
 
 
 def _numbered(letter: str) -> pl.Expr:

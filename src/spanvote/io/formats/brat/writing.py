@@ -58,8 +58,9 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     folders = documents["source"].fill_null("_") if len(corpus.sources) > 1 else None
     names = safe_paths(ids, folders)
     ids = ids if folders is None else folders + "/" + ids
-    kind = "id or source that is no safe and unique file name, changed"
-    target.notices.count(kind, np.array(names, object) != ids.to_numpy(), corpus.describe)
+    target.notices.count(
+        "file-name-changed", np.array(names, object) != ids.to_numpy(), corpus.describe
+    )
     lines = Lines(corpus, False, target.notices)
     annotations = lines.files()
     with_agreement = _has_agreement(corpus)

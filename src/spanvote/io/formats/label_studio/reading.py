@@ -155,7 +155,7 @@ def _answers(
         where, sides = record.where, (task.answers, task.predictions or [])
         _count_unread(record, notices)
         if task.drafts:
-            notices.skip("task with a draft that nobody submitted, not read", where, 1, False)
+            notices.add("draft-not-read", where)
         found.append(
             (
                 _by_source(sides[0], False, where, notices),
@@ -167,9 +167,11 @@ def _answers(
             bare += [(where, is_prediction) for own in side if isinstance(own, int) and not is_ours]
     has_answers = any(by_person for by_person, _ in found)
     for where, is_prediction in bare:
-        kind = "prediction" if is_prediction else "answer"
-        kind += " exported as a bare id without its content, so it has no vote"
-        notices.skip(kind, where, 1, is_flaw=not (is_prediction and has_answers))
+        what, is_flaw = (
+            "prediction" if is_prediction else "answer",
+            not (is_prediction and has_answers),
+        )
+        notices.add("bare-id", where, what=what, is_flaw=is_flaw)
     return found
 
 
@@ -193,17 +195,12 @@ def _by_source(
             unnamed += 1
             source = (_ANY_MODEL if are_predictions else _ANYONE) + str(unnamed) * (unnamed > 1)
         if answer.was_cancelled or answer.skipped:
-            kind = "skipped task, on which its annotator abstains"
-            if answer.result:
-                notices.skip(f"{kind} despite marks in it", where, 1, False)
-            else:
-                notices.remark(kind, where)
+            notices.add("skipped-task-with-marks" if answer.result else "skipped-task", where)
             continue
         if answer.parent_prediction is not None:
-            notices.remark("answer that began as a model's prediction, so may echo it", where)
+            notices.add("answer-from-prediction", where)
         if earlier := named.get(str(source)):
-            kind = "second answer by the same annotator or model, the starred or latest kept"
-            notices.skip(kind, where)
+            notices.add("second-answer", where)
             answer = max(answer, earlier, key=_precedence)
         named[str(source)] = answer
     return named

@@ -85,7 +85,7 @@ class ResultReader:
             elif result.id in owner or (result.is_span and result.type in _READ):
                 regions[(place,) if result.id is None else result.id].append(result)
             elif result.is_span or result.from_name not in self._setup.of_task:
-                notices.skip("result that is no span of the text, skipped", where)
+                notices.add("result-not-a-span", where)
             elif (value := self._value(result, where)) is not None:
                 labels[result.from_name] = value
         starts = paragraph_starts(paragraphs_of(task.data.get(texts[target])) or [])
@@ -137,8 +137,7 @@ class ResultReader:
         relations = []
         for link in links:
             if link.from_id not in rows or link.to_id not in rows:
-                kind = "relation to a region that is no span of the same text, skipped"
-                self._collector.notices.skip(kind, where)
+                self._collector.notices.add("relation-to-other-region", where)
                 continue
             forward = rows[link.from_id], rows[link.to_id]
             ways = {"left": [forward[::-1]], "bi": [forward, forward[::-1]]}

@@ -29,8 +29,11 @@ def render(corpus: Corpus, target: Target, as_annotations: bool = False) -> Rend
     is_made = len(corpus.sources) > 1 or corpus.is_silver.any() or corpus.origin.merged
     as_predictions, notices = is_made and not as_annotations, target.notices
     if as_predictions:
-        kind = "person's answer, written as a prediction (see --to label-studio-annotations)"
-        notices.count(kind, corpus.documents["status"].eq_missing(SUBMITTED), corpus.describe)
+        notices.count(
+            "answer-as-prediction",
+            corpus.documents["status"].eq_missing(SUBMITTED),
+            corpus.describe,
+        )
     setup = combined(corpus.origin.setups)
     (name, key), *others = setup.texts.items()
     reserved = ["id"] if others or setup.has_paragraphs(name) else ["id", key]

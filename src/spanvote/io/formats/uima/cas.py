@@ -25,7 +25,6 @@ _BOOKKEEPING = (
     "uima.",
 )
 _LABELS = ("label", "value", "labels", "type", "tag", "category", "kind", "class")
-CHAIN = "annotation of a chain layer, skipped"
 _STRUCTURE = ("begin", "end", "sofa", "Governor", "Dependent")
 
 
@@ -58,7 +57,7 @@ def is_wanted(layer: str, where: str, notices: Notices) -> bool:
         return True
     if not any(part in layer for part in _BOOKKEEPING):
         place = f"{where}, {_short(layer)}"
-        notices.skip("annotation of a linguistic layer, skipped", place, is_flaw=False)
+        notices.add("linguistic-layer", place)
     return False
 
 
@@ -82,10 +81,10 @@ def from_structures(
         if "sofa" not in own or not is_wanted(layer, where, notices):
             continue
         if layer in chains or ("first" in own and "end" not in own):
-            notices.skip(CHAIN, where)
+            notices.add("chain-layer", where)
             continue
         if str(own["sofa"]) != sofa or not own.keys() & {"begin", "end"}:
-            notices.skip("annotation that is no span of the main text, skipped", where)
+            notices.add("annotation-not-a-span", where)
             continue
         edges = [str(own.get(edge, 0)) for edge in ("begin", "end")]
         if not all(edge.isascii() and edge.isdigit() and len(edge) < 10 for edge in edges):
@@ -146,8 +145,7 @@ class Labelling:
             is_alone = sum(kind == is_span for kind, _ in features) == 1
             if chosen is None and is_alone and names and layer != NAMED_ENTITY:
                 chosen = min(names)
-                kind = "layer with no feature named label or value, labelled by its first one"
-                notices.remark(kind, f"{_short(layer)}.{chosen}")
+                notices.add("label-from-first-feature", f"{_short(layer)}.{chosen}")
             self._feature[layer] = chosen
 
     def annotations(self, cas: Cas) -> tuple[list[Entity], list[Relation]]:
@@ -163,7 +161,7 @@ class Labelling:
                 head, tail = (rows[end] for end in mark.ends)
                 relations.append(Relation(head, tail, label, attributes=rest))
             elif mark.ends:
-                self._notices.skip("relation that does not join two spans, skipped", mark.where)
+                self._notices.add("relation-without-spans", mark.where)
         return entities, relations
 
     def _labelled(self, mark: Mark) -> tuple[str, dict[str, str]]:
@@ -172,7 +170,7 @@ class Labelling:
         rest = dict(mark.features)
         label = rest.pop(self._feature[mark.layer] or "", "").strip()
         if not label:
-            self._notices.remark("annotation without a label, named after its layer", mark.where)
+            self._notices.add("label-from-layer", mark.where)
         return label or _short(mark.layer), rest
 
 

@@ -19,7 +19,7 @@ from spanvote.io.formats.collector import Collector
 from spanvote.io.formats.uima import serialised, webanno, writing
 from spanvote.io.formats.uima.cas import Cas, Labelling
 from spanvote.io.json_records import parse_records
-from spanvote.notices import Notice, Notices
+from spanvote.notices import Notices
 
 _CURATOR, _BLANK_COPY = "CURATION_USER", "INITIAL_CAS"
 _CURATION = ("curation", _CURATOR)
@@ -183,8 +183,7 @@ def _read_project(path: Path, options: ReadOptions) -> Draft:
     if wants_curation:
         draft.layer = options.pick
     elif curated:
-        kind = "project's curation, which has no vote; add #curation to read it"
-        draft.notices.skip(kind, str(path), is_flaw=False)
+        draft.notices.add("curation-not-read", str(path))
         if finished := [copy for copy in curated if copy.state == "finished"]:
             draft.curation = _draft(path, finished, labelling, options, Notices())
     return draft
@@ -204,16 +203,15 @@ def _draft(
         document, state = Document(copy.cas.text, None, id=copy.id, source=copy.source), copy.state
         status = SUBMITTED if state == "finished" else None
         if state == _HALF_CURATED:
-            notices.skip("document whose curation is not finished, not read", copy.where, 1, False)
+            notices.add("curation-unfinished", copy.where)
         elif state in (None, "finished") or (copy.cas.marks and state not in ("new", "ignore")):
             entities, relations = labelling.annotations(copy.cas)
             document = replace(document, entities=entities, relations=relations)
             if "progress" in str(state):
                 status = UNFINISHED
-                notices.remark("unfinished document with annotations, which vote", copy.where)
+                notices.add("unfinished-votes", copy.where)
         elif copy.source is not None:
-            kind = "unopened, locked or empty unfinished document, which abstains"
-            notices.extend([Notice(kind, 1, copy.where, False, is_loss=bool(copy.cas.marks))])
+            notices.add("unopened-document", copy.where, is_loss=bool(copy.cas.marks))
         collector.add(copy.where, document, status)
     draft = collector.draft()
     draft.notices.extend(notices)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from spanvote.errors import InputError, excerpt
 from spanvote.io.archive import Member
-from spanvote.io.formats.uima.cas import CHAIN, Cas, Mark, is_wanted
+from spanvote.io.formats.uima.cas import Cas, Mark, is_wanted
 from spanvote.notices import Notices
 from spanvote.text.units import utf16
 
@@ -74,7 +74,7 @@ class _Reader:
             columns = [[] if cell == "_" else _STACKED.findall(cell) for cell in own]
             if any(columns) and is_wanted(layer.name, where, self._notices):
                 if layer.kind == "CH":
-                    self._notices.skip(CHAIN, where)
+                    self._notices.add("chain-layer", where)
                 else:
                     self._add_marks(layer, columns, address, Mark(where, layer.name, {}, *span))
 

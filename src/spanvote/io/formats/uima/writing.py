@@ -32,8 +32,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     for title, name, document in zip(ids, names, documents, strict=True):
         for entity in document.entities or ():
             if dict(entity.attributes) not in ({}, {IDENTIFIER: identifier_of(entity) or None}):
-                kind = f"set of attributes, written as an {IDENTIFIER} or not at all"
-                target.notices.add(kind, f"document {title}")
+                target.notices.add("attributes-as-identifier", f"document {title}")
         files[target.path / f"{name}.xmi"] = _xmi(cassis, types, document, title)
     holds: frozenset[Feature] = frozenset({"relations", "attributes", "id"})
     return Rendered(files, holds, tuple(target.path.rglob("*.xmi")), target.path)
