@@ -8,14 +8,14 @@ from random import Random
 from data import EHEALTH, PAPER_RUNS, REFERENCE, RUNS
 from floor import report
 from processes import command_cost
+from spanvote.pipeline.inputs import load
+from spanvote.pipeline.job import prepare
 from targets import finish
 
 from spanvote.evaluation import Metric
 from spanvote.methods.search.distributions import Distributions, Draw
 from spanvote.methods.search.fitness import Evaluator
 from spanvote.methods.search.space import Space
-from spanvote.pipeline.inputs import load
-from spanvote.pipeline.job import prepare
 from spanvote.progress import quiet
 
 

@@ -6,6 +6,8 @@ This is what `spanvote compare --test` does, but the sources are aligned once fo
 from functools import cache
 
 import numpy as np
+from spanvote.pipeline.inputs import load, make_scorer
+from spanvote.pipeline.job import prepare
 
 import spanvote
 from spanvote.arrays import mask_of
@@ -14,8 +16,6 @@ from spanvote.evaluation.intervals import estimate
 from spanvote.io.sources import Loader
 from spanvote.methods.auto import Auto
 from spanvote.methods.validation import outcomes
-from spanvote.pipeline.inputs import load, make_scorer
-from spanvote.pipeline.job import prepare
 from spanvote.progress import quiet
 
 read = cache(spanvote.read)

@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from simulation import FAIR, GOOD, POOR, RANDOM, panel
+from spanvote.pipeline.inputs import load
+from spanvote.pipeline.job import prepare
 
 from spanvote import Document, Entity
 from spanvote.evaluation import Metric
@@ -22,7 +24,7 @@ from spanvote.methods.consensus.parameters import pooled_relations
 from spanvote.methods.consensus.posterior import (
     Choice,
     Posterior,
-    choose_anchor,
+    choose_share_weight,
     plain_posterior,
     silence_values,
     vote_share,
@@ -31,8 +33,6 @@ from spanvote.methods.consensus.propagation import collect_lexicon, occurrences,
 from spanvote.methods.consensus.rates import RateEstimator
 from spanvote.methods.consensus.rivals import find_rivals
 from spanvote.methods.consensus.text_prior import TextFeatures, document_folds
-from spanvote.pipeline.inputs import load
-from spanvote.pipeline.job import prepare
 from spanvote.progress import quiet
 
 TEXT = "New York Times staff"
@@ -111,9 +111,9 @@ class TestDependence:
         prepared = job(sources | {"copy": sources["c"]}, truth)
         candidates = entity_candidates(prepared.votes)
         belief = prepared.scorer.holds(prepared.votes)[candidates.rows].astype(float)
-        likeness = measure_correlation(candidates, belief).toarray()
-        assert likeness[2, 3] > 0.9
-        assert likeness[0, 1] == likeness[0, 2] == 0
+        correlation = measure_correlation(candidates, belief).toarray()
+        assert correlation[2, 3] > 0.9
+        assert correlation[0, 1] == correlation[0, 2] == 0
 
     def test_a_crowd_gives_the_same_likeness_as_a_full_panel(self):
         _, sources = panel(a=FAIR, b=FAIR)
@@ -241,7 +241,9 @@ class TestProbability:
     def posterior(self, candidates, log_odds):
         weights = independent(candidates)
         share = vote_share(weights, np.ones(candidates.shape))
-        return Posterior(weights, choose_anchor(weights), share, np.array(log_odds), 0 * share)
+        return Posterior(
+            weights, choose_share_weight(weights), share, np.array(log_odds), 0 * share
+        )
 
     def test_the_fewer_the_voices_the_more_the_share_counts(self):
         for others in (1, 3):

@@ -131,7 +131,7 @@ def test_a_subclass_is_refused_before_it_is_saved(files):
 
 def test_a_method_that_needs_no_gold_is_fitted_without():
     class Mine:
-        learns = False
+        learns_from_gold = False
 
         def fit(self, votes, scorer):
             self.size_ = len(votes)

@@ -25,7 +25,7 @@ def test_folds_keep_equal_texts_together():
     seen = []
 
     class Spy:
-        learns = True
+        learns_from_gold = True
 
         def fit(self, votes, scorer):
             seen.append(scorer.documents)

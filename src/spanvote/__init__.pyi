@@ -19,10 +19,12 @@ from .corpus import Relation as Relation
 from .errors import InputError as InputError
 from .errors import SpanvoteError as SpanvoteError
 from .errors import UsageError as UsageError
+from .evaluation import GoldScorer as GoldScorer
 from .io import read as read
 from .io import write as write
 from .methods import Classifier as Classifier
 from .methods import Consensus as Consensus
+from .methods import Method as Method
 from .methods import Oracle as Oracle
 from .methods import Stack as Stack
 from .methods import Vote as Vote
@@ -33,5 +35,7 @@ from .models.tagger import load_tagger as load_tagger
 from .pipeline.model import Model as Model
 from .pipeline.model import load_model as load_model
 from .tagger.combining import combine_tags as combine_tags
+from .votes import CandidateScores as CandidateScores
+from .votes import Votes as Votes
 
 __version__: str

@@ -28,9 +28,13 @@ def expand(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 def matches(needles: Ints, haystack: Ints) -> tuple[Ints, Ints]:
     """Every pair of positions with equal values, ordered by needle and then by haystack."""
     order = np.argsort(haystack, kind="stable")
-    ordered = haystack[order]
-    needle, place = expand(ordered.searchsorted(needles), ordered.searchsorted(needles, "right"))
+    needle, place = find_sorted(needles, haystack[order])
     return needle, order[place]
+
+
+def find_sorted(needles: Ints, haystack: Ints) -> tuple[Ints, Ints]:
+    """`matches`, for a haystack that is in order."""
+    return expand(haystack.searchsorted(needles), haystack.searchsorted(needles, "right"))
 
 
 def run_starts(values: NDArray[Any]) -> Bools:
@@ -120,6 +124,17 @@ def new_positions(rows: Ints, size: int) -> Ints:
 def row_numbers(matrix: Any) -> Ints:
     """The row of each entry of a sparse matrix that is stored by rows."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def entries_of(matrix: Any, rows: Ints) -> tuple[Ints, Ints]:
+    """The entries in some rows of such a matrix, as (index of their row, column)."""
+    row, entry = expand(matrix.indptr[rows], matrix.indptr[rows + 1])
+    return row, matrix.indices[entry]
+
+
+def take_rows(matrix: Any, rows: Ints) -> Any:
+    """Some of its rows, in ascending order. SciPy would copy them even if they are all."""
+    return matrix if len(rows) == matrix.shape[0] else matrix[rows]
 
 
 def values_at(matrix: Any, rows: Ints, columns: Ints) -> Floats:

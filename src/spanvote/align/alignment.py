@@ -1,7 +1,7 @@
 """Puts the sources and gold on one set of documents, spans and labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,46 +9,68 @@ import polars as pl
 from scipy import sparse
 
 from spanvote.align.annotations import number_annotations
-from spanvote.align.attributes import attribute_coverage
 from spanvote.align.crowding import check_overlaps, check_sources_of_documents
-from spanvote.align.labels import spell_labels
 from spanvote.align.marks import Labels, Marks, Spans
-from spanvote.align.settling import settle
-from spanvote.arrays import Bools, mask_of, new_positions
+from spanvote.align.scopes import within_scopes
+from spanvote.arrays import Bools, Ints, mask_of, new_positions
 from spanvote.corpus import Corpus, describe_document
-from spanvote.io.gold import EmptyGold
-from spanvote.io.sources import FitFacts, SourceSet
 from spanvote.notices import Notices
-from spanvote.text.hashes import text_keys
+
+
+@dataclass(frozen=True)
+class DatasetSchema:
+    """What every batch must know of the whole, so that it cannot matter where that was cut.
+
+    sources: the names in sorted order, so that no result depends on the order given.
+    groups: a number for each source, shared by the sources of a declared group.
+    empty: the sources that look like failed runs. active: those that answered anything.
+    in_scope: sources × labels, what each was asked to mark. label_coverage: that, less the
+        relations for a source that gives none. Elsewhere, a source abstains.
+    attribute_coverage: each `source` with each `kind` and `name` of an attribute that it gives.
+    """
+
+    sources: tuple[str, ...]
+    labels: Labels
+    groups: Ints
+    empty: Bools
+    active: Bools
+    in_scope: Bools
+    label_coverage: Bools
+    attribute_coverage: pl.DataFrame
+    gold_has_relations: bool = False
 
 
 @dataclass(frozen=True)
 class Alignment:
     """Everything that the sources and gold say, in shared numbers.
 
-    sources: the names in sorted order, so that no result depends on the order given.
     documents: `id`, `id_is_number`, `text`, `key` (shared by equal texts), `held` (by a source),
+        `wanted` (in the output),
         `tested` (held by one that is not its gold's author), and gold's `covers_relations` and
         `covers_attributes`.
     copies: each input's own version of each document: `source`, `doc`, `text`, `answered`, `gold`
         and `metadata`. Gold's `source` is the number after the last source's.
     seen: documents × sources, true where the source answered.
-    empty: the sources with nothing at all.
-    attributes, speakers: gold's and the sources' attributes, and who gives which; see that module.
+    attributes: gold's and the sources'; see `list_attributes`.
     """
 
-    sources: tuple[str, ...]
+    schema: DatasetSchema
     documents: pl.DataFrame
     copies: pl.DataFrame
     seen: sparse.csr_array
-    empty: Bools
     spans: Spans
-    labels: Labels
     marks: Marks
     gold: Marks
     has_gold: Bools
     attributes: pl.DataFrame
-    attribute_coverage: pl.DataFrame
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.schema.sources
+
+    @property
+    def labels(self) -> Labels:
+        return self.schema.labels
 
     @property
     def covers_relations(self) -> Bools:
@@ -60,60 +82,10 @@ class Alignment:
 
 
 def align(
-    panel: SourceSet,
-    gold: Corpus | None,
-    notices: Notices,
-    empty_gold: EmptyGold | None = None,
-    is_vote: bool = False,
+    corpora: Sequence[Corpus], copies: pl.DataFrame, schema: DatasetSchema, notices: Notices
 ) -> Alignment:
-    """is_vote: leave out a source's answers where it is the author of gold."""
-    sources = tuple(sorted(panel.names))
-    corpora = [*panel.corpora, *([] if gold is None else [gold])]
-    numbers = pl.col("source").cast(pl.Enum(sources)).to_physical().cast(pl.Int32)
-    copies = pl.concat(
-        corpus.documents.with_columns(
-            source=pl.lit(len(sources), pl.Int32) if file == len(panel.corpora) else numbers,
-            file=pl.lit(file, pl.Int32),
-            tokenised=corpus.origin.layout == "tokens",
-            annotated=pl.Series(corpus.annotated),
-        )
-        for file, corpus in enumerate(corpora)
-    )
-    copies = copies.with_columns(key=text_keys(copies["text"]))
-    files = [corpus.origin.name for corpus in corpora]
-    identities = [panel.identities.get(name, ()) for name in sources] if is_vote else []
-    copies, empty = settle(
-        copies, sources, files, gold, notices, empty_gold, identities, panel.fitted.working
-    )
-    known = _with_labels_of_fit(corpora, panel.fitted, notices)
-    return place(corpora, copies, sources, empty, gold is not None, notices, known)
-
-
-def _with_labels_of_fit(corpora: list[Corpus], fitted: FitFacts, notices: Notices) -> Labels | None:
-    """A model may propose a label that no source gives in these documents."""
-    if not fitted.entity_labels:
-        return None
-
-    def spelled(tables: list[pl.DataFrame], fixed: tuple[str, ...]) -> tuple[str, ...]:
-        counts = pl.concat(table["label"] for table in tables).value_counts(name="uses")
-        return spell_labels(counts, fixed, notices)
-
-    return Labels(
-        spelled([own.entities for own in corpora], fitted.entity_labels),
-        spelled([own.relations for own in corpora], fitted.relation_labels),
-    )
-
-
-def place(
-    corpora: Sequence[Corpus],
-    copies: pl.DataFrame,
-    sources: tuple[str, ...],
-    empty: Bools,
-    gold_last: bool,
-    notices: Notices,
-    known: Labels | None = None,
-) -> Alignment:
-    """Align corpora whose `copies` are settled. A shard is given the whole job's `known` labels."""
+    """`copies` has the corpora's documents, with what `settle` found and their `file`."""
+    sources = schema.sources
     for corpus in corpora:
         corpus.check_lengths()
     if copies["is_author"].any():
@@ -121,8 +93,8 @@ def place(
         corpora = [own.abstaining(rows) for own, rows in zip(corpora, by_file, strict=False)]
     copies, documents = _choose_documents(copies)
     _count_versions(copies, documents, [*sources, "gold"], notices)
-    spans, labels, marks, attributes = number_annotations(
-        corpora, copies, documents, gold_last, notices, known
+    spans, marks, attributes = number_annotations(
+        corpora, copies, documents, schema.labels, notices
     )
     answered = copies.filter(pl.col("answered") & ~pl.col("is_gold"))
     seen = sparse.csr_array(
@@ -131,42 +103,49 @@ def place(
     )
     check_sources_of_documents(np.diff(seen.indptr), partial(describe_document, documents))
     check_overlaps(spans, marks, partial(describe_document, documents))
-    has_gold = mask_of(copies.filter("is_gold", "counts")["doc"].to_numpy(), len(documents))
+    has_gold = mask_of(copies.filter("is_gold")["doc"].to_numpy(), len(documents))
     from_gold = marks.source == len(sources)
-    return Alignment(
-        sources,
+    alignment = Alignment(
+        schema,
         documents,
-        copies.filter("counts").select("source", "doc", "text", "answered", "gold", "metadata"),
+        copies.select("source", "doc", "text", "answered", "gold", "metadata"),
         seen,
-        empty,
         spans,
-        labels,
         marks.select(~from_gold) if from_gold.any() else marks,
         marks.select(from_gold),
         has_gold,
         attributes,
-        attribute_coverage(attributes),
     )
+    for code, allowed in (
+        ("out-of-scope", schema.in_scope),
+        ("relations-not-in-fit", schema.label_coverage),
+    ):
+        inside, outside = within_scopes(marks := alignment.marks, allowed)
+        if len(outside):
+            where = alignment.describe(spans.doc[marks.span[outside[0]]])
+            notices.add(code, f"{sources[marks.source[outside[0]]]}, {where}", len(outside))
+            alignment = replace(alignment, marks=inside)
+    return alignment
 
 
 def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Renumber the documents in output order, and pick each one's text and id."""
-    counting = copies.filter("counts")
-    documents = counting.group_by("doc").agg(
+    documents = copies.group_by("doc").agg(
         pl.col("row").min(),
         pl.col("key").first(),
+        pl.col("wanted").first(),
         held=(~pl.col("is_gold")).any(),
         tested=(~pl.col("is_gold") & ~pl.col("is_author")).any(),
     )
-    covers = counting.filter("is_gold").select("doc", "covers_relations", "covers_attributes")
+    covers = copies.filter("is_gold").select("doc", "covers_relations", "covers_attributes")
     documents = documents.join(covers.unique("doc", keep="last"), on="doc", how="left")
     # Ties go to the shorter text, which is the raw one rather than the tokenised one.
-    texts = counting.group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
+    texts = copies.group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
     texts = texts.sort(
         "is_gold", "len", -pl.col("text").str.len_chars().cast(pl.Int64), "text", descending=True
     )
     ids = (
-        counting.drop_nulls("id")
+        copies.drop_nulls("id")
         .group_by("doc", "id", "id_is_number")
         .agg(pl.len(), pl.col("is_gold").all())
     )
@@ -177,16 +156,13 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     documents = documents.sort("row")
     doc = copies["doc"].to_numpy()
     new_doc = new_positions(documents["doc"].to_numpy(), len(copies))[doc]
-    copies = copies.with_columns(
-        doc=new_doc, answered=pl.col("answered") & pl.col("counts") & ~pl.col("is_author")
-    )
+    copies = copies.with_columns(doc=new_doc, answered=pl.col("answered") & ~pl.col("is_author"))
     return copies, documents.drop("doc", "row")
 
 
 def _count_versions(
     copies: pl.DataFrame, documents: pl.DataFrame, names: Sequence[str], notices: Notices
 ) -> None:
-    copies = copies.filter("counts")
 
     def where(row: int) -> str:
         return f"{names[copies['source'][row]]}, {describe_document(copies, row)}"

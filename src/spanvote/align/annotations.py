@@ -1,28 +1,28 @@
 """Numbers the spans and labels of all inputs, on the texts of the output."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from spanvote.align.attributes import list_attributes
 from spanvote.align.labels import number_labels
-from spanvote.align.marks import Labels, Marks, Spans
+from spanvote.align.marks import Labels, Marks, Spans, number_spans
 from spanvote.align.versions import carry
-from spanvote.arrays import Bools, Ints, new_positions, number_rows, offsets
+from spanvote.arrays import Bools, Ints, new_positions, offsets
 from spanvote.corpus import Corpus
 from spanvote.notices import Notices
-from spanvote.text.fragments import shape_numbers
+from spanvote.text.fragments import Fragments
 
 
 def number_annotations(
     corpora: Sequence[Corpus],
     copies: pl.DataFrame,
     documents: pl.DataFrame,
-    gold_last: bool,
+    labels: Labels,
     notices: Notices,
-    known: Labels | None,
-) -> tuple[Spans, Labels, Marks, pl.DataFrame]:
+) -> tuple[Spans, Marks, pl.DataFrame]:
     first_copy = offsets(np.array([len(corpus) for corpus in corpora])).tolist()
     first_entity = offsets(np.array([len(corpus.entities) for corpus in corpora])).tolist()
     copy = np.concatenate(
@@ -40,17 +40,9 @@ def number_annotations(
     kept = np.concatenate([kept for _, kept in carried])
     spans, span = _number_spans([table for table, _ in carried], copies["doc"].to_numpy()[copy])
 
-    entity_names, label = number_labels(
-        [c.entities["label"] for c in corpora],
-        gold_last,
-        notices,
-        known.entities if known else None,
-    )
-    relation_names, relation_label = number_labels(
-        [c.relations["label"] for c in corpora],
-        gold_last,
-        notices,
-        known.relations if known else None,
+    label = number_labels(pl.concat(c.entities["label"] for c in corpora), labels.entities)
+    relation_label = number_labels(
+        pl.concat(c.relations["label"] for c in corpora), labels.relations
     )
     head, tail = (
         np.concatenate(
@@ -62,25 +54,16 @@ def number_annotations(
         for end in ("head", "tail")
     )
     source = copies["source"].to_numpy()[copy]
-    marks = Marks(source, span, label, head, tail, relation_label + len(entity_names))
-    return (
-        spans,
-        Labels(entity_names, relation_names),
-        marks if kept.all() else marks.select(kept),
-        list_attributes(corpora, marks, kept),
-    )
+    marks = Marks(source, span, label, head, tail, relation_label + len(labels.entities))
+    return spans, marks if kept.all() else marks.select(kept), list_attributes(corpora, marks, kept)
 
 
 def _number_spans(tables: list[pl.DataFrame], doc: Ints) -> tuple[Spans, Ints]:
-    start, end = (np.concatenate([t[edge].to_numpy() for t in tables]) for edge in ("start", "end"))
-    gapped = np.concatenate([table["fragments"].is_not_null().to_numpy() for table in tables])
-    parts = pl.concat(table.select(pl.col("fragments").drop_nulls()) for table in tables)
-    shape = np.zeros(len(doc), np.int32)
-    shape[gapped] = shape_numbers(parts)
-    span, first = number_rows(doc, start, end, shape)
-    part = pl.Series(new_positions(np.flatnonzero(gapped), len(doc))[first]).replace(-1, None)
-    edges = pl.DataFrame({"doc": doc[first], "start": start[first], "end": end[first]})
-    return Spans(edges.with_columns(parts["fragments"].gather(part))), span
+    table = pl.concat(tables, rechunk=False)
+    gapped = np.flatnonzero(table["fragments"].is_not_null().to_numpy())
+    parts = Fragments.of(table.drop_nulls("fragments"))
+    parts = replace(parts, owner=gapped[parts.owner])
+    return number_spans(doc, table["start"].to_numpy(), table["end"].to_numpy(), parts)
 
 
 def _differing_texts(copies: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:

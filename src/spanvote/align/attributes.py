@@ -66,13 +66,8 @@ def list_attributes(corpora: Sequence[Corpus], marks: Marks, kept: Bools) -> pl.
     return rows.with_columns(canonical(rows["value"]))
 
 
-def attribute_coverage(attributes: pl.DataFrame) -> pl.DataFrame:
-    """Each `source` with each `kind` and `name` that it ever gives. On others, it abstains."""
-    return attributes.select("source", KIND, "name").unique()
-
-
 def count_answers(
-    attributes: pl.DataFrame, marks: Marks, attribute_coverage: pl.DataFrame
+    attributes: pl.DataFrame, marks: Marks, coverage: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The attributes of these marks, and how many sources said what of each annotation's.
 
@@ -81,12 +76,13 @@ def count_answers(
     """
     voters = annotation_keys(marks).join(attributes, on=KEY, how="semi").unique()
     given = attributes.join(voters, on=["source", *KEY], how="semi", maintain_order="left")
-    asked = voters.with_columns(KIND).join(attribute_coverage, on=["source", "kind"])
+    asked = voters.with_columns(KIND).join(coverage, on=["source", "kind"])
+    silent = asked.join(given, on=["source", *KEY, "name"], how="anti")
     counts = (
         given.group_by(*KEY, "name")
-        .agg(given=pl.len(), is_open=IS_OPEN.any())
-        .join(asked.group_by(*KEY, "name").len("asked"), on=[*KEY, "name"])
+        .agg(is_open=IS_OPEN.any())
+        .join(silent.group_by(*KEY, "name").len("silent"), on=[*KEY, "name"], how="left")
         .join(voters.group_by(KEY).len("voters"), on=KEY)
     )
-    against = pl.when("is_open").then(0).otherwise(pl.col("asked") - pl.col("given"))
+    against = pl.when("is_open").then(0).otherwise(pl.col("silent").fill_null(0))
     return given, counts.select(*KEY, "name", "voters", against=against)

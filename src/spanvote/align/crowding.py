@@ -7,7 +7,6 @@ from spanvote.align.marks import Marks, Spans
 from spanvote.arrays import Ints, number_rows
 from spanvote.corpus.bounds import check_each
 from spanvote.notices import Place
-from spanvote.text.fragments import Fragments
 
 
 def check_sources_of_documents(counts: Ints, place: Place) -> None:
@@ -16,13 +15,13 @@ def check_sources_of_documents(counts: Ints, place: Place) -> None:
 
 def check_overlaps(spans: Spans, marks: Marks, place: Place) -> None:
     """Equal entities of several sources count once, and each fragment counts."""
-    parts = spans.table["fragments"].list.len().fill_null(1).to_numpy()
+    parts = np.maximum(spans.part_counts, 1)
     doc = spans.doc[marks.span]
     rows = np.flatnonzero((np.bincount(doc, parts[marks.span]) ** 2 > 2 * limits.OVERLAPS)[doc])
     if not len(rows):
         return
     distinct = marks.span[rows][number_rows(marks.span[rows], marks.label[rows])[1]]
-    ranges = Fragments.apart(spans.table[distinct])
+    ranges = spans.apart(distinct)
     ranges = ranges.where(np.argsort(ranges.start, kind="stable"))
     later = ranges.start.searchsorted(ranges.end) - np.arange(len(ranges.start)) - 1
     pairs = np.bincount(spans.doc[distinct][ranges.owner], later).astype(np.int64)

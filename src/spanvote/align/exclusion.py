@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from spanvote.align import Alignment
 from spanvote.align.documents import Fetch, match_documents, own_columns
 from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus
@@ -12,15 +11,8 @@ from spanvote.text.hashes import stable_hashes, text_hashes
 from spanvote.text.texts import LINE
 
 
-def find_excluded(alignment: Alignment, corpus: Corpus, notices: Notices) -> Bools:
-    """The documents that are in `corpus`. Any copy of a test text would leak, whatever its id."""
-    copies = alignment.copies.select("doc", print=text_hashes(alignment.copies["text"]))
-    return find_among(identified(alignment.documents), copies, corpus, notices)
-
-
 def identified(documents: pl.DataFrame) -> pl.DataFrame:
-    hashes = {"id": stable_hashes(documents["id"]), "print": text_hashes(documents["text"])}
-    return documents.select("text", **hashes)
+    return documents.select("id", "text", hash=text_hashes(documents["text"]))
 
 
 def find_among(
@@ -30,7 +22,10 @@ def find_among(
     notices: Notices,
     fetch: Fetch = own_columns,
 ) -> Bools:
-    """`own` has the documents as `identified`, and `copies` the `doc` and `print` of each copy."""
+    """The documents that are in `corpus`. Any copy of a test text would leak, whatever its id.
+
+    `own` has the documents as `identified`, and `copies` the `doc` and `hash` of each copy.
+    """
     wanted = np.ones(len(corpus), bool)
     if corpus.origin.layout == "lines" and corpus.annotated.any():
         wanted = corpus.annotated
@@ -45,7 +40,7 @@ def find_among(
     # A plain list of test sentences is read as one text, so single lines count too.
     texts = listed.filter("wanted")["text"]
     banned = text_hashes(pl.concat([texts, texts.str.extract_all(LINE).explode().drop_nulls()]))
-    leaking = copies["doc"].filter(copies["print"].is_in(banned.implode()))
+    leaking = copies["doc"].filter(copies["hash"].is_in(banned.implode()))
     excluded = mask_of(leaking.to_numpy(), len(own))
     tokenised = corpus.origin.layout == "tokens"
     excluded |= find_versions(own, listed, tokenised, listed["wanted"].to_numpy(), fetch)
@@ -70,10 +65,13 @@ def find_versions(
         order = new_positions(np.argsort(~is_own, kind="stable"), len(place))
         return pl.concat(texts).gather(order).to_frame()
 
+    other = identified(listed)
+    if own["id"].dtype != pl.String:  # the ids of a large input are hashes too
+        other = other.with_columns(id=stable_hashes(other["id"]))
     copies = pl.concat(
-        table.select("id", "print", input=side, file=side, tokenised=tokenised)
-        for side, table in enumerate((own, identified(listed)))
+        table.select("id", "hash", input=side, file=side, tokenised=tokenised)
+        for side, table in enumerate((own, other))
     )
-    copies = match_documents(copies.with_columns(key=pl.col("print").rank("dense")), fetch_either)
+    copies = match_documents(copies.with_columns(key=pl.col("hash").rank("dense")), fetch_either)
     own_keys, listed_keys = np.split(copies["key"].to_numpy(), [len(own)])
     return np.isin(own_keys, listed_keys if wanted is None else listed_keys[wanted])

@@ -1,33 +1,47 @@
-"""Numbers the labels of all inputs. Labels that differ only in letter case are one label."""
+"""Renames and numbers labels. Labels that differ only in letter case are one label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from spanvote.arrays import Ints
+from spanvote.corpus import Corpus
 from spanvote.notices import Notices
 
 _FOLDED = pl.col("label").cast(pl.String).str.to_lowercase().str.normalize("NFC")
 
 
-def number_labels(
-    columns: Sequence[pl.Series],
-    gold_last: bool,
-    notices: Notices,
-    names: tuple[str, ...] | None = None,
-) -> tuple[tuple[str, ...], Ints]:
-    """The labels in order, spelled as in gold or else as most often, and each row's number."""
-    labels = pl.concat(columns)
-    counts = labels.value_counts(name="uses")
-    if names is None:
-        in_gold = columns[-1].unique().cast(pl.String).to_list() if gold_last else []
-        names = spell_labels(counts, in_gold, notices)
-    codes = counts["label"].to_physical().to_numpy()
+LabelMap = Mapping[str, str | None]
+"""Old and new label names. An empty or `None` new name drops the label."""
+
+
+def rename_labels(
+    corpora: Iterable[Corpus], label_map: LabelMap | None, notices: Notices
+) -> Iterator[Corpus]:
+    """The notices come after the last corpus."""
+    labels = set[str]()
+    for corpus in corpora:
+        labels.update(corpus.entities["label"].unique(), corpus.relations["label"].unique())
+        yield corpus.relabel(label_map or {})
+    remark_on_unused_renames(label_map or {}, labels, notices)
+
+
+def remark_on_unused_renames(label_map: LabelMap, labels: Iterable[str], notices: Notices) -> None:
+    used = {label.lower() for label in labels}
+    for old in label_map:
+        if old.lower() not in used:
+            notices.add("unused-map-label", old)
+
+
+def number_labels(labels: pl.Series, names: Sequence[str]) -> Ints:
+    """Each label's place among `names`, which `spell_labels` gave."""
+    distinct = labels.unique().to_frame("label")
+    codes = distinct["label"].to_physical().to_numpy()
     numbers = np.zeros(int(codes.max(initial=0)) + 1, np.int32)
     known = pl.DataFrame({"label": names}, {"label": pl.String}).select(_FOLDED).to_series()
-    numbers[codes] = known.search_sorted(counts.select(_FOLDED).to_series())
-    return names, numbers[labels.to_physical().to_numpy()]
+    numbers[codes] = known.search_sorted(distinct.select(_FOLDED).to_series())
+    return numbers[labels.to_physical().to_numpy()]
 
 
 def spell_labels(counts: pl.DataFrame, fixed: Sequence[str], notices: Notices) -> tuple[str, ...]:

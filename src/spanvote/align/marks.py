@@ -4,28 +4,58 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from spanvote.arrays import Bools, Ints, new_positions, number_rows
-from spanvote.text.fragments import Fragments
+from spanvote.arrays import Bools, Ints, find_sorted, new_positions, number_rows, run_starts
+from spanvote.text.fragments import Fragments, shape_numbers
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Distinct spans in text order: `doc`, `start`, `end` and `fragments`."""
+    """Distinct spans. `parts` has the ranges of those with gaps."""
 
-    table: pl.DataFrame
+    doc: Ints
+    start: Ints
+    end: Ints
+    parts: Fragments
 
     @cached_property
-    def doc(self) -> Ints:
-        return self.table["doc"].to_numpy()
+    def part_counts(self) -> Ints:
+        """0 for a span without gaps."""
+        return np.bincount(self.parts.owner, minlength=len(self.doc))
+
+    def ranges(self, rows: Ints) -> Fragments:
+        """The ranges of some spans, owned by their places in `rows`."""
+        owner = np.arange(len(rows))
+        if not len(self.parts.owner):
+            return Fragments(owner, self.start[rows], self.end[rows])
+        counts = self.part_counts[rows]
+        owner = owner.repeat(np.maximum(counts, 1))
+        start, end = self.start[rows][owner], self.end[rows][owner]
+        gapped, part = counts[owner] > 0, find_sorted(rows[counts > 0], self.parts.owner)[1]
+        start[gapped], end[gapped] = self.parts.start[part], self.parts.end[part]
+        return Fragments(owner, start, end)
+
+    def apart(self, rows: Ints) -> Fragments:
+        """Their ranges, moved so that no two documents' can meet."""
+        return self.ranges(rows).shifted(self.doc[rows].astype(np.int64) << 32)
 
     def overlaps(self, left: Ints, right: Ints) -> tuple[Ints, Ints]:
         """Every pair of places in the two lists whose spans share a character, in order."""
-        own, other = (Fragments.apart(self.table[spans]) for spans in (left, right))
-        first, second = own.overlaps(other)
+        first, second = self.apart(left).overlaps(self.apart(right))
         distinct = number_rows(first, second)[1]
         return first[distinct], second[distinct]
+
+
+def number_spans(doc: Ints, start: Ints, end: Ints, parts: Fragments) -> tuple[Spans, Ints]:
+    """The distinct spans in text order, and each row's. `parts` are of the rows with gaps."""
+    shape = np.zeros(len(doc), np.int32)
+    if len(parts.owner):
+        shape[parts.owner[run_starts(parts.owner)]] = shape_numbers(parts.to_spans())
+    span, first = number_rows(doc, start, end, shape)
+    gapped = np.flatnonzero(shape[first])
+    owner, part = find_sorted(first[gapped], parts.owner)
+    parts = Fragments(gapped[owner], parts.start[part], parts.end[part])
+    return Spans(doc[first], start[first], end[first], parts), span
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """What a user declares about the sources: their groups, and what each was asked to mark."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from spanvote import limits
-from spanvote.align import Alignment
+from spanvote.align.marks import Marks
 from spanvote.arrays import Bools, Ints
 from spanvote.errors import UsageError, some_of
 from spanvote.io.sources import matching
@@ -75,17 +74,12 @@ def scope_table(
     return allowed
 
 
-def within_scopes(alignment: Alignment, allowed: Bools, notices: Notices) -> Alignment:
-    """Drop what sources marked outside their scopes."""
+def within_scopes(marks: Marks, allowed: Bools) -> tuple[Marks, Ints]:
+    """What is `allowed` by source and label; and each other entity, and other relation's head."""
     if allowed.all():
-        return alignment
-    sources, marks = alignment.sources, alignment.marks
+        return marks, np.zeros(0, int)
     entities = allowed[marks.source, marks.label]
     relations = allowed[marks.source[marks.head], marks.relation_label]
     relations &= entities[marks.head] & entities[marks.tail]
     outside = np.concatenate([np.flatnonzero(~entities), marks.head[~relations]])
-    if len(outside):
-        doc = alignment.spans.doc[marks.span[outside[0]]]
-        first = f"{sources[marks.source[outside[0]]]}, {alignment.describe(doc)}"
-        notices.add("out-of-scope", first, len(outside))
-    return replace(alignment, marks=marks.select(entities, relations))
+    return marks.select(entities, relations) if len(outside) else marks, outside

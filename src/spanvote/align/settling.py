@@ -1,4 +1,4 @@
-"""Decides, for a whole job, which copies are one document and which of them count."""
+"""Decides, for a whole dataset, which copies are one document and which of them count."""
 
 from collections.abc import Sequence
 
@@ -6,50 +6,65 @@ import numpy as np
 import polars as pl
 
 from spanvote.align.coverage import (
-    check_empty_gold,
     check_shared,
     covered_by_gold,
     find_authors,
     find_empty_sources,
 )
-from spanvote.align.documents import Fetch, match_documents, own_columns, with_several_texts
+from spanvote.align.documents import Fetch, match_documents, with_several_texts
 from spanvote.arrays import Bools, new_positions
-from spanvote.corpus import Corpus, describe_document
+from spanvote.corpus import Corpus, Origin, describe_document
 from spanvote.errors import InputError
 from spanvote.io.gold import EmptyGold
 from spanvote.notices import Notices
+
+_ENOUGH_TO_SHARE = 20
 
 
 def settle(
     copies: pl.DataFrame,
     sources: Sequence[str],
-    files: Sequence[str],
+    origins: Sequence[Origin],
     gold: Corpus | None,
     notices: Notices,
     empty_gold: EmptyGold | None,
-    identities: Sequence[Sequence[str]] = (),
-    working: Sequence[str] = (),
-    fetch: Fetch = own_columns,
+    identities: Sequence[Sequence[str]],
+    works: Sequence[bool | None],
+    fetch: Fetch,
 ) -> tuple[pl.DataFrame, Bools]:
-    """The copies with `copy`, `row`, `doc`, `counts`, `is_gold`, `is_author`; and empty sources.
+    """The copies that count, with their `doc`, `is_gold` and `is_author`; and the empty sources.
 
-    They come with `source`, `file`, `tokenised`, `answered`, `annotated`, `id` and `key`. Gold's
-    `source` is the number after the last source's. A source has no vote where one of its
-    `identities` is the author of gold. The `working` ones are never empty.
+    They come as `describe_piece` gives them, with a `place` for `fetch`, and their `file` among
+    `origins`. Gold's `source` is the number after the last source's. A source has no vote where
+    one of its `identities` is the author of gold. `works` has what a model knows of each.
     """
-    check_empty_gold(empty_gold)
     names, source = [*sources, "gold"], copies["source"].to_numpy()
     sizes = np.bincount(source, minlength=len(names))
     sizes[-1] = 0  # gold never sets the order
     by_size = new_positions(np.argsort(-sizes, kind="stable"), len(sizes))
-    copies = copies.with_columns(input=by_size[source], is_gold=source == len(sources))
+    aside, tokenised = (
+        copies.select("id", "hash", "length"),
+        [own.layout == "tokens" for own in origins],
+    )
+    copies = copies.drop("hash", "length").with_columns(
+        pl.col("id").rank("dense"),
+        key=aside["hash"].rank("dense"),
+        tokenised=pl.Series(tokenised).gather(copies["file"]),
+        input=by_size[source],
+        is_gold=source == len(sources),
+    )
     copies = copies.with_row_index("copy").sort("input", maintain_order=True)
     copies = match_documents(copies, fetch).sort("copy")
 
     is_gold = copies["is_gold"]
-    empty = find_empty_sources(copies.filter(~is_gold), len(sources)) & ~np.isin(sources, working)
+    empty = find_empty_sources(copies.filter(~is_gold), len(sources))
+    empty = np.array(
+        [found if own is None else not own for found, own in zip(empty, works, strict=True)]
+    )
     counts = pl.Series(~np.append(empty, False)).gather(copies["source"])
-    check_shared(copies.filter(counts), names, files, notices, fetch)
+    # A model's few documents may well have one source each.
+    if not any(works) or copies["doc"].n_unique() >= _ENOUGH_TO_SHARE:
+        check_shared(copies.filter(counts), names, [own.name for own in origins], notices, fetch)
     is_author = np.zeros(len(copies), bool)
     if gold is not None:
         held = copies.filter(counts & ~is_gold)
@@ -68,7 +83,9 @@ def settle(
             lambda row: f"{names[source[row]]}, {describe_document(fetch(copies[[row]]), 0)}",
         )
     _count_kept_apart(copies.filter(counts), names, notices, fetch)
-    return copies.with_columns(counts=counts, is_author=is_author), empty
+    kept = "place", "source", "file", "answered", "annotated", "doc", "row", "key", "own_key"
+    copies = copies.select(*kept, "by_word", "is_gold", is_author=is_author)
+    return copies.hstack(aside).filter(counts), empty
 
 
 def _count_kept_apart(

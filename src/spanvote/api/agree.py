@@ -1,17 +1,19 @@
 """`agree`: how far the sources agree, with no gold."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
 
+from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Groups, Scopes
+from spanvote.arrays import Bools
 from spanvote.errors import InputError
-from spanvote.evaluation import Metric
-from spanvote.evaluation.agreement import Agreement, measure_agreement
+from spanvote.evaluation.agreement import Agreement, count_agreement, measure_agreement
 from spanvote.evaluation.document_agreement import document_agreement, representatives
-from spanvote.io.sources import Sources
+from spanvote.io.sources import Reading, Sources
 from spanvote.methods import Consensus
-from spanvote.pipeline.inputs import LabelMap, load
-from spanvote.pipeline.job import prepare
-from spanvote.pipeline.sampling import fitting_sample
+from spanvote.pipeline.dataset import Batch, open_dataset
+from spanvote.pipeline.options import Options
 from spanvote.progress import Progress, quiet
 from spanvote.report import report_agreement
 
@@ -25,6 +27,7 @@ def agree(
     label_map: LabelMap | None = None,
     report: bool = False,
     progress: Progress = quiet,
+    **reading: Unpack[Reading],
 ) -> Agreement:
     """Measure the agreement between sources, and estimate each one's quality from it.
 
@@ -32,17 +35,30 @@ def agree(
 
     See `merge` for the other options.
     """
-    job = prepare(load(sources, None, label_map, None, progress), Metric(), groups, scopes)
-    if job.votes.active.sum() < 2:
-        raise InputError("Agreement needs two or more sources with annotations.")
-    progress("Fitting", 0, 1)
-    consensus = Consensus(propagate=False).fit(fitting_sample(job))
-    progress("Fitting", 1, 1)
-    progress("Measuring", 0, 1)
-    by_document = document_agreement(job.votes, representatives(job.votes, None))
-    result = measure_agreement(job, by_document, consensus.estimates_, per_label)
-    progress("Measuring", 1, 1)
+    options = Options.of(
+        groups=groups, scopes=scopes, label_map=label_map, progress=progress, **reading
+    )
+    with open_dataset(sources, options, "agree") as dataset:
+        votes = dataset.sample.votes
+        if votes.active.sum() < 2:
+            raise InputError("Agreement needs two or more sources with annotations.")
+        progress("Fitting", 0, 1)
+        consensus = Consensus(propagate=False).fit(votes)
+        progress("Fitting", 1, 1)
+        counted = representatives(votes, None)
+        labels = dataset.origin.document_labels
+        counts = dataset.map("Measuring", partial(_count, counted, labels, per_label))
+    result = measure_agreement(
+        counts, dataset.schema, labels, consensus.estimates_, dataset.notices
+    )
     if not report:
         return result
-    page = report_agreement(result, job, consensus.predict(job.votes), by_document, progress)
+    page = report_agreement(
+        result, dataset, consensus.predict(votes), document_agreement(votes, counted), progress
+    )
     return replace(result, report=page)
+
+
+def _count(counted: Bools, labels: frozenset[str], per_label: bool, batch: Batch) -> dict[Any, Any]:
+    by_document = document_agreement(batch.votes, counted)
+    return count_agreement(batch.alignment, batch.votes, by_document, labels, per_label)

@@ -1,30 +1,33 @@
 """`compare`: methods and the best sources side by side, measured out of sample."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import astuple, replace
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from spanvote.align.exclusion import find_excluded
+from spanvote.align.exclusion import find_among, identified
+from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Groups, Scopes
 from spanvote.corpus import Corpus, Document
 from spanvote.errors import InputError, UsageError
-from spanvote.evaluation import Counts, GoldScorer, Metric
+from spanvote.evaluation import Counts, GoldScorer
 from spanvote.evaluation.comparison import Comparison, Row
+from spanvote.evaluation.gold_scorer import ScoredFold
 from spanvote.evaluation.intervals import estimate
-from spanvote.io.gold import EmptyGold, load_gold
-from spanvote.io.sources import Input, Loader, Sources
-from spanvote.methods import Method, Oracle
-from spanvote.methods.registry import resolve_method, without_propagation
+from spanvote.io.gold import EmptyGold
+from spanvote.io.sources import Input, Reading, Sources, reiterable
+from spanvote.methods import Method
+from spanvote.methods.registry import resolve_method
 from spanvote.methods.search import Search
-from spanvote.methods.validation import FOLDS, ScoredFold, joined_outcomes, make_folds, score_fold
+from spanvote.methods.validation import FOLDS, joined_outcomes, make_folds, score_fold
 from spanvote.notices import Notices
-from spanvote.pipeline.inputs import LabelMap, load
-from spanvote.pipeline.job import Job, prepare
+from spanvote.pipeline.dataset import Batch, Dataset, open_dataset
+from spanvote.pipeline.options import Options
 from spanvote.progress import Progress, quiet
 from spanvote.report import report_comparison
+from spanvote.text.hashes import text_hashes
 
 METHODS = (
     "consensus",
@@ -42,7 +45,7 @@ BEST_SOURCES = 3
 
 def compare(
     sources: Sources,
-    gold: Input,
+    gold: Input | Sequence[Input],
     *,
     test: Input | None = None,
     methods: Mapping[str, str | Method] | Iterable[str | Method] = METHODS,
@@ -57,6 +60,7 @@ def compare(
     empty_gold: EmptyGold | None = None,
     report: bool = False,
     progress: Progress = quiet,
+    **reading: Unpack[Reading],
 ) -> Comparison:
     """Score methods and the best sources on documents that no method was fitted on.
 
@@ -67,26 +71,29 @@ def compare(
 
     See `merge` for the other options.
     """
-    measured, named = Metric(metric, macro, only), name_methods(methods)
+    named, options = (
+        name_methods(methods),
+        Options.of(
+            gold=gold,
+            metric=metric,
+            macro=macro,
+            only=only,
+            groups=groups,
+            scopes=scopes,
+            label_map=label_map,
+            empty_gold=empty_gold,
+            progress=progress,
+            **reading,
+        ),
+    )
     if not propagate:
-        named = {name: without_propagation(method) for name, method in named.items()}
+        named = {name: method.without_propagation() for name, method in named.items()}
     if folds != "loo" and not (isinstance(folds, int) and folds >= 2):
         raise UsageError(f"folds must be a whole number from 2 up, or loo; got {folds!r}")
-    loader = Loader(progress=progress)
-    golds = [load_gold(given) for given in (gold, test) if given is not None]
-    panel = loader.panel(sources)
-    jobs = [
-        prepare(
-            load(panel, corpus, label_map, empty_gold, progress, is_vote=True),
-            measured,
-            groups,
-            scopes,
-        )
-        for corpus in golds
-    ]
-    fitting, scored = jobs[0], jobs[-1]
+    datasets = _open(sources, [options] if test is None else [options, replace(options, gold=test)])
+    fitting, scored = datasets[0].sample, datasets[-1].sample
     training, scorer = _scorer(fitting), _scorer(scored)
-    notices = Notices(fitting.inputs.notices)
+    notices = Notices(datasets[0].notices)
     if test is None:
         parts = make_folds(scorer, len(scorer.documents) if folds == "loo" else folds)
         if len(parts) < 2:
@@ -95,28 +102,31 @@ def compare(
             )
         splits = [(training.on(~part), scorer.on(part)) for part in parts]
     else:
-        notices = Notices(
-            {n.kind: n for job in reversed(jobs) for n in job.inputs.notices}.values()
-        )
+        notices = Notices({n.kind: n for own in reversed(datasets) for n in own.notices}.values())
         training = _without_test(fitting, scored, notices)
         splits = [(training, scorer)]
 
     best = _best_sources(scorer)
     results = [scorer.source_counts(source) for source in best]
     scored_folds: dict[str, list[ScoredFold]] = {name: [] for name in named}
-    history: list[float] = []
+    history: Sequence[float] = []
     for done, (name, method) in enumerate(named.items()):
-        own = scored_folds[name]
-        for fit_on, score_on in splits if method.learns else [(training, scorer)]:
+        own, fitted = scored_folds[name], None
+        for fit_on, score_on in splits if method.learns_from_gold else [(training, scorer)]:
             progress("Comparing", done * len(splits) + len(own), len(named) * len(splits))
-            fitted = _fitted(method, fitting, fit_on)
-            history = fitted.history_ if isinstance(fitted, Search) else history
+            # After the first fold, a method may keep what gold had no part in.
+            fitted = (
+                fitted.refit(fitting.votes, fit_on)
+                if fitted
+                else deepcopy(method).fit(fitting.votes, gold=fit_on)
+            )
+            history = fitted.history_ or history
             own.append(score_fold(fitted, scored.votes, score_on))
         results.append(joined_outcomes(own))
     labels = [(scored.votes.sources[source], "source") for source in best]
-    labels += [(name, "bound" if isinstance(m, Oracle) else "method") for name, m in named.items()]
+    labels += [(name, "bound" if m.reads_answers else "method") for name, m in named.items()]
     comparison = Comparison(
-        str(measured),
+        str(options.scoring),
         int(scorer.documents.sum()),
         int(training.documents.sum()),
         len(splits) if test is None else 0,
@@ -126,8 +136,8 @@ def compare(
     )
     if not report:
         return comparison
-    files = fitting.inputs.files + scored.inputs.files
-    page = report_comparison(comparison, scored, scored_folds, history, files, progress)
+    files = datasets[0].origin.files + datasets[-1].origin.files
+    page = report_comparison(comparison, datasets[-1], scored_folds, history, files, progress)
     return replace(comparison, report=page)
 
 
@@ -147,17 +157,33 @@ def name_methods(
     return named
 
 
-def _scorer(job: Job) -> GoldScorer:
-    assert job.scorer is not None
-    return job.scorer
+def _open(sources: Sources, options: Sequence[Options]) -> list[Dataset]:
+    """The sources with each gold. Only the samples stay usable, and those hold all of it."""
+    sources, loader, datasets = reiterable(sources), options[0].loader, []
+    sources = sources if loader.is_large(sources) else loader.source_set(sources)
+    for own in options:
+        with open_dataset(sources, own, "compare") as dataset:
+            datasets.append(dataset)
+    return datasets
 
 
-def _without_test(fitting: Job, scored: Job, notices: Notices) -> GoldScorer:
-    """The judge of the gold that is not also in the test."""
-    alignment, training = fitting.inputs.alignment, _scorer(fitting)
-    tested = scored.inputs.alignment.documents.filter(_scorer(scored).documents)
+def _scorer(sample: Batch) -> GoldScorer:
+    if sample.scorer is None:
+        raise InputError(
+            "Only the author of the gold holds its documents, so nothing can be scored."
+        )
+    return sample.scorer
+
+
+def _without_test(fitting: Batch, scored: Batch, notices: Notices) -> GoldScorer:
+    """The scorer of the gold that is not also in the test."""
+    alignment, training = fitting.alignment, _scorer(fitting)
+    tested = scored.alignment.documents.filter(_scorer(scored).documents)
     test = Corpus(Document(text, id=name) for text, name in tested.select("text", "id").iter_rows())
-    leaking = training.documents & find_excluded(alignment, test, Notices())
+    copies = alignment.copies.select("doc", hash=text_hashes(alignment.copies["text"]))
+    leaking = training.documents & find_among(
+        identified(alignment.documents), copies, test, Notices()
+    )
     notices.count("gold-in-test", leaking, alignment.describe)
     if not (training.documents & ~leaking).any():
         raise InputError(
@@ -172,13 +198,6 @@ def _best_sources(scorer: GoldScorer) -> list[int]:
     for source in np.argsort(-scorer.source_f1(), kind="stable").tolist():
         distinct.setdefault(totals[source].tobytes(), source)
     return list(distinct.values())[:BEST_SOURCES]
-
-
-def _fitted(method: Method, job: Job, scorer: GoldScorer) -> Method:
-    fitted = deepcopy(method).fit(job.votes, scorer)
-    if isinstance(fitted, Search) and fitted.stopped_ == "interrupt":
-        raise KeyboardInterrupt  # half a search would make an unfair row
-    return fitted
 
 
 def _rows(

@@ -1,27 +1,23 @@
 """`merge`: many sources in, one corpus out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Unpack
 
-import numpy as np
-
+from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Groups, Scopes
-from spanvote.arrays import Ints
 from spanvote.corpus import Corpus
-from spanvote.errors import check_count
-from spanvote.evaluation import Metric
 from spanvote.io import StrPath
 from spanvote.io.gold import EmptyGold
 from spanvote.io.page import Report
-from spanvote.io.sources import Input, Sources
+from spanvote.io.sources import Input, Reading, Sources
 from spanvote.methods import Method
-from spanvote.methods.privacy import MIN_DOCUMENTS
-from spanvote.methods.validation import Cut
-from spanvote.pipeline.deciding import decide
-from spanvote.pipeline.fitting import Request
-from spanvote.pipeline.inputs import LabelMap
+from spanvote.pipeline.dataset import Dataset, open_dataset
+from spanvote.pipeline.fit import Fit, fit
 from spanvote.pipeline.model import Model
-from spanvote.pipeline.ranking import best_first
-from spanvote.pipeline.summary import Summary, count_input, count_output, summarise
+from spanvote.pipeline.options import MIN_DOCUMENTS, Options
+from spanvote.pipeline.predict import count_output, gather, merge_batches, rank_documents
+from spanvote.pipeline.summary import Summary, summarise
 from spanvote.progress import Progress, quiet
 from spanvote.report import report_merge
 
@@ -38,7 +34,7 @@ class Merged(Corpus):
 def merge(
     sources: Sources,
     *,
-    gold: Input | None = None,
+    gold: Input | Sequence[Input] | None = None,
     method: str | Method = "auto",
     model: Model | StrPath | None = None,
     metric: str = "strict",
@@ -56,11 +52,13 @@ def merge(
     min_documents: int = MIN_DOCUMENTS,
     report: bool = False,
     progress: Progress = quiet,
+    **reading: Unpack[Reading],
 ) -> Merged:
     """Merge several annotations of the same texts.
 
     sources: paths or corpora, as a list or by name.
-    gold: true annotations for some documents. They fit and measure the method, and are kept.
+    gold: true annotations for some documents, or a list of such inputs. They fit and measure the
+        method, and are kept.
     method: a name as for `--method`, or an object such as a `Consensus`, `Stack` or `Vote`.
     model: the `model` of an earlier result, or its file, in place of gold and a method.
     metric, macro, only: what is measured and what methods learn by; see `score`.
@@ -74,36 +72,47 @@ def merge(
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
     min_documents: the `model` holds only wording that occurs in this many documents.
     report: also make a `report`, a web page with `save(path)`.
+    reading: `without`, `source_format`, `lines`, `text`, `encoding` and `names`, for paths.
     """
-    check_count("top", top)
-    measured, cut = Metric(metric, macro, only), Cut(min_score, precision)
-    request = Request(
-        gold,
-        method,
-        model,
-        measured,
-        propagate,
-        cut,
-        exclude,
-        groups,
-        scopes,
-        label_map,
-        empty_gold,
-        min_documents,
+    options = Options.of(
+        gold=gold,
+        method=method,
+        model=model,
+        metric=metric,
+        macro=macro,
+        only=only,
+        propagate=propagate,
+        min_score=min_score,
+        precision=precision,
+        top=top,
+        exclude=exclude,
+        groups=groups,
+        scopes=scopes,
+        label_map=label_map,
+        empty_gold=empty_gold,
+        min_documents=min_documents,
+        progress=progress,
+        **reading,
     )
-    return merge_in_memory(sources, request, top, report, progress)
+    with open_dataset(sources, options) as dataset:
+        return merge_dataset(dataset, fit(dataset, options), options, report)
 
 
-def merge_in_memory(
-    sources: Sources, request: Request, top: int | None, report: bool, progress: Progress
-) -> Merged:
-    decision = decide(sources, request, progress)
-    rows: Ints = np.flatnonzero(decision.wanted)
-    if top is not None:
-        rows = rows[best_first(decision.ruling.whole.documents[rows].lazy(), top)]
-    merged = Merged.from_tables(*decision.output(rows))
-    merged.method, merged.model = decision.fit.method, decision.model
-    counts = count_input(decision.job, decision.wanted) + count_output(merged)
-    merged.summary = summarise(counts, decision, decision.job.inputs.panel.names)
-    merged.report = report_merge(decision, merged, merged.summary, progress) if report else None
+def merge_dataset(dataset: Dataset, fitted: Fit, options: Options, report: bool) -> Merged:
+    parts = merge_batches(dataset, fitted, options, ranks=options.top is not None)
+    rows = None
+    if options.top is not None:
+        ranked = rank_documents(parts).sort(
+            "agreement", descending=True, nulls_last=True, maintain_order=True
+        )
+        rows = ranked["row"].head(options.top).to_numpy()
+    whole = gather(dataset, parts, rows)
+    counts = sum((part.counts for part in parts), count_output(whole, dataset.notices))
+    origin = replace(whole.origin, notices=tuple(dataset.notices))
+    merged = Merged.from_tables(whole.documents, whole.entities, whole.relations, origin)
+    merged.method, merged.model = fitted.selection.method, fitted.model
+    merged.summary = summary = summarise(counts, dataset, fitted, options)
+    merged.report = (
+        report_merge(dataset, fitted, merged, summary, options.progress) if report else None
+    )
     return merged

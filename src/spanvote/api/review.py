@@ -1,25 +1,25 @@
 """`review`: the documents that a person should check first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
+import polars as pl
 
+from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Groups, Scopes
-from spanvote.arrays import Floats, Ints
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError, UsageError
-from spanvote.evaluation import Metric
 from spanvote.io import StrPath
 from spanvote.io.gold import EmptyGold
-from spanvote.io.sources import Input, Sources
-from spanvote.methods.validation import Cut
-from spanvote.pipeline.deciding import decide
-from spanvote.pipeline.fitting import Request
-from spanvote.pipeline.inputs import LabelMap
+from spanvote.io.sources import Input, Reading, Sources
+from spanvote.pipeline.dataset import open_dataset
+from spanvote.pipeline.fit import fit
 from spanvote.pipeline.model import Model
+from spanvote.pipeline.options import Options
+from spanvote.pipeline.predict import gather, merge_batches, rank_documents
 from spanvote.progress import Progress, quiet
-from spanvote.votes.decoding import expected_errors
 
 
 class Review(Corpus):
@@ -41,7 +41,7 @@ def review(
     *,
     random: bool = False,
     seed: int = 0,
-    gold: Input | None = None,
+    gold: Input | Sequence[Input] | None = None,
     model: Model | StrPath | None = None,
     exclude: Iterable[Input] = (),
     groups: Groups | None = None,
@@ -49,6 +49,7 @@ def review(
     label_map: LabelMap | None = None,
     empty_gold: EmptyGold | None = None,
     progress: Progress = quiet,
+    **reading: Unpack[Reading],
 ) -> Review:
     """Merge, and pick the `n` documents without gold that have the most expected errors.
 
@@ -58,33 +59,41 @@ def review(
     """
     if n < 1 or seed < 0:
         raise UsageError(f"n must be from 1 up, and the seed from 0 up; got {n!r} and {seed!r}")
-    request = Request(
-        gold, "auto", model, Metric(), True, Cut(), exclude, groups, scopes, label_map, empty_gold
+    options = Options.of(
+        gold=gold,
+        model=model,
+        exclude=exclude,
+        groups=groups,
+        scopes=scopes,
+        label_map=label_map,
+        empty_gold=empty_gold,
+        progress=progress,
+        **reading,
     )
-    decision = decide(sources, request, progress)
-    votes, alignment = decision.job.votes, decision.job.inputs.alignment
-    text = alignment.documents["key"].to_numpy()
-    is_open = decision.wanted & ~alignment.has_gold
-    if not is_open.any():
-        raise InputError("Every document has gold or is excluded, so there is nothing to review.")
-    errors = expected_errors(decision.ruling.verdict, decision.ruling.kept)
-    # In this order, the choice cannot depend on the order of the input.
-    rows: Ints = np.flatnonzero(is_open)[np.argsort(votes.rank[is_open])]
-    if random:
-        rows = np.random.default_rng(seed).permutation(rows)
-    else:
-        rows = _hardest_first(rows, errors, text, text[alignment.has_gold])
-    result = Review.from_tables(*decision.output(rows[:n]))
-    result.expected_errors, result.method = errors[rows[:n]].tolist(), decision.fit.name
-    result.origin = replace(result.origin, expected_errors=tuple(result.expected_errors))
-    result.all_expected_errors, result.candidates = float(errors[is_open].sum()), int(is_open.sum())
+    with open_dataset(sources, options) as dataset:
+        fitted = fit(dataset, options)
+        parts = merge_batches(dataset, fitted, options, ranks=True)
+        documents = rank_documents(parts)
+        if documents["gold"].all():
+            raise InputError(
+                "Every document has gold or is excluded, so there is nothing to review."
+            )
+        candidates = documents.filter(~pl.col("gold"))
+        if random:
+            chosen = candidates[np.random.default_rng(seed).permutation(len(candidates))[:n]]
+        else:
+            chosen = _hardest_first(candidates, documents.filter("gold")["hash"]).head(n)
+        whole, errors = gather(dataset, parts, chosen["row"].to_numpy()), chosen["errors"].to_list()
+    origin = replace(whole.origin, notices=tuple(dataset.notices), expected_errors=tuple(errors))
+    result = Review.from_tables(whole.documents, whole.entities, whole.relations, origin)
+    result.expected_errors, result.method = errors, fitted.selection.name
+    result.all_expected_errors = float(candidates.sort("row")["errors"].to_numpy().sum())
+    result.candidates = len(candidates)
     return result
 
 
-def _hardest_first(rows: Ints, errors: Floats, text: Ints, known: Ints) -> Ints:
+def _hardest_first(candidates: pl.DataFrame, known: pl.Series) -> pl.DataFrame:
     """Repeats of a text come last, since nobody should have to correct it twice."""
-    rows = rows[np.argsort(-errors[rows], kind="stable")]
-    is_new = np.zeros(len(rows), bool)
-    is_new[np.unique(text[rows], return_index=True)[1]] = True
-    is_new &= ~np.isin(text[rows], known)
-    return np.concatenate([rows[is_new], rows[~is_new]])
+    is_new = pl.col("hash").is_first_distinct() & ~pl.col("hash").is_in(known.implode())
+    ordered = candidates.sort("errors", descending=True, maintain_order=True)
+    return ordered.sort(~is_new, maintain_order=True)

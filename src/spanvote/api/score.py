@@ -1,19 +1,25 @@
 """`score`: each source against gold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
+from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Scopes
-from spanvote.evaluation import Metric
+from spanvote.arrays import Ints
+from spanvote.evaluation import GoldScorer, Metric
 from spanvote.evaluation.attributes import attribute_outcomes, with_wrong_attributes
 from spanvote.evaluation.metric import Outcome
 from spanvote.evaluation.scores import Result, Score
 from spanvote.io.gold import EmptyGold
-from spanvote.io.sources import Input, Sources
+from spanvote.io.sources import Input, Reading, Sources
 from spanvote.notices import Notice
-from spanvote.pipeline.inputs import LabelMap, load, make_scorer, scoped
+from spanvote.pipeline.dataset import Batch, open_dataset, remark_on_copied_gold
+from spanvote.pipeline.options import Options
 from spanvote.progress import Progress, quiet
 
 
@@ -53,7 +59,7 @@ class Scores(list[SourceScore]):
 
 def score(
     sources: Sources,
-    gold: Input,
+    gold: Input | Sequence[Input],
     *,
     metric: str = "strict",
     macro: bool = False,
@@ -64,6 +70,7 @@ def score(
     label_map: LabelMap | None = None,
     empty_gold: EmptyGold | None = None,
     progress: Progress = quiet,
+    **reading: Unpack[Reading],
 ) -> Scores:
     """Score each source against gold.
 
@@ -76,23 +83,33 @@ def score(
 
     See `merge` for the other options.
     """
-    measured = Metric(metric, macro, only)
-    inputs, in_scope = scoped(load(sources, gold, label_map, empty_gold, progress), scopes)
-    alignment = inputs.alignment
-    inputs.notices.count("empty-source", alignment.empty, alignment.sources.__getitem__)
-    scorer = make_scorer(inputs, measured, alignment.has_gold)
-    totals = scorer.source_totals(seen_only)
-    if seen_only:
-        totals *= in_scope[..., None]
-    outcomes = attribute_outcomes(scorer)
-    if attributes:
-        totals = with_wrong_attributes(totals, outcomes)
-    by_attribute = _by_attribute(outcomes)
-    seen = scorer.documents.astype(np.int64) @ alignment.seen
-    number = {name: place for place, name in enumerate(alignment.sources)}
+    options = Options.of(
+        gold=gold,
+        metric=metric,
+        macro=macro,
+        only=only,
+        scopes=scopes,
+        label_map=label_map,
+        empty_gold=empty_gold,
+        progress=progress,
+        **reading,
+    )
+    measured = options.scoring
+    with open_dataset(sources, options, "score") as dataset:
+        schema, scorer = (
+            dataset.schema,
+            GoldScorer(dataset.sample.alignment, measured, dataset.sample.tested),
+        )
+        dataset.notices.count("empty-source", schema.empty, schema.sources.__getitem__)
+        *counts, outcomes = zip(
+            *dataset.map("Scoring", partial(_count, measured, seen_only, attributes)), strict=True
+        )
+    totals, seen, gold_documents = (np.sum(own, axis=0) for own in counts)
+    by_attribute = _by_attribute(pl.concat(outcomes))
+    number = {name: place for place, name in enumerate(schema.sources)}
     scores = Scores()
-    scores.notices, scores.gold_documents = tuple(inputs.notices), int(scorer.documents.sum())
-    for name in inputs.panel.names:
+    scores.notices, scores.gold_documents = tuple(dataset.notices), int(gold_documents)
+    for name in dataset.names:
         result, documents = Result(totals[number[name]], scorer), int(seen[number[name]])
         is_scored = documents > 0 or not seen_only
         figures = result.precision, result.recall, result.f1, result.micro_f1, result.macro_f1
@@ -117,10 +134,27 @@ def score(
     return scores
 
 
+def _count(
+    metric: Metric, seen_only: bool, attributes: bool, batch: Batch
+) -> tuple[Ints, Ints, int, pl.DataFrame]:
+    """Each source's outcomes and gold documents, all gold documents, and attributes' outcomes."""
+    alignment = batch.alignment
+    scorer = GoldScorer(alignment, metric, alignment.has_gold)
+    remark_on_copied_gold(scorer, batch.notices)
+    totals, outcomes = scorer.source_totals(seen_only), attribute_outcomes(scorer)
+    if seen_only:
+        totals *= alignment.schema.in_scope[..., None]
+    if attributes:
+        totals = with_wrong_attributes(totals, outcomes)
+    seen = scorer.documents.astype(np.int64) @ alignment.seen
+    by_attribute = outcomes.group_by("source", "kind", "name", "outcome").len()
+    return totals, seen, int(scorer.documents.sum()), by_attribute
+
+
 def _by_attribute(outcomes: pl.DataFrame) -> dict[int, dict[str, dict[str, Score]]]:
     result: dict[int, dict[str, dict[str, Score]]] = {}
-    groups = outcomes.group_by("source", "kind", "name").agg("outcome").sort("kind", "name")
-    for source, kind, name, own in groups.iter_rows():
-        counts = np.bincount(own, minlength=len(Outcome))[None]
+    groups = outcomes.group_by("source", "kind", "name").agg("outcome", "len").sort("kind", "name")
+    for source, kind, name, own, uses in groups.iter_rows():
+        counts = np.bincount(own, uses, len(Outcome)).astype(np.int64)[None]
         result.setdefault(source, {}).setdefault(kind, {})[name] = Score.of(counts, Metric())
     return result

@@ -1,10 +1,15 @@
 """`stats`: what a corpus holds."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
-from spanvote.io.sources import Input, Loader
+from spanvote.corpus import Corpus
+from spanvote.io.sources import Input, Loader, Reading
 from spanvote.text.fragments import Fragments
 
 
@@ -28,30 +33,36 @@ class Stats:
     sources: dict[str, int]
 
 
-def stats(source: Input) -> Stats:
-    """Count the documents, annotations and labels of a corpus."""
-    corpus = Loader().corpus(source)
-    documents = corpus.documents
+def stats(source: Input, **reading: Unpack[Reading]) -> Stats:
+    """Count the documents, annotations and labels of a corpus. See `merge` for `reading`."""
+    return count_batches(Loader.of(**reading).batches(source))
+
+
+def count_batches(batches: Iterable[Corpus]) -> Stats:
+    sizes, format, agreement = Counter[str](), None, []
+    names = {key: Counter[str]() for key in ("entity_labels", "relation_labels", "sources")}
+    for corpus in batches:
+        documents, entities, format = corpus.documents, corpus.entities, corpus.origin.format
+        sizes.update(
+            documents=len(corpus),
+            annotated_documents=int(corpus.annotated.sum()),
+            abstained_documents=int((~documents["answered"]).sum()),
+            gold_documents=int(documents["gold"].sum()),
+            characters=int(documents["text"].str.len_chars().cast(pl.Int64).sum()),
+            entities=len(entities),
+            discontinuous_entities=entities["fragments"].count(),
+            overlapping_entities=int(Fragments.apart(entities).overlapping(len(entities)).sum()),
+            relations=len(corpus.relations),
+        )
+        columns = entities["label"], corpus.relations["label"], documents["source"]
+        for counts, column in zip(names.values(), columns, strict=True):
+            counts.update(dict(column.drop_nulls().value_counts().iter_rows()))
+        agreement.append(documents["agreement"].drop_nulls().to_numpy())
+    known = np.concatenate(agreement)
+    fields: dict[str, Any] = {
+        key: dict(sorted(own.items(), key=lambda item: (-item[1], item[0])))
+        for key, own in names.items()
+    }
     return Stats(
-        format=corpus.origin.format,
-        documents=len(corpus),
-        annotated_documents=int(corpus.annotated.sum()),
-        abstained_documents=int((~documents["answered"]).sum()),
-        gold_documents=int(documents["gold"].sum()),
-        characters=int(documents["text"].str.len_chars().cast(pl.Int64).sum()),
-        entities=len(corpus.entities),
-        discontinuous_entities=corpus.entities["fragments"].count(),
-        overlapping_entities=int(
-            Fragments.apart(corpus.entities).overlapping(len(corpus.entities)).sum()
-        ),
-        relations=len(corpus.relations),
-        mean_agreement=corpus.mean_agreement,
-        entity_labels=_frequencies(corpus.entities["label"]),
-        relation_labels=_frequencies(corpus.relations["label"]),
-        sources=_frequencies(documents["source"]),
+        format, mean_agreement=float(known.mean()) if len(known) else None, **{**fields, **sizes}
     )
-
-
-def _frequencies(column: pl.Series) -> dict[str, int]:
-    counts = column.drop_nulls().cast(pl.String).alias("name").value_counts()
-    return dict(counts.sort("count", "name", descending=[True, False]).iter_rows())

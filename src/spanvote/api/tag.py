@@ -1,12 +1,13 @@
 """`tag`: a tagger and text in, a corpus out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike, fspath
 
 import numpy as np
 import polars as pl
 
 from spanvote.corpus import Corpus, Document, Origin
+from spanvote.corpus.joining import join_batches
 from spanvote.corpus.schema import DOCUMENTS, conform
 from spanvote.errors import InputError, UsageError, some_of
 from spanvote.io import StrPath
@@ -36,27 +37,37 @@ def tag(
     spacy: the folder of the spaCy pipeline that the tagger was trained with, if not installed.
     """
     tagger = tagger if isinstance(tagger, Tagger) else load_tagger(tagger)
-    if keep_entities and tagger.learned.relations is None:
-        raise UsageError("--keep-entities adds only relations, and this tagger has learned none")
     if not isinstance(text, Corpus | str | PathLike):
         text = [Document(item, None) if isinstance(item, str) else item for item in text]
-    corpus = Loader().corpus(text)
-    corpus.check_lengths()
-    notices = Notices(corpus.notices)
-    pipeline = _pipeline(tagger, spacy, notices)
-    if keep_entities:
-        _check_entities(corpus, tagger.learned, notices)
-    else:
-        corpus = _each_document_once(corpus)
-    replaced = [corpus.relations] if keep_entities else [corpus.entities, corpus.relations]
-    docs = pl.concat(table["doc"] for table in replaced)
-    notices.count("annotation-replaced", np.ones(len(docs)), lambda row: corpus.describe(docs[row]))
+    return join_batches(
+        [*tag_batches(tagger, Loader().batches(text), keep_entities, spacy, progress)]
+    )
 
-    tables = _annotate(tagger.learned, pipeline, corpus, keep_entities, progress)
-    kept = ["id", "id_is_number", "text", "metadata", *["answered"] * keep_entities]
-    files = (*corpus.origin.files, *tagger.files)
-    origin = Origin("the tagged corpus", files=files, notices=tuple(notices))
-    return Corpus.from_tables(conform(corpus.documents[kept], DOCUMENTS), *tables, origin)
+
+def tag_batches(
+    tagger: Tagger,
+    batches: Iterable[Corpus],
+    keep_entities: bool,
+    spacy: StrPath | None,
+    progress: Progress,
+) -> Iterator[Corpus]:
+    if keep_entities and tagger.learned.relations is None:
+        raise UsageError("--keep-entities adds only relations, and this tagger has learned none")
+    remarks = Notices()
+    pipeline = _pipeline(tagger, spacy, remarks)
+    for corpus in (
+        _with_entities(batches, tagger.learned) if keep_entities else _each_document_once(batches)
+    ):
+        corpus.check_lengths()
+        notices, remarks = Notices([*corpus.notices, *remarks]), Notices()
+        replaced = [corpus.relations] if keep_entities else [corpus.entities, corpus.relations]
+        if len(docs := pl.concat(table["doc"] for table in replaced)):
+            notices.add("annotation-replaced", corpus.describe(docs[0]), len(docs))
+        tables = _annotate(tagger.learned, pipeline, corpus, keep_entities, progress)
+        kept = ["id", "id_is_number", "text", "metadata", *["answered"] * keep_entities]
+        files = (*corpus.origin.files, *tagger.files)
+        origin = Origin("the tagged corpus", files=files, notices=tuple(notices))
+        yield Corpus.from_tables(conform(corpus.documents[kept], DOCUMENTS), *tables, origin)
 
 
 def _annotate(
@@ -102,25 +113,36 @@ def _pipeline(tagger: Tagger, given: StrPath | None, notices: Notices) -> Pipeli
     return pipeline
 
 
-def _check_entities(corpus: Corpus, learned: TaggerParameters, notices: Notices) -> None:
-    name = corpus.origin.name
-    if len(corpus.sources) > 1:
-        raise InputError(
-            f"{name} holds several annotators: {some_of(corpus.sources)}. Pick the one whose "
-            f"entities to keep, as in {name}#{corpus.sources[0]}."
-        )
-    if not len(corpus.entities):
-        raise InputError(f"{name} has no entities to keep.")
-    labels = corpus.entities["label"].cast(pl.String)
+def _with_entities(batches: Iterable[Corpus], learned: TaggerParameters) -> Iterator[Corpus]:
+    """Checks that they are one annotator's."""
     known = [label.lower() for label in learned.entities.labels]
-    unknown = ~labels.str.to_lowercase().is_in(known)
-    notices.count("label-not-in-training", unknown, labels.__getitem__)
+    sources, name, count = dict[str, None](), "", 0
+    for corpus in batches:
+        sources |= dict.fromkeys(corpus.sources)
+        name, count = corpus.origin.name, count + len(corpus.entities)
+        if len(sources) > 1:
+            raise InputError(
+                f"{name} holds several annotators: {some_of(sources)}. Pick the one whose "
+                f"entities to keep, as in {name}#{next(iter(sources))}."
+            )
+        labels, notices = corpus.entities["label"].cast(pl.String), Notices(corpus.notices)
+        notices.count(
+            "label-not-in-training", ~labels.str.to_lowercase().is_in(known), labels.__getitem__
+        )
+        yield corpus.with_origin(notices=tuple(notices))
+    if not count:
+        raise InputError(f"{name} has no entities to keep.")
 
 
-def _each_document_once(corpus: Corpus) -> Corpus:
+def _each_document_once(batches: Iterable[Corpus]) -> Iterator[Corpus]:
     """A file of several annotators repeats each document."""
-    if len(corpus.sources) < 2:
-        return corpus
-    turn = pl.int_range(pl.len()).over("source", "id", "text")
-    first = corpus.documents.select(pl.struct("id", "text", turn=turn).is_first_distinct())
-    return corpus.take(np.flatnonzero(first.to_series()))
+    seen, turn = list[pl.DataFrame](), pl.int_range(pl.len()).over("source", "key")
+    for corpus in batches:
+        seen.append(
+            corpus.documents.select(pl.col("source").hash(), key=pl.struct("id", "text").hash())
+        )
+        if (table := pl.concat(seen))["source"].n_unique() > 1:
+            table = table.filter(pl.col("key").is_in(seen[-1]["key"].implode()))
+            first = table.select(pl.struct("key", turn=turn).is_first_distinct()).to_series()
+            corpus = corpus.take(np.flatnonzero(first.tail(len(corpus))))
+        yield corpus

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from os import fspath
 from typing import get_args
 
 import numpy as np
 
+from spanvote.align.labels import LabelMap, rename_labels
+from spanvote.api.score import score
 from spanvote.api.tag import tag
 from spanvote.corpus import Corpus
 from spanvote.errors import UsageError, check_choice, check_count
@@ -18,7 +21,8 @@ from spanvote.io.sources import Input, Loader, listed
 from spanvote.learn.crf import learn
 from spanvote.models.tagger import Tagger, TaggerParameters
 from spanvote.notices import Notices
-from spanvote.pipeline.inputs import LabelMap, load, make_scorer, rename_labels
+from spanvote.pipeline.dataset import open_dataset
+from spanvote.pipeline.options import Options
 from spanvote.progress import Progress, quiet
 from spanvote.tagger.blending import SPREADS, check_o_weight
 from spanvote.tagger.leakage import unseen_part
@@ -70,7 +74,7 @@ def train(
     read = [Loader().corpus(given) for given in inputs]
     is_test = [False] * (len(read) - 1) + [test is not None]
     read = list(map(checked_part, read, is_test))
-    read = rename_labels(read, label_map, notices)
+    read = list(rename_labels(read, label_map, notices))
     for corpus in read:
         notices.extend(corpus.notices)
     training = [annotated_part(corpus, empty_gold, notices) for corpus in read]
@@ -90,7 +94,7 @@ def train(
     chosen, linking, held_out = whole.entities, whole.relations, 0
     if folds:
         progress("Tuning", 0, 1)
-        tuner = Tuner(examples, tokens, folds, measured)
+        tuner = Tuner(examples, tokens, folds, partial(_f1, measured))
         chosen, held_out = tuner.entities(chosen, spread, o_weight), tuner.held_out_entities
         linking = linking and tuner.relations(linking)
         progress("Tuning", 1, 1)
@@ -201,5 +205,14 @@ def run_test(
 
 
 def _scorer(tagged: Corpus, test: Corpus, metric: Metric) -> GoldScorer:
-    inputs = load([tagged], test, None, "keep", quiet)
-    return make_scorer(inputs, metric, inputs.alignment.has_gold)
+    with open_dataset([tagged], Options(gold=test, empty_gold="keep"), "test") as dataset:
+        return GoldScorer(dataset.sample.alignment, metric, dataset.sample.alignment.has_gold)
+
+
+def _f1(
+    metric: Metric, corpora: list[Corpus], gold: Corpus, only: str | None
+) -> list[float | None]:
+    scores = score(
+        corpora, gold, metric=metric.name, macro=metric.macro, only=only, empty_gold="keep"
+    )
+    return [own.f1 for own in scores]

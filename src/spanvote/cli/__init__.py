@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from spanvote.cli import agree, compare, convert, merge, review, score, stats, tag, train
+from spanvote.cli.shared import flattened
 from spanvote.cli.signals import ending_on_signals
 from spanvote.cli.terminal import printable
 from spanvote.errors import SpanvoteError, UsageError
@@ -32,7 +33,7 @@ for command in (
     train.train,
     tag.tag,
 ):
-    app.command()(command)
+    app.command()(flattened(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -66,9 +67,7 @@ def main(arguments: list[str] | None = None) -> None:
     except SpanvoteError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except MemoryError:
-        _fail(
-            "out of memory. Only merge works on more than fits, and only on JSON Lines or Parquet."
-        )
+        _fail("out of memory. Only JSON Lines and Parquet are read and written in parts.")
     except OSError as error:
         # Python would try the rest of the output again at exit, and print a second error.
         sys.stdout = io.StringIO()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import flag
+from spanvote.cli.shared import ReadingOptions, VoterOptions
 from spanvote.errors import some_of
 from spanvote.wording import counted
 
@@ -18,22 +19,15 @@ _ALL_PAIRS_UP_TO, _ALL_SOURCES_UP_TO, _MOST_LINES = 15, 60, 30
 
 
 def agree(
+    *,
     sources: opt.Sources,
     pairs: Annotated[bool, flag("--pairs", "Print every pair and source, however many.")] = False,
     per_label: Annotated[
         bool, flag("--per-label", "Print every pair's F1 for each label.")
     ] = False,
     report: opt.Report = None,
-    group: opt.Group = None,
-    group_by_folder: opt.GroupByFolder = False,
-    scope: opt.Scope = None,
-    without: opt.Without = None,
-    rename: opt.Map = None,
-    source_format: opt.From = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    voters: VoterOptions,
+    reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
@@ -43,15 +37,12 @@ def agree(
     values.check_report(report, force)
     with terminal.progress_bars() as progress:
         result = spanvote.agree(
-            groups=values.groups(group, group_by_folder),
-            scopes=values.scopes(scope),
-            label_map=values.label_map(rename),
-            sources=values.loader(source_format, lines, text, encoding, names, progress).panel(
-                sources, without or ()
-            ),
+            sources,
             per_label=per_label,
             report=report is not None,
             progress=progress,
+            **voters.keywords(),
+            **reading.keywords(),
         )
         if report and result.report:
             result.report.save(report, force=force)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
+from spanvote.cli.shared import ReadingOptions, VoterOptions
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def compare(
+    *,
     sources: opt.Sources,
     gold: opt.Gold,
     test: Annotated[
@@ -33,21 +35,13 @@ def compare(
     generations: opt.Generations = None,
     seconds: opt.Seconds = None,
     seed: opt.Seed = None,
-    group: opt.Group = None,
-    group_by_folder: opt.GroupByFolder = False,
-    scope: opt.Scope = None,
-    without: opt.Without = None,
-    rename: opt.Map = None,
+    voters: VoterOptions,
     metric: opt.Metric = "strict",
     macro: opt.Macro = False,
     only: opt.Only = None,
     no_propagate: opt.NoPropagate = False,
     empty_gold: opt.EmptyGold = None,
-    source_format: opt.From = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
     markdown: Annotated[bool, flag("--markdown", "Print the table as Markdown.")] = False,
@@ -66,15 +60,10 @@ def compare(
         methods["search"] = search
     methods |= {str(path): spanvote.read_config(path) for path in config or ()}
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
-        any_format = loader.any_format()
         comparison = spanvote.compare(
-            gold=values.gold(loader, gold, empty_gold),
-            test=None if test is None else any_format.corpus(test),
-            groups=values.groups(group, group_by_folder),
-            scopes=values.scopes(scope),
-            label_map=values.label_map(rename),
-            sources=loader.panel(sources, without or ()),
+            sources,
+            gold,
+            test=test,
             methods=methods,
             folds=FOLDS
             if folds is None
@@ -86,6 +75,8 @@ def compare(
             empty_gold=cast(Any, empty_gold),
             report=report is not None,
             progress=progress,
+            **voters.keywords(),
+            **reading.keywords(),
         )
         if report and comparison.report:
             comparison.report.save(report, force=force)

@@ -2,46 +2,41 @@
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
+from spanvote.cli.shared import ReadingOptions
 
 
 def convert(
+    *,
     source: opt.Source,
     output: opt.Output,
     rename: opt.Map = None,
-    source_format: opt.From = None,
     output_format: opt.To = None,
     scheme: opt.Scheme = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Write a corpus in another format."""
-    import spanvote
-    from spanvote.io import check_output
+    from spanvote.cli.batches import read_one
+    from spanvote.io import check_output, write_batches
+    from spanvote.io.base import Target
 
-    format = check_output(output, output_format, scheme, values.paths(source, text), force)
+    format = check_output(output, output_format, scheme, values.paths(source, reading.text), force)
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
-        corpus = values.read_one(source, loader, rename)
-        progress("Writing", 0, 1)
-        losses = spanvote.write(
-            corpus, output, format=format, lines=lines, scheme=scheme, force=force
-        )
-    terminal.print_read_notices(corpus.notices)
+        read = read_one(source, reading.loader(progress), rename)
+        losses = write_batches(read, Target(output, reading.lines, scheme, force), format)
+    origin, sizes = read.origin, read.sizes
+    terminal.print_read_notices(origin.notices)
     terminal.print_losses(losses)
-    sizes = terminal.sizes(corpus)
     if as_json:
         written = {"output": str(output), "format": format}
-        terminal.print_json({**sizes, **written, "notices": corpus.notices, "losses": losses})
+        terminal.print_json({**sizes, **written, "notices": origin.notices, "losses": losses})
         return
     terminal.print_fields(
         [
-            ("Read", f"{source} ({corpus.origin.format}): {terminal.contents(**sizes)}"),
-            ("Repaired", terminal.flaw_total(corpus.notices)),
+            ("Read", f"{source} ({origin.format}): {terminal.contents(**sizes)}"),
+            ("Repaired", terminal.flaw_total(origin.notices)),
             *terminal.written(output, format),
-            ("Lost", terminal.loss_total(corpus.notices, losses)),
+            ("Lost", terminal.loss_total(origin.notices, losses)),
         ]
     )

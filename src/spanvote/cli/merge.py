@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import option
+from spanvote.cli.shared import ReadingOptions, VoterOptions
 from spanvote.cli.summary import describe, print_winner
 from spanvote.errors import UsageError
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def merge(
+    *,
     sources: opt.Sources,
     output: opt.Output,
     gold: opt.OptionalGold = None,
@@ -64,23 +66,15 @@ def merge(
         str | None,
         option("--cluster", "ADDRESS", "Merge on this Dask scheduler, which shares your files."),
     ] = None,
-    group: opt.Group = None,
-    group_by_folder: opt.GroupByFolder = False,
-    scope: opt.Scope = None,
-    without: opt.Without = None,
-    rename: opt.Map = None,
+    voters: VoterOptions,
     metric: opt.Metric = "strict",
     macro: opt.Macro = False,
     only: opt.Only = None,
     no_propagate: opt.NoPropagate = False,
     empty_gold: opt.EmptyGold = None,
-    source_format: opt.From = None,
     output_format: opt.To = None,
     scheme: opt.Scheme = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
@@ -101,24 +95,12 @@ def merge(
     values.check_report(report, force)
     if report and save_model and report.resolve() == save_model.resolve():
         raise UsageError("--report and --save-model must be different files")
-    fitted = spanvote.load_model(model) if model else None
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
-        any_format = loader.any_format()
         merged = spanvote.merge_files(
             sources,
             output,
-            gold=values.gold(loader, gold, empty_gold) if gold else None,
-            exclude=[any_format.corpus(corpus) for corpus in exclude or ()],
-            groups=values.groups(group, group_by_folder),
-            scopes=values.scopes(scope),
-            label_map=values.label_map(rename),
-            without=without or (),
-            source_format=source_format,
-            lines=lines,
-            text=loader.options.text,
-            encoding=encoding,
-            names=loader.options.names,
+            gold=gold or None,
+            exclude=exclude or (),
             force=force,
             min_documents=min_documents,
             format=format,
@@ -127,7 +109,7 @@ def merge(
             workers=workers,
             cluster=cluster,
             method=chosen,
-            model=fitted,
+            model=model,
             metric=metric,
             macro=macro,
             only=only,
@@ -138,6 +120,8 @@ def merge(
             report=report,
             empty_gold=cast(Any, empty_gold),
             progress=progress,
+            **voters.keywords(),
+            **reading.keywords(),
         )
 
     losses = merged.losses

@@ -5,6 +5,7 @@ from typing import Annotated, Any, cast
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
+from spanvote.cli.shared import ReadingOptions, VoterOptions
 from spanvote.errors import UsageError
 from spanvote.wording import counted
 
@@ -15,6 +16,7 @@ _ADVICE = {
 
 
 def review(
+    *,
     sources: opt.Sources,
     output: opt.Output,
     number: Annotated[int, option("--number", "N", "How many documents.", "-n")] = 50,
@@ -23,19 +25,11 @@ def review(
     gold: opt.OptionalGold = None,
     model: opt.Model = None,
     exclude: opt.Exclude = None,
-    group: opt.Group = None,
-    group_by_folder: opt.GroupByFolder = False,
-    scope: opt.Scope = None,
-    without: opt.Without = None,
-    rename: opt.Map = None,
+    voters: VoterOptions,
     empty_gold: opt.EmptyGold = None,
-    source_format: opt.From = None,
     output_format: opt.To = None,
     scheme: opt.Scheme = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
@@ -49,24 +43,22 @@ def review(
     inputs = values.paths(*sources, *gold or (), model)
     format = check_output(output, output_format, scheme, inputs, force, is_review=True)
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
         chosen = spanvote.review(
-            model=spanvote.load_model(model) if model else None,
-            gold=values.gold(loader, gold, empty_gold) if gold else None,
-            exclude=[loader.any_format().corpus(corpus) for corpus in exclude or ()],
-            groups=values.groups(group, group_by_folder),
-            scopes=values.scopes(scope),
-            label_map=values.label_map(rename),
-            sources=loader.panel(sources, without or ()),
+            sources,
+            model=model,
+            gold=gold or None,
+            exclude=exclude or (),
             n=number,
             random=random,
             seed=seed or 0,
             empty_gold=cast(Any, empty_gold),
             progress=progress,
+            **voters.keywords(),
+            **reading.keywords(),
         )
         progress("Writing", 0, 1)
         losses = spanvote.write(
-            chosen, output, format=format, lines=lines, scheme=scheme, force=force
+            chosen, output, format=format, lines=reading.lines, scheme=scheme, force=force
         )
     terminal.print_read_notices(chosen.notices)
     terminal.print_losses(losses)

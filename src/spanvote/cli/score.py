@@ -4,8 +4,9 @@ from dataclasses import astuple
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal, values
+from spanvote.cli import terminal
 from spanvote.cli.options import flag
+from spanvote.cli.shared import ReadingOptions, SourceOptions
 from spanvote.wording import counted
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ _SOURCES_BY_LABEL = 5
 
 
 def score(
+    *,
     sources: opt.Sources,
     gold: opt.Gold,
     metric: opt.Metric = "strict",
@@ -30,27 +32,18 @@ def score(
     per_label: Annotated[
         bool, flag("--per-label", "Print every source's counts for every label.")
     ] = False,
-    scope: opt.Scope = None,
-    without: opt.Without = None,
-    rename: opt.Map = None,
+    chosen: SourceOptions,
     empty_gold: opt.EmptyGold = None,
-    source_format: opt.From = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     as_json: opt.Json = False,
 ) -> None:
     """Score each source against gold, overall and per label."""
     import spanvote
 
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
         scores = spanvote.score(
-            gold=values.gold(loader, gold, empty_gold),
-            scopes=values.scopes(scope),
-            label_map=values.label_map(rename),
-            sources=loader.panel(sources, without or ()),
+            sources,
+            gold,
             metric=metric,
             macro=macro,
             only=only,
@@ -58,6 +51,8 @@ def score(
             attributes=attributes,
             empty_gold=cast(Any, empty_gold),
             progress=progress,
+            **chosen.keywords(),
+            **reading.keywords(),
         )
     terminal.print_read_notices(scores.notices)
     if as_json:

@@ -5,32 +5,29 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from spanvote.cli import options as opt
-from spanvote.cli import terminal, values
+from spanvote.cli import terminal
+from spanvote.cli.shared import ReadingOptions
 
 if TYPE_CHECKING:
     from spanvote.api.stats import Stats
 
 
 def stats(
+    *,
     source: opt.Source,
     rename: opt.Map = None,
-    source_format: opt.From = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     as_json: opt.Json = False,
 ) -> None:
     """Count a corpus's documents, annotations and labels."""
-    import spanvote
+    from spanvote.api.stats import count_batches
+    from spanvote.cli.batches import read_one
 
     with terminal.progress_bars() as progress:
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
-        corpus = values.read_one(source, loader, rename)
-        counts = spanvote.stats(corpus)
-    terminal.print_read_notices(corpus.notices)
+        counts = count_batches(read := read_one(source, reading.loader(progress), rename))
+    terminal.print_read_notices(read.origin.notices)
     if as_json:
-        terminal.print_json({**asdict(counts), "notices": corpus.notices})
+        terminal.print_json({**asdict(counts), "notices": read.origin.notices})
         return
     terminal.print_fields(_describe(counts))
     for header, frequencies in (

@@ -8,9 +8,11 @@ import typer
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
+from spanvote.cli.shared import ReadingOptions
 
 
 def tag(
+    *,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that train wrote.")],
     source: Annotated[
         str, typer.Argument(metavar="TEXT", help="Plain text, or a corpus in any format.")
@@ -24,43 +26,36 @@ def tag(
         option("--spacy", "FOLDER", "The spaCy pipeline of the training, if it is not installed."),
     ] = None,
     rename: opt.Map = None,
-    source_format: opt.From = None,
     output_format: opt.To = None,
     scheme: opt.Scheme = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Annotate text with a trained tagger."""
     import spanvote
-    from spanvote.io import check_output
+    from spanvote.api.tag import tag_batches
+    from spanvote.cli.batches import Counted, read_one
+    from spanvote.io import check_output, write_batches
+    from spanvote.io.base import Target
 
-    format = check_output(output, output_format, scheme, values.paths(model, source), force)
+    inputs = values.paths(model, source, reading.text)
+    format = check_output(output, output_format, scheme, inputs, force)
     with terminal.progress_bars() as progress:
         tagger = spanvote.load_tagger(model)
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
-        corpus = values.read_one(source, loader, rename)
-        check_output(output, output_format, scheme, corpus.origin.files, force=True)
-        tagged = spanvote.tag(
-            tagger, corpus, keep_entities=keep_entities, spacy=spacy, progress=progress
-        )
-        progress("Writing", 0, 1)
-        losses = spanvote.write(
-            tagged, output, format=format, lines=lines, scheme=scheme, force=force
-        )
-    terminal.print_read_notices(tagged.notices)
+        read = read_one(source, reading.loader(progress), rename)
+        tagged = Counted(tag_batches(tagger, read, keep_entities, spacy, progress), read.remarks)
+        losses = write_batches(tagged, Target(output, reading.lines, scheme, force), format)
+    notices, sizes = tagged.origin.notices, tagged.sizes
+    terminal.print_read_notices(notices)
     terminal.print_losses(losses)
-    sizes = terminal.sizes(tagged)
     if as_json:
         written = {"output": str(output), "format": format}
-        terminal.print_json({**sizes, **written, "notices": tagged.notices, "losses": losses})
+        terminal.print_json({**sizes, **written, "notices": notices, "losses": losses})
         return
     fields = [
-        ("Read", f"{source} ({corpus.origin.format})"),
-        ("Repaired", terminal.flaw_total(tagged.notices)),
+        ("Read", f"{source} ({read.origin.format})"),
+        ("Repaired", terminal.flaw_total(notices)),
         ("Tagged", terminal.contents(**sizes)),
         *terminal.written(output, format),
     ]

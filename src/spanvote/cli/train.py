@@ -10,6 +10,7 @@ import typer
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
+from spanvote.cli.shared import ReadingOptions
 from spanvote.cli.summary import with_interval
 from spanvote.wording import counted
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def train(
+    *,
     corpora: Annotated[
         list[str], typer.Argument(metavar="CORPUS...", help="Gold or merged corpora to learn from.")
     ],
@@ -49,11 +51,7 @@ def train(
     ] = None,
     rename: opt.Map = None,
     empty_gold: opt.EmptyGold = None,
-    source_format: opt.From = None,
-    lines: opt.Lines = False,
-    text: opt.Text = None,
-    encoding: opt.Encoding = None,
-    names: opt.Names = None,
+    reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
@@ -65,7 +63,7 @@ def train(
     check_place(output, values.paths(*corpora, test), force)
     with terminal.progress_bars() as progress:
         progress("Reading", 0, 1)
-        loader = values.loader(source_format, lines, text, encoding, names, progress)
+        loader = reading.loader(progress)
         read = [loader.corpus(split_name(corpus)[1]) for corpus in corpora]
         gold = [] if test is None else [loader.any_format().corpus(test)]
         progress("Reading", 1, 1)
@@ -80,7 +78,7 @@ def train(
             spacy=spacy,
             metric=metric,
             macro=macro,
-            label_map=values.label_map(rename),
+            label_map=values.renames("--map", rename),
             empty_gold=cast(Any, empty_gold),
             workers=workers,
             progress=progress,

@@ -3,15 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spanvote.errors import UsageError
-from spanvote.progress import Progress
-
-if TYPE_CHECKING:
-    from spanvote.align.scopes import Groups
-    from spanvote.corpus import Corpus
-    from spanvote.io.sources import Loader
 
 
 def pairs(name: str, form: str, given: Iterable[str] | None) -> dict[str, list[str]]:
@@ -31,11 +25,6 @@ def at_most_one(**given: object) -> None:
         raise UsageError(f"give {names[0]} or {names[1]}, not both")
 
 
-def groups(given: list[str] | None, by_folder: bool) -> "Groups":
-    at_most_one(group=given, group_by_folder=by_folder)
-    return "folder" if by_folder else pairs("--group", "NAME=GLOB", given)
-
-
 def with_search_options(method: Any, **settings: Any) -> Any:
     """The method with those of the search's settings that were given."""
     from spanvote.methods.search import Search
@@ -46,16 +35,12 @@ def with_search_options(method: Any, **settings: Any) -> Any:
     return replace(method, **given) if given else method
 
 
-def label_map(given: list[str] | None) -> dict[str, str]:
-    return _renames("--map", given)
-
-
-def _renames(name: str, given: list[str] | None) -> dict[str, str]:
-    renames = pairs(name, "OLD=NEW", given)
-    for old, new in renames.items():
+def renames(name: str, given: list[str] | None) -> dict[str, str]:
+    result = pairs(name, "OLD=NEW", given)
+    for old, new in result.items():
         if len(set(new)) > 1:
             raise UsageError(f"{name} gives {old} several new names: {', '.join(new)}")
-    return {old: new[0] for old, new in renames.items()}
+    return {old: new[0] for old, new in result.items()}
 
 
 def scopes(given: list[str] | None) -> dict[str, list[str]]:
@@ -67,34 +52,11 @@ def scopes(given: list[str] | None) -> dict[str, list[str]]:
     }
 
 
-def loader(
-    format: str | None,
-    lines: bool,
-    text: str | None,
-    encoding: str | None,
-    names: list[str] | None,
-    progress: Progress,
-) -> "Loader":
-    from spanvote.io.base import ReadOptions
-    from spanvote.io.sources import Loader
-
-    if "" in (renames := _renames("--name", names)).values():
-        raise UsageError("--name must look like OLD=NEW. To drop a source, give --without.")
-    supplied = None if text is None else Loader(ReadOptions(encoding=encoding)).corpus(text)
-    return Loader(ReadOptions(format, lines, supplied, encoding, renames), progress)
-
-
 def paths(*inputs: str | Path | None) -> list[Path]:
     """Where these inputs lie."""
     from spanvote.io.sources import split_name, split_pick
 
     return [Path(split_pick(split_name(str(own))[1])[0]) for own in inputs if own]
-
-
-def gold(loader: "Loader", paths: list[str], empty_gold: Any) -> "Corpus":
-    from spanvote.io.gold import join_gold
-
-    return join_gold([loader.any_format().corpus(path) for path in paths], empty_gold)
 
 
 def check_report(path: Path | None, force: bool) -> None:
@@ -105,18 +67,3 @@ def check_report(path: Path | None, force: bool) -> None:
         from spanvote.io.replacing import check_place
 
         check_place(path, (), force)
-
-
-def read_one(source: str, loader: "Loader", rename: list[str] | None) -> "Corpus":
-    from spanvote.io.sources import split_name
-    from spanvote.notices import Notices
-    from spanvote.pipeline.inputs import rename_labels
-
-    loader.progress("Reading", 0, 1)
-    renames = label_map(rename)
-    corpus = loader.corpus(split_name(source)[1])
-    unused = Notices()
-    (corpus,) = rename_labels([corpus], renames, unused)
-    corpus.origin = replace(corpus.origin, notices=(*corpus.notices, *unused))
-    loader.progress("Reading", 1, 1)
-    return corpus

@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, matches, new_positions
+from spanvote.arrays import Bools, Ints, find_sorted, new_positions
 from spanvote.corpus import bounds
 from spanvote.corpus.draft import Draft, Layout
 from spanvote.corpus.objects import Document
@@ -169,7 +169,8 @@ class Corpus:
         )
         uses = described.with_columns(self.documents["source"].gather(described["doc"]))
         name = pl.col("attributes").struct.field("name")
-        return uses.explode("attributes").select("source", "kind", name).unique()
+        is_given = pl.col("attributes").struct.field("value") != "null"
+        return uses.explode("attributes").filter(is_given).select("source", "kind", name).unique()
 
     def relations_by_document(self) -> pl.DataFrame:
         """The relations, with `head` and `tail` counted from their document's first entity."""
@@ -202,8 +203,8 @@ class Corpus:
 
     def take(self, rows: Ints) -> "Corpus":
         """The documents at these distinct places, in the order given."""
-        entity_doc, entities = matches(rows, self.entities["doc"].to_numpy())
-        relation_doc, relations = matches(rows, self.relations["doc"].to_numpy())
+        entity_doc, entities = find_sorted(rows, self.entities["doc"].to_numpy())
+        relation_doc, relations = find_sorted(rows, self.relations["doc"].to_numpy())
         new_row = pl.lit(pl.Series(new_positions(entities, len(self.entities))))
         return Corpus.from_tables(
             self.documents[rows],

@@ -9,6 +9,7 @@ import polars as pl
 from spanvote.arrays import offsets
 from spanvote.corpus.corpus import Corpus, Origin
 from spanvote.errors import some_of
+from spanvote.notices import Notices
 
 
 def joined_origin(origins: Sequence[Origin]) -> Origin:
@@ -38,3 +39,18 @@ def concatenate(corpora: Sequence[Corpus]) -> Corpus:
     )
     documents = pl.concat(corpus.documents for corpus in corpora)
     return Corpus.from_tables(documents, pl.concat(entities), pl.concat(relations), origin)
+
+
+def origin_of_batches(origins: Sequence[Origin]) -> Origin:
+    """That of the input which they are the parts of."""
+    whole = joined_origin(origins)
+    files, notices = tuple(dict.fromkeys(whole.files)), tuple(Notices(whole.notices))
+    return replace(origins[0], files=files, notices=notices)
+
+
+def join_batches(batches: Sequence[Corpus]) -> Corpus:
+    if len(batches) == 1:
+        return batches[0]
+    whole = concatenate(batches)
+    whole.origin = origin_of_batches([batch.origin for batch in batches])
+    return whole

@@ -1,23 +1,28 @@
 """How far the sources agree with each other, in all the ways that `agree` and the report show."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
+from spanvote.align import Alignment, DatasetSchema
 from spanvote.arrays import Bools, Floats, Ints, components, values_at
-from spanvote.evaluation.alpha import token_alpha
+from spanvote.evaluation.alpha import count_coincidences, token_alpha
 from spanvote.evaluation.attributes import (
     AttributeAgreement,
     attribute_agreement,
     attribute_signatures,
+    count_attribute_pairs,
 )
+from spanvote.evaluation.metric import KINDS
 from spanvote.evaluation.pairwise import VIEWS, Matches
 from spanvote.evaluation.scores import SourceEstimate
 from spanvote.io.page import Report
 from spanvote.notices import Notice
-from spanvote.pipeline.job import Job
+from spanvote.votes import Votes
 
 NEAR_COPY = 0.95
 _ENOUGH_TO_TELL = 50
@@ -85,78 +90,101 @@ class Agreement:
     report: Report | None = field(default=None, repr=False)
 
 
+def count_agreement(
+    alignment: Alignment,
+    votes: Votes,
+    by_document: Floats,
+    document_labels: frozenset[str],
+    per_label: bool = False,
+) -> dict[Any, Any]:
+    """Arrays and matrices that add up over batches, and tables that go end to end."""
+    matches, seen, split = Matches(votes), votes.seen.astype(np.int32), votes.entity_count
+    parts: dict[str | int, Ints] = dict(
+        zip(KINDS, np.split(np.arange(len(votes)), [split]), strict=True)
+    )
+    parts |= {own: np.flatnonzero(votes.label == own) for own in votes.used_labels if per_label}
+    counts: dict[Any, Any] = {
+        (key, "chances"): matches.chances(rows) for key, rows in parts.items()
+    }
+    for view, matched in matches.by_view():
+        counts[view] = np.array(matches.pooled(matched))
+        counts |= {(key, view): matches.hits(matched, rows) for key, rows in parts.items()}
+    documents = alignment.documents.select("id", "text").with_columns(
+        sources=np.diff(votes.seen.indptr), agreement=pl.Series(by_document).fill_nan(None)
+    )
+    given = votes.seen, votes.matrix[:split], votes.matrix[split:]
+    return counts | {
+        "shared": sparse.triu(seen.T @ seen, 1).tocsr(),
+        "given": np.array([table.sum(axis=0) for table in given]),
+        "marked": np.bincount(votes.label, np.diff(votes.matrix.indptr), len(votes.labels)),
+        "coincidences": count_coincidences(votes),
+        "signatures": attribute_signatures(alignment, document_labels),
+        "attributes": count_attribute_pairs(alignment),
+        "documents": documents.filter(alignment.documents["held"]),
+    }
+
+
 def measure_agreement(
-    job: Job, by_document: Floats, estimates: tuple[SourceEstimate, ...], per_label: bool = False
+    batches: Sequence[dict[Any, Any]],
+    schema: DatasetSchema,
+    document_labels: frozenset[str],
+    estimates: tuple[SourceEstimate, ...],
+    notices: Iterable[Notice],
 ) -> Agreement:
-    votes, matches = job.votes, Matches(job.votes)
-    seen = votes.seen.astype(np.int32)
-    shared = sparse.triu(seen.T @ seen, 1).tocsr().sorted_indices().tocoo()
-    first, second = shared.coords
-    names = pl.Series(votes.sources, dtype=pl.String)
+    """From what `count_agreement` gave for each batch."""
+    counts, labels = dict[Any, Any](), schema.labels
+    for key in {key for batch in batches for key in batch}:
+        own = [batch[key] for batch in batches if key in batch]
+        counts[key] = pl.concat(own) if isinstance(own[0], pl.DataFrame) else sum(own[1:], own[0])
+    shared = counts["shared"].sorted_indices().tocoo()
+    (first, second), names = shared.coords, pl.Series(schema.sources, dtype=pl.String)
     pairs = pl.DataFrame(
         {"first": names.gather(first), "second": names.gather(second), "documents": shared.data}
     )
-    kinds = dict(
-        zip(
-            ("entities", "relations"),
-            np.split(np.arange(len(votes)), [votes.entity_count]),
-            strict=True,
-        )
+
+    def total(view: str, *keys: str | int) -> Floats:
+        return np.sum([values_at(counts[key, view], first, second) for key in keys], axis=0)
+
+    def f1(view: str, *keys: str | int) -> pl.Series:
+        return _shares(total(view, *keys), total("chances", *keys))
+
+    def pooled(some: Ints, name: str | None) -> PooledF1:
+        totals = (counts[view][:, some].sum(axis=1).tolist() for view in VIEWS)
+        shares = (hits / chances if chances else None for hits, chances in totals)
+        return PooledF1(kind[some[0]], name, int(counts["marked"][some].sum()), *shares)
+
+    used, kind = (
+        np.flatnonzero(counts["marked"]),
+        [KINDS[own] for own in labels.is_relation.tolist()],
     )
-    labels = {own: np.flatnonzero(votes.label == own) for own in votes.used_labels if per_label}
-    parts: dict[str | int, Ints] = dict([*kinds.items(), *labels.items()])
-    chances = {key: values_at(matches.chances(rows), first, second) for key, rows in parts.items()}
-    hits, pooled = {}, {}
-    for view, matched in matches.by_view():
-        pooled[view] = matches.pooled(matched)
-        for key, rows in parts.items():
-            hits[key, view] = values_at(matches.hits(matched, rows), first, second)
-
-    def f1(key: str | int, view: str) -> pl.Series:
-        return _shares(hits[key, view], chances[key])
-
-    all_hits = hits["entities", "exact"] + hits["relations", "exact"]
-    all_chances = chances["entities"] + chances["relations"]
     by_label = [
         pairs.with_columns(
-            kind=pl.lit(_kind(job, own)),
-            label=pl.lit(votes.labels.names[own]),
-            **{view: f1(own, view) for view in VIEWS},
+            kind=pl.lit(kind[own]),
+            label=pl.lit(labels.names[own]),
+            **{view: f1(view, own) for view in VIEWS},
         ).drop_nulls("exact")
-        for own in labels
+        for own in used.tolist()
+        if (own, "chances") in counts
     ]
-    documents = job.inputs.alignment.documents.select("id", "text").with_columns(
-        sources=np.diff(votes.seen.indptr), agreement=pl.Series(by_document).fill_nan(None)
-    )
-    documents = documents.filter(job.inputs.alignment.documents["held"])
-    known = documents["agreement"].drop_nulls().to_numpy()
-    marked = np.bincount(votes.label, np.diff(votes.matrix.indptr)).astype(np.int64)
+    known = counts["documents"]["agreement"].drop_nulls().to_numpy()
+    hits, chances = total("exact", *KINDS), total("chances", *KINDS)
+    of_entities = total("exact", "entities"), total("chances", "entities")
+    by_kind = np.split(used, [used.searchsorted(len(labels.entities))])
     return Agreement(
-        alpha=token_alpha(votes),
+        alpha=token_alpha(counts["coincidences"]),
         mean_agreement=float(known.mean()) if len(known) else None,
-        overall=tuple(
-            _pooled(job, marked, pooled, np.unique(votes.label[rows]), None)
-            for rows in kinds.values()
-            if len(rows)
-        ),
-        labels=tuple(
-            _pooled(job, marked, pooled, np.array([own]), votes.labels.names[own])
-            for own in votes.used_labels
-        ),
-        attributes=tuple(
-            attribute_agreement(job.inputs.alignment, job.inputs.origin.document_labels)
-        ),
-        sources=_sources(job, first, second, all_hits, all_chances, estimates),
-        copies=_copies(
-            job, shared, (hits["entities", "exact"], chances["entities"]), all_hits == all_chances
-        ),
+        overall=tuple(pooled(some, None) for some in by_kind if len(some)),
+        labels=tuple(pooled(np.array([own]), labels.names[own]) for own in used),
+        attributes=tuple(attribute_agreement(counts["attributes"], document_labels)),
+        sources=_sources(schema, counts["given"], first, second, hits, chances, estimates),
+        copies=_copies(schema.sources, counts, shared, of_entities, hits == chances),
         pairs=pairs.with_columns(
-            f1=_shares(all_hits, all_chances),
-            **{f"{kind}_{view}": f1(kind, view) for kind in kinds for view in VIEWS},
+            f1=f1("exact", *KINDS),
+            **{f"{own}_{view}": f1(view, own) for own in KINDS for view in VIEWS},
         ),
         label_pairs=pl.concat(by_label) if by_label else None,
-        documents=documents,
-        notices=tuple(job.inputs.notices),
+        documents=counts["documents"],
+        notices=tuple(notices),
     )
 
 
@@ -164,28 +192,17 @@ def _shares(hits: Floats, chances: Floats) -> pl.Series:
     return (pl.Series(hits, dtype=pl.Float64) / pl.Series(chances, dtype=pl.Float64)).fill_nan(None)
 
 
-def _kind(job: Job, label: int) -> str:
-    return "relations" if job.votes.labels.is_relation[label] else "entities"
-
-
-def _pooled(
-    job: Job, marked: Ints, pooled: dict[str, tuple[Floats, Floats]], labels: Ints, name: str | None
-) -> PooledF1:
-    """`marked` and `pooled` have their counts by label."""
-    totals = ([float(part[labels].sum()) for part in pooled[view]] for view in VIEWS)
-    shares = (hits / chances if chances else None for hits, chances in totals)
-    return PooledF1(_kind(job, labels[0]), name, int(marked[labels].sum()), *shares)
-
-
 def _sources(
-    job: Job,
+    schema: DatasetSchema,
+    given: Ints,
     first: Ints,
     second: Ints,
     hits: Floats,
     chances: Floats,
     estimates: tuple[SourceEstimate, ...],
 ) -> tuple[SourceAgreement, ...]:
-    votes, size = job.votes, len(job.votes.sources)
+    """`given` has the documents, the entities and the relations of each source."""
+    size = len(schema.sources)
     own, other = np.append(first, second), np.append(second, first)
     hits, chances = np.tile(hits, 2), np.tile(chances, 2)
     overall = _shares(*(np.bincount(own, part, size).astype(float) for part in (hits, chances)))
@@ -194,13 +211,11 @@ def _sources(
     table = table.with_columns(enough=chances >= _ENOUGH_TO_TELL).drop_nulls()
     table = table.sort("enough", "f1", "other", descending=[True, True, False])
     best = table.unique("own", keep="first").select("own", "other", "f1").iter_rows()
-    closest = {place: (votes.sources[partner], f1) for place, partner, f1 in best}
+    closest = {place: (schema.sources[partner], f1) for place, partner, f1 in best}
     estimate = {each.source: each for each in estimates}
-    columns = votes.seen, votes.matrix[: votes.entity_count], votes.matrix[votes.entity_count :]
-    counts = np.array([column.sum(axis=0) for column in columns]).T.tolist()
     rows = []
-    for place in np.flatnonzero(votes.active).tolist():
-        name, (documents, entities, relations) = votes.sources[place], counts[place]
+    for place in np.flatnonzero(schema.active).tolist():
+        name, (documents, entities, relations) = schema.sources[place], given[:, place].tolist()
         partner, f1 = closest.get(place, (None, None))
         facts = documents, entities, relations, overall[place], partner, f1, estimate.get(name)
         rows.append(SourceAgreement(name, *facts))
@@ -208,24 +223,28 @@ def _sources(
 
 
 def _copies(
-    job: Job, shared: sparse.coo_array, entities: tuple[Floats, Floats], never_differ: Bools
+    names: Sequence[str],
+    counts: dict[Any, Any],
+    shared: sparse.coo_array,
+    entities: tuple[Floats, Floats],
+    never_differ: Bools,
 ) -> tuple[Copies, ...]:
     """`shared` has each pair's documents. The other arguments are in its order."""
-    votes, (first, second), (hits, chances) = job.votes, shared.coords, entities
-    documents, marks = votes.seen.sum(axis=0), votes.matrix.sum(axis=0)
+    (first, second), (hits, chances) = shared.coords, entities
+    documents, own, links = counts["given"]
+    marks = own + links
     saw_the_same = (documents[first] == shared.data) & (documents[second] == shared.data)
     identical = never_differ & saw_the_same & (marks[first] == marks[second]) & (chances > 0)
-    described = attribute_signatures(job.inputs.alignment, job.inputs.origin.document_labels)
+    described = counts["signatures"]
     identical &= described[first] == described[second]
     # Two workers who met on a few easy documents are no copies, so most of one's work must count.
-    own = votes.matrix[: votes.entity_count].sum(axis=0)
     enough = np.maximum(_ENOUGH_TO_TELL, np.minimum(own[first], own[second]))
     near = identical | (hits >= NEAR_COPY * chances) & (chances >= enough)
     groups: dict[tuple[str, ...], bool] = {}
     for linked in (near, identical):
-        family = components(first[linked], second[linked], len(votes.sources))
+        family = components(first[linked], second[linked], len(names))
         for own in np.flatnonzero(np.bincount(family) > 1):
             members = np.flatnonzero(family == own)
-            groups[tuple(votes.sources[place] for place in members)] = linked is identical
-    ranked = sorted(groups, key=lambda names: (not groups[names], -len(names), names))
-    return tuple(Copies(names, groups[names]) for names in ranked)
+            groups[tuple(names[place] for place in members.tolist())] = linked is identical
+    ranked = sorted(groups, key=lambda group: (not groups[group], -len(group), group))
+    return tuple(Copies(group, groups[group]) for group in ranked)

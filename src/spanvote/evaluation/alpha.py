@@ -3,13 +3,14 @@
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Ints, expand, number_rows, row_numbers
+from spanvote.arrays import Floats, Ints, expand, number_rows, row_numbers
 from spanvote.votes import Votes
 
 
-def token_alpha(votes: Votes) -> float | None:
-    """Each source gives each word a label or none. `None` if there is nothing to compare.
+def count_coincidences(votes: Votes) -> Floats:
+    """How often each label and then none was given, and last the disagreement. Batches add up.
 
+    Each source gives each word a label or none.
     A word inside several of one source's entities has the label of the longest.
     """
     words, labels = votes.words, len(votes.labels.entities)
@@ -19,12 +20,15 @@ def token_alpha(votes: Votes) -> float | None:
     unlabelled = raters - counts.sum(axis=1)
     paired = raters > 1
     totals = np.append(paired @ counts, unlabelled[paired].sum())
-    expected = totals.sum() ** 2 - (totals**2).sum()
-    if not expected:
-        return None
     differing = raters.astype(float) ** 2 - counts.power(2).sum(axis=1) - unlabelled**2
-    observed = (differing[paired] / (raters[paired] - 1)).sum()
-    return float(1 - (totals.sum() - 1) * observed / expected)
+    return np.append(totals, (differing[paired] / (raters[paired] - 1)).sum())
+
+
+def token_alpha(coincidences: Floats) -> float | None:
+    """`None` if there is nothing to compare."""
+    totals, observed = coincidences[:-1], coincidences[-1]
+    expected = totals.sum() ** 2 - (totals**2).sum()
+    return float(1 - (totals.sum() - 1) * observed / expected) if expected else None
 
 
 def _labelled_words(votes: Votes) -> tuple[Ints, Ints, Ints]:

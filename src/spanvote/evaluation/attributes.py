@@ -36,10 +36,10 @@ class AttributeAgreement:
     agreement: float
 
 
-def attribute_agreement(alignment: Alignment, labels: frozenset[str]) -> list[AttributeAgreement]:
-    """`labels` are the keys that annotators gave to documents. Others show if they seem so."""
+def count_attribute_pairs(alignment: Alignment) -> pl.DataFrame:
+    """For each `kind` and `name`, counts that add up over batches."""
     attributes = alignment.attributes.filter(~IS_NOTE)
-    given, counts = count_answers(attributes, alignment.marks, alignment.attribute_coverage)
+    given, counts = count_answers(attributes, alignment.marks, alignment.schema.attribute_coverage)
     of_annotations = _pairs(given, list(KEY)).join(counts, on=[*KEY, "name"]).with_columns(KIND)
     of_documents = _pairs(_document_keys(alignment), ["doc"]).with_columns(
         kind=pl.lit("documents"), against=0
@@ -47,7 +47,7 @@ def attribute_agreement(alignment: Alignment, labels: frozenset[str]) -> list[At
     columns = "kind", "name", pl.col("given", "equal", "against").cast(pl.Int64)
     against = pl.col("against")
     answers, equal = pl.col("given") + against, pl.col("equal") + against * (against - 1) // 2
-    table = (
+    return (
         pl.concat(own.select(*columns) for own in (of_annotations, of_documents))
         .select("kind", "name", equal=equal, pairs=answers * (answers - 1) // 2)
         .filter(pl.col("pairs") > 0)
@@ -55,9 +55,16 @@ def attribute_agreement(alignment: Alignment, labels: frozenset[str]) -> list[At
         .agg(
             compared=pl.len(),
             disputed=(pl.col("equal") < pl.col("pairs")).sum(),
-            agreement=pl.col("equal").sum() / pl.col("pairs").sum(),
+            equal=pl.col("equal").sum(),
+            pairs=pl.col("pairs").sum(),
         )
     )
+
+
+def attribute_agreement(counts: pl.DataFrame, labels: frozenset[str]) -> list[AttributeAgreement]:
+    """`labels` are the keys that annotators gave to documents. Others show if they seem so."""
+    table = counts.group_by("kind", "name").sum()
+    table = table.select(pl.exclude("equal", "pairs"), agreement=pl.col("equal") / pl.col("pairs"))
     # A key that always agrees came with the text, and one that never does is about the run.
     seems_label = (pl.col("disputed") > 0) & (pl.col("agreement") > 0)
     table = table.filter((pl.col("kind") != "documents") | NAME.is_in(list(labels)) | seems_label)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from spanvote.arrays import Bools, Floats, Ints, mask_of
 from spanvote.errors import InputError
 from spanvote.evaluation.metric import Counts, Metric, Outcome
 from spanvote.evaluation.pairing import Pairing
-from spanvote.votes import Votes
+from spanvote.votes import CandidateScores, Votes, decode
 
 
 class GoldScorer:
@@ -25,10 +26,10 @@ class GoldScorer:
         self.documents = documents
         self._gold = self._as_scored(gold)
         # Gold with no relation at all was not annotated for them, and cannot call one wrong.
-        self.covered = ~labels.is_relation | (len(gold.head) > 0)
+        self.covered = ~labels.is_relation | alignment.schema.gold_has_relations
         self._related = alignment.covers_relations
         self.counted = metric.counted(labels) & self.covered
-        if metric.only == "relations" and not len(gold.head):
+        if metric.only == "relations" and not alignment.schema.gold_has_relations:
             raise InputError("--only relations leaves nothing to score: gold has no relations.")
         # These serve every narrower judge too, so they are computed at most once.
         self._of_sources = cache(self._pair_sources)
@@ -155,3 +156,18 @@ class GoldScorer:
     def _where_covered(self, counts: Counts) -> Counts:
         is_whole = self._related.all()
         return counts if is_whole else counts.where(self._is_covered(counts.doc, counts.label))
+
+
+@dataclass(frozen=True)
+class ScoredFold:
+    """A method's scores on some documents that have gold, with the scorer of just those."""
+
+    scores: CandidateScores
+    gold: GoldScorer
+
+    def outcomes(self, min_score: float = 0.0) -> Counts:
+        return self._count(decode(self.scores, min_score))
+
+    @cached_property
+    def _count(self) -> Callable[[Bools], Counts]:
+        return self.gold.counter(self.scores.votes)

@@ -1,13 +1,18 @@
 """Reading and writing corpora."""
 
 import gzip
+import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 
+import polars as pl
+
 from spanvote.corpus import Corpus, Document
+from spanvote.corpus.joining import join_batches
 from spanvote.errors import InputError, UsageError, check_choice, import_extra, some_of
 from spanvote.io import review_marks
 from spanvote.io.base import Content, ReadOptions, Rendered, Target
@@ -18,9 +23,13 @@ from spanvote.io.output import save
 from spanvote.io.reading import read_with
 from spanvote.io.registry import EXTENSIONS, WRITTEN, named
 from spanvote.io.replacing import check_place
+from spanvote.io.scratch import scratch_folder
 from spanvote.notices import Notice
 
 StrPath = str | PathLike[str]
+
+STREAMED = ("jsonl", "parquet")
+"""The formats whose parts can be written apart."""
 
 
 def read(
@@ -107,6 +116,45 @@ def write_with(
     rendered = (_render_review if is_review else render)(corpus, target, format)
     save(rendered, corpus.origin.files, also, target.force)
     return tuple(target.notices)
+
+
+def write_batches(batches: Iterable[Corpus], target: Target, format: str) -> tuple[Notice, ...]:
+    """Write them as one corpus, and where the format allows without holding them all."""
+    rest = iter(batches)
+    first = list(islice(rest, 2))
+    if len(first) < 2 or format not in STREAMED:
+        whole = join_batches([*first, *rest])
+        check_output(target.path, format, target.scheme, whole.origin.files, force=True)
+        return write_with(whole, target, format, {})
+    with scratch_folder(target.path.resolve().parent) as scratch:
+        parts, inputs = list[Path](), list[Path]()
+        for batch in chain((first.pop(0) for _ in range(2)), rest):
+            parts.append(scratch / str(len(parts)))
+            parts[-1].write_bytes(render_part(batch, target, format))
+            inputs += batch.origin.files
+        save(join_rendered(parts, target, format), inputs, force=target.force)
+    return tuple(target.notices)
+
+
+def render_part(corpus: Corpus, target: Target, format: str) -> bytes:
+    """For one of the `STREAMED` formats."""
+    content = render(corpus, target, format).files[target.path]
+    assert not isinstance(content, Path)
+    return content.encode() if isinstance(content, str) else content
+
+
+def join_rendered(parts: Sequence[Path], target: Target, format: str) -> Rendered:
+    """Gzipped files may be put end to end like plain ones."""
+    joined = parts[0].with_name("output")
+    with joined.open("wb") as file:
+        if format == "parquet":
+            pl.scan_parquet(list(parts), glob=False).sink_parquet(file)
+        else:
+            for path in parts:
+                with path.open("rb") as part:
+                    shutil.copyfileobj(part, file)
+                path.unlink()
+    return Rendered({target.path: joined}, frozenset())
 
 
 def render(corpus: Corpus, target: Target, format: str) -> Rendered:

@@ -1,8 +1,10 @@
 """Cuts inputs into chunks that can be read apart, each in little memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import polars as pl
 
 from spanvote import limits
 from spanvote.corpus import Corpus
@@ -11,10 +13,11 @@ from spanvote.io.base import ReadOptions
 from spanvote.io.files import decode_text, decoding, ending, first_line, is_utf8, opened
 from spanvote.io.formats import jsonl, parquet
 from spanvote.io.json_records import parse_records
-from spanvote.io.parts import ENDINGS, part_files
+from spanvote.io.parts import ENDINGS, check_parts, part_files
 from spanvote.io.reading import finish, read_with
 from spanvote.io.registry import FORMATS, format_of
 
+IN_MEMORY_BYTES = 50 << 20
 CHUNK_BYTES = 16 << 20
 _PACKING = 5
 """About how much smaller gzip and Parquet make a corpus."""
@@ -39,10 +42,35 @@ class Chunk:
     first_line: int = 1
 
 
-def splittable_bytes(path: Path, options: ReadOptions) -> int:
-    """About how large the part of an input is that need not be read at once."""
-    files = (file for file in _files(path, options) if ending(file) in ENDINGS and file.is_file())
-    return sum(file.stat().st_size * (_PACKING if _is_packed(file) else 1) for file in files)
+def is_large(paths: Iterable[Path], options: ReadOptions) -> bool:
+    """Whether the part of these inputs that need not be read at once is too much for that."""
+    files = (file for path in paths for file in _files(path, options))
+    files = (file for file in files if ending(file) in ENDINGS and file.is_file())
+    size = sum(file.stat().st_size * (_PACKING if _is_packed(file) else 1) for file in files)
+    return size > IN_MEMORY_BYTES
+
+
+def read_batches(path: Path, options: ReadOptions) -> Iterator[Corpus]:
+    """One corpus, or for a large input one for each chunk."""
+    if not is_large([path], options):
+        yield read_with(path, options)
+        return
+    chunks, documents = plan_chunks(path, options), []
+    for chunk in with_first_lines(chunks, map(count_lines, chunks)):
+        for corpus in read_chunk(chunk, options):
+            hashed = pl.col("source").cast(pl.Categorical), pl.col("id", "text").hash()
+            documents.append(corpus.documents.select(*hashed, part=chunk.part))
+            yield corpus.with_origin(name=str(path))
+    check_parts(pl.concat(documents), str(path))
+
+
+def with_first_lines(chunks: Iterable[Chunk], counts: Iterable[int]) -> Iterator[Chunk]:
+    """`counts` has each chunk's `count_lines`."""
+    line = 1
+    for chunk, count in zip(chunks, counts, strict=True):
+        line = line if chunk.start else 1
+        yield replace(chunk, first_line=line)
+        line += count
 
 
 def _files(path: Path, options: ReadOptions) -> list[Path]:
@@ -114,6 +142,7 @@ def read_chunk(chunk: Chunk, options: ReadOptions) -> Iterator[Corpus]:
                 draft = jsonl.parse_lines(text, chunk.name, line, options)
             else:
                 draft = parse(parse_records(text, chunk.name, line), options)
+            draft.files = (chunk.path,)
             yield finish(draft, chunk.name, chunk.format, options)
             line += block.count(b"\n")
 

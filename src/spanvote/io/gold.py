@@ -1,13 +1,13 @@
 """Which of a file's documents are gold, and how several files of gold become one."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from spanvote.arrays import Bools
-from spanvote.corpus import Corpus
+from spanvote.corpus import Corpus, Document
 from spanvote.corpus.joining import concatenate
 from spanvote.corpus.properties import follows_text, full_name
 from spanvote.corpus.schema import SUBMITTED, UNFINISHED
@@ -34,8 +34,13 @@ _FEW_ENTITIES = 20
 """So few may well have no relation. More with none were not annotated for relations."""
 
 
-def load_gold(given: Input | None) -> Corpus | None:
-    return None if given is None else as_gold(Loader().corpus(given), given)
+def load_gold(
+    given: Input | Sequence[Input], loader: Loader, empty_gold: EmptyGold | None
+) -> Corpus:
+    """One input or a list of them."""
+    inputs: Any = given if isinstance(given, list | tuple) and given else [given]
+    inputs = [given] if isinstance(inputs[0], Document) else inputs
+    return join_gold([as_gold(loader.any_format().corpus(own), own) for own in inputs], empty_gold)
 
 
 def as_gold(corpus: Corpus, given: object = None) -> Corpus:
@@ -133,12 +138,12 @@ def is_annotated(corpus: Corpus, empty_gold: EmptyGold | None) -> Bools:
 
 
 def with_marked_truth(
-    panel: SourceSet, gold: Corpus | None, empty_gold: EmptyGold | None
+    source_set: SourceSet, gold: Corpus | None, empty_gold: EmptyGold | None
 ) -> tuple[Corpus | None, EmptyGold | None]:
     """The gold after what the sources' own files mark as true, and how to treat its empty ones."""
-    if not panel.truth:
+    if not source_set.truth:
         return gold, empty_gold
-    truth = [_starred_once(corpus) for corpus in panel.truth]
+    truth = [_starred_once(corpus) for corpus in source_set.truth]
     whole = join_gold([*truth, *([] if gold is None else [gold])], empty_gold)
     # The tool shows that a person confirmed these, also where nothing is marked.
     return whole, empty_gold or ("keep" if gold is None else None)

@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 
 from spanvote.corpus import Corpus
-from spanvote.corpus.joining import concatenate
+from spanvote.corpus.joining import join_batches
 from spanvote.errors import InputError
 from spanvote.io.base import ReadOptions
 from spanvote.io.filenames import natural_order
 from spanvote.io.files import ending
 from spanvote.io.registry import named
-from spanvote.notices import Notices
 
 ENDINGS = (".jsonl", ".ndjson", ".jsonl.gz", ".parquet")
 
@@ -30,11 +29,10 @@ def part_files(path: Path, options: ReadOptions) -> list[Path]:
 
 
 def join_parts(parts: Sequence[Corpus], name: str) -> Corpus:
-    whole, first = concatenate(parts), parts[0].origin
+    whole = join_batches(parts)
     file = np.repeat(np.arange(len(parts)), list(map(len, parts)))
     check_parts(whole.documents.select("source", "id", "text", part=file), name)
-    notices = tuple(Notices(whole.notices))
-    return whole.with_origin(name=name, format=first.format, layout=first.layout, notices=notices)
+    return whole.with_origin(name=name)
 
 
 def check_parts(documents: pl.DataFrame, name: str) -> None:

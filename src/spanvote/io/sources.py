@@ -1,28 +1,31 @@
-"""The named sources of one job."""
+"""Loads inputs, and names the sources in them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from os import PathLike, fspath
 from os.path import abspath, exists, realpath
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, TypedDict, Unpack, cast
 
 import numpy as np
 import polars as pl
 
 from spanvote import limits
 from spanvote.corpus import Corpus, Document
+from spanvote.corpus.joining import join_batches
 from spanvote.corpus.properties import as_metadata, follows_text
+from spanvote.corpus.schema import SUPERSEDED
 from spanvote.errors import InputError, UsageError, some_of
 from spanvote.io import StrPath
 from spanvote.io.base import ReadOptions
+from spanvote.io.chunks import is_large, read_batches
 from spanvote.io.files import ending
 from spanvote.io.manifest import is_manifest
-from spanvote.io.reading import read_with
 from spanvote.io.registry import EXTENSIONS
+from spanvote.notices import Notices
 from spanvote.progress import Progress, quiet
 
 Input = Corpus | StrPath | Iterable[Document]
@@ -31,19 +34,6 @@ Input = Corpus | StrPath | Iterable[Document]
 
 ALL_CHECKED, ONLY_CHANGED = "checked", "changed"
 """After `#`, these say which documents of a review are gold."""
-
-
-@dataclass(frozen=True)
-class FitFacts:
-    """What a model's fit concluded from its whole corpus, and no batch of documents may change.
-
-    working: the sources that were no failed runs. with_relations: those that mark relations.
-    """
-
-    working: tuple[str, ...] = ()
-    with_relations: tuple[str, ...] = ()
-    entity_labels: tuple[str, ...] = ()
-    relation_labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,7 +48,6 @@ class SourceSet:
     names: tuple[str, ...]
     identities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     truth: tuple[Corpus, ...] = ()
-    fitted: FitFacts = FitFacts()
 
     def without(self, dropped: set[str]) -> "SourceSet":
         corpora = []
@@ -80,35 +69,70 @@ Sources = SourceSet | Corpus | StrPath | Mapping[str, Input] | Iterable[Input]
 """Several inputs, with or without names, or one that holds several annotators."""
 
 
+class Reading(TypedDict, total=False):
+    """The options of the commands for reading. See `read` for most.
+
+    without: patterns for the names of sources to drop.
+    """
+
+    without: Sequence[str]
+    source_format: str | None
+    lines: bool
+    text: Input | None
+    encoding: str | None
+    names: Mapping[str, str] | None
+
+
 @dataclass(frozen=True)
 class Loader:
     """Turns inputs into corpora, all with the same options."""
 
     options: ReadOptions = field(default_factory=ReadOptions)
     progress: Progress = quiet
+    without: Sequence[str] = ()
+
+    @staticmethod
+    def of(progress: Progress = quiet, **reading: Unpack[Reading]) -> "Loader":
+        given: dict[str, Any] = {**reading}
+        without, format = given.pop("without", ()), given.pop("source_format", None)
+        if (text := reading.get("text")) is not None:
+            given["text"] = Loader(ReadOptions(encoding=reading.get("encoding"))).corpus(text)
+        return Loader(ReadOptions(format, **given), progress, without)
 
     def any_format(self) -> "Loader":
         """The loader for gold and other corpora, which need not be in the sources' format."""
         return replace(self, options=replace(self.options, format=None))
 
-    def read(self, path: str, pick: str | None) -> Corpus:
-        return read_with(Path(path), replace(self.options, pick=pick))
+    def read(self, path: str, pick: str | None) -> Iterable[Corpus]:
+        return read_batches(Path(path), replace(self.options, pick=pick))
 
     def corpus(self, given: Input) -> Corpus:
-        if isinstance(given, Corpus):
-            return given
+        return join_batches(list(self.batches(given)))
+
+    def batches(self, given: Input) -> Iterator[Corpus]:
+        """The input as one corpus, or as several if it is a large file."""
         if not isinstance(given, str | PathLike):
-            return Corpus(given)
+            yield given if isinstance(given, Corpus) else Corpus(given)
+            return
         path, pick, checked = split_input(given)
-        corpus = self.read(path, pick).with_origin(checked=checked)
-        if pick is None or pick == corpus.origin.layer:
-            return corpus
-        pick = (self.options.names or {}).get(pick, pick)
-        if pick not in corpus.sources:
-            held = some_of(corpus.sources) or "none by name"
-            raise InputError(f"{path} has no source {pick!r}. It has {held}.")
-        corpus = corpus.with_origin(predictions=frozenset(), curation=None, picked=True)
-        return corpus.take(np.flatnonzero(corpus.documents["source"] == pick))
+        name, held = (self.options.names or {}).get(pick or "", pick), dict[str, None]()
+        for corpus in self.read(path, pick):
+            corpus = corpus.with_origin(checked=checked)
+            if pick is None or pick == corpus.origin.layer:
+                name = None
+            else:
+                held |= dict.fromkeys(corpus.sources)
+                corpus = corpus.with_origin(predictions=frozenset(), curation=None, picked=True)
+                corpus = corpus.take(np.flatnonzero(corpus.documents["source"].eq_missing(name)))
+            yield corpus
+        if name is not None and name not in held:
+            known = some_of(held) or "none by name"
+            raise InputError(f"{path} has no source {name!r}. It has {known}.")
+
+    def is_large(self, sources: Sources) -> bool:
+        """Whether these are files, and too much to read at once."""
+        places = input_places(sources)
+        return is_large([Path(path) for path, _ in places], self.options)
 
     def marked_true(self, corpus: Corpus) -> Corpus | None:
         return None if corpus.origin.picked else marked_true(corpus)
@@ -130,11 +154,11 @@ class Loader:
             for own in corpora
         ]
 
-    def panel(self, sources: Sources, without: Sequence[str] = ()) -> SourceSet:
+    def source_set(self, sources: Sources) -> SourceSet:
         """Load and name the sources, less those that match a pattern in `without`."""
         if isinstance(sources, SourceSet):
             return sources
-        inputs = with_given_names(sources)
+        inputs, without = with_given_names(sources), self.without
         if not inputs:
             raise UsageError("give at least one source")
         read = []
@@ -202,6 +226,18 @@ def marked_true(corpus: Corpus) -> Corpus | None:
     )
 
 
+def without_superseded(corpus: Corpus) -> Corpus:
+    """A prediction that a person has corrected must not vote against her, unless it was picked."""
+    superseded = corpus.documents["status"].eq_missing(SUPERSEDED).to_numpy()
+    if corpus.origin.picked or not superseded.any():
+        return corpus
+    notices, name = Notices(corpus.notices), corpus.origin.name
+    notices.count(
+        "prediction-superseded", superseded, lambda row: f"{name}, {corpus.describe(row)}"
+    )
+    return corpus.abstaining(superseded).with_origin(notices=tuple(notices))
+
+
 def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
     """The names that match a pattern such as `team/*`. There must be one."""
     found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
@@ -230,6 +266,18 @@ def with_given_names(
         if not (isinstance(own, str | PathLike) and is_manifest(Path(own)))
     ]
     return [split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
+
+
+def reiterable(sources: Sources) -> Sources:
+    is_one = isinstance(sources, SourceSet | Corpus | str | PathLike | Mapping)
+    return sources if is_one else list(cast(Any, sources))
+
+
+def input_places(sources: Sources) -> list[tuple[str, str | None]]:
+    """Each input's path and the name after its `#`; nothing unless all of them are files."""
+    inputs = [] if isinstance(sources, SourceSet) else with_given_names(sources)
+    places = [split_input(given)[:2] for _, given in inputs if isinstance(given, str | PathLike)]
+    return places if len(places) == len(inputs) else []
 
 
 def split_name(argument: str) -> tuple[str | None, str]:

@@ -11,9 +11,6 @@ from spanvote.text.hashes import Hashes, mix
 from spanvote.text.words import name_hashes
 from spanvote.votes import Votes
 
-_LONG = 6
-_SUFFIX = 3
-
 
 @dataclass(frozen=True)
 class SparseFeatures:
@@ -62,8 +59,8 @@ class SparseFeatures:
 
     def columns(self, keys: Hashes) -> Ints:
         """The place of each row's key among these sorted ones, or -1."""
-        column = keys.searchsorted(self.key)
-        return np.where(np.append(keys, np.uint64(0))[column] == self.key, column, -1)
+        column = keys.searchsorted(self.key).clip(max=len(keys) - 1)
+        return np.where(keys[column] == self.key, column, -1) if len(keys) else column
 
     def matrix(self, keys: Hashes) -> sparse.csr_array:
         """Candidates × `keys`. Other traits are left out."""
@@ -105,8 +102,11 @@ def entity_words(votes: Votes) -> tuple[Ints, Ints]:
     return ranges.owner[part], word
 
 
-def wording(votes: Votes) -> SparseFeatures:
-    """The text of each entity and of its neighbours, alone and with its label."""
+def wording(votes: Votes, longest: int, suffix: int) -> SparseFeatures:
+    """The text of each entity and of its neighbours, alone and with its label.
+
+    longest: from so many words on, lengths count alike. suffix: the characters of an ending.
+    """
     words, ranges, size = votes.words, votes.word_ranges, votes.entity_count
     first, last = edge_words(votes)
     entity, word = entity_words(votes)
@@ -119,9 +119,9 @@ def wording(votes: Votes) -> SparseFeatures:
     shapes, end = words.shapes, words.end[last]
     columns: dict[str, Ints | Hashes] = {
         "string": string_hashes(votes),
-        "length": mix(np.minimum(length, _LONG), np.bincount(ranges.owner) > 1),
+        "length": mix(np.minimum(length, longest), np.bincount(ranges.owner) > 1),
         "shape": mix(shapes[first], shapes[last], length > 1),
-        "suffix": words.hashes(np.maximum(end - _SUFFIX, words.start[last]), end),
+        "suffix": words.hashes(np.maximum(end - suffix, words.start[last]), end),
         "word before": beside(words.word_hashes, first, -1),
         "word after": beside(words.word_hashes, last, 1),
         "shape before": mix(beside(shapes, first, -1), shapes[first]),

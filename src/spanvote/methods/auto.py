@@ -1,5 +1,6 @@
 """The method `auto`: `consensus` without gold, and `stack` with it unless a simpler one wins."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,14 +9,8 @@ import numpy as np
 from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.intervals import estimate
 from spanvote.methods import Consensus, Method, Stack, Vote
-from spanvote.methods.base import learned
-from spanvote.methods.validation import (
-    ScoredFold,
-    cross_validate,
-    joined_outcomes,
-    make_folds,
-    score_fold,
-)
+from spanvote.methods.base import Selection, learned
+from spanvote.methods.validation import cross_validate, joined_outcomes, make_folds, score_fold
 from spanvote.votes import CandidateScores, Votes
 
 MIN_TEXTS = 10
@@ -23,62 +18,57 @@ MIN_TEXTS = 10
 
 
 @dataclass(kw_only=True)
-class Auto:
-    """`fit` sets the fitted method `best_`, its `name_`, and the `reason_` for it in words.
-
-    `held_out_` has its cross-validated attempts, if the choice needed them.
-    """
+class Auto(Method):
+    """`fit` sets `selection_`."""
 
     propagate: bool = True
-
-    best_: Method = learned(None)
-    name_: str = learned("")
-    reason_: str = learned("")
-    held_out_: list[ScoredFold] = learned([])
+    stack_: Stack = learned(None)
 
     @property
-    def learns(self) -> bool:
+    def learns_from_gold(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
-        consensus, stack = Consensus(propagate=self.propagate), Stack(propagate=self.propagate)
-        self.held_out_ = []
-        if scorer is None:
-            self.name_, self.reason_ = "consensus", "there is no gold"
-            self.best_ = consensus.fit(votes)
-            return self
-        methods: dict[str, Method] = {"stack": stack, "consensus": consensus, "majority": Vote()}
-        if _best_source_saw_all(votes, scorer):
-            methods["best source"] = Vote(best=1)
-        self.name_, self.reason_ = "stack", "there is gold, but too little to compare methods on"
-        if scorer.texts()[2] >= MIN_TEXTS:
-            self._compare(methods, votes, scorer)
-        self.best_ = methods[self.name_].fit(votes, scorer)
-        if self.best_ is stack and not stack.corrects_anything:
-            self.name_, self.reason_ = "consensus", "there is too little disagreement to learn from"
-            self.best_, self.held_out_ = consensus.fit(votes), []
+    def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
+        if gold is not None:
+            return self._select(Stack(propagate=self.propagate).fit(votes, gold), votes, gold)
+        consensus = Consensus(propagate=self.propagate).fit(votes)
+        self.selection_ = Selection("consensus", "there is no gold", consensus)
         return self
 
+    def refit(self, votes: Votes, gold: GoldScorer) -> Self:
+        return copy(self)._select(self.stack_.refit(votes, gold), votes, gold)
+
     def predict(self, votes: Votes) -> CandidateScores:
-        return self.best_.predict(votes)
+        assert self.selection_ is not None
+        return self.selection_.method.predict(votes)
 
-    def _compare(self, methods: dict[str, Method], votes: Votes, scorer: GoldScorer) -> None:
-        folds = make_folds(scorer)
-        results = {
-            name: cross_validate(method, votes, scorer, folds)
-            if method.learns
-            else [score_fold(method.fit(votes, scorer), votes, scorer)]
-            for name, method in methods.items()
-        }
-        gains = [gain for _, gain in estimate(scorer, list(map(joined_outcomes, results.values())))]
-        clear = {name: gain.f1 for name, gain in zip(results, gains, strict=True) if gain.low > 0}
-        self.reason_ = "there is gold, and nothing simpler was clearly better on it"
-        if clear:
-            self.name_ = max(clear, key=clear.__getitem__)
-            self.reason_ = f"it beat stack by {clear[self.name_]:.3f} in cross-validation"
-        self.held_out_ = results[self.name_]
+    def _select(self, stack: Stack, votes: Votes, gold: GoldScorer) -> Self:
+        chosen = Selection("stack", "there is gold, but too little to compare methods on", stack)
+        if gold.texts()[2] >= MIN_TEXTS:
+            chosen = _compare(stack, votes, gold)
+        if chosen.method is stack and not stack.corrects_anything:
+            reason = "there is too little disagreement to learn from"
+            chosen = Selection("consensus", reason, stack.consensus_)
+        self.stack_, self.selection_ = stack, chosen
+        return self
 
 
-def _best_source_saw_all(votes: Votes, scorer: GoldScorer) -> bool:
-    """Otherwise, that source alone would leave documents without an answer."""
-    return bool(votes.seen.sum(axis=0)[np.argmax(scorer.source_f1())] == votes.answered.sum())
+def _compare(stack: Stack, votes: Votes, gold: GoldScorer) -> Selection:
+    methods = {"stack": stack, "consensus": stack.consensus_, "majority": Vote().fit(votes, gold)}
+    # A source that did not see everything would leave documents without an answer.
+    if votes.seen.sum(axis=0)[np.argmax(gold.source_f1())] == votes.answered.sum():
+        methods["best source"] = Vote(best=1).fit(votes, gold)
+    folds = make_folds(gold)
+    results = {
+        name: cross_validate(method, votes, gold, folds)
+        if method.learns_from_gold
+        else [score_fold(method, votes, gold)]
+        for name, method in methods.items()
+    }
+    gains = [gain for _, gain in estimate(gold, list(map(joined_outcomes, results.values())))]
+    clear = {name: gain.f1 for name, gain in zip(results, gains, strict=True) if gain.low > 0}
+    name, reason = "stack", "there is gold, and nothing simpler was clearly better on it"
+    if clear:
+        name = max(clear, key=clear.__getitem__)
+        reason = f"it beat stack by {clear[name]:.3f} in cross-validation"
+    return Selection(name, reason, methods[name], results[name])

@@ -1,41 +1,120 @@
 """What every method provides."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from copy import copy
-from dataclasses import field
-from typing import Any, Protocol, Self, runtime_checkable
+from copy import copy, deepcopy
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
-from spanvote.arrays import Ints
+from spanvote.arrays import Bools, Ints
 from spanvote.errors import InputError, some_of
+from spanvote.evaluation import GoldScorer
+from spanvote.evaluation.gold_scorer import ScoredFold
+from spanvote.evaluation.scores import SourceEstimate
+from spanvote.progress import Progress
 from spanvote.votes import CandidateScores, Votes
 
 
-@runtime_checkable
-class Method(Protocol):
-    """Settings go into the constructor. `fit` learns values whose names end in `_`."""
+class Method(ABC):
+    """Scores candidates. To write your own, subclass it; docs/python.md has an example.
+
+    Settings go into the constructor, and `fit` learns values whose names end in `_`. The
+    properties declare what a method can do, and a subclass may set them as plain attributes.
+    """
+
+    selection_: "Selection | None" = None
+    """Set by a method that only picks another one."""
+    history_: Sequence[float] = ()
+    """The best fitness after each generation of a search."""
+
+    def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
+        """Learn from all the votes, and from `gold` if there is any.
+
+        In cross-validation, `gold` is masked: it answers only for `gold.documents`.
+        """
+        return self
+
+    @abstractmethod
+    def predict(self, votes: Votes) -> CandidateScores:
+        """Score every candidate. One document's scores must not depend on the others."""
 
     @property
-    def learns(self) -> bool:
-        """Whether the method needs gold, so that its score must be cross-validated."""
+    def learns_from_gold(self) -> bool:
+        """Whether gold changes its result, so that its quality must be cross-validated."""
+        return False
 
-    def fit(self, votes: Votes, scorer: Any) -> Self:
-        """Learn from the judge's documents alone. Without gold it is `None`, unless it `learns`."""
+    @property
+    def needs_gold(self) -> bool:
+        """Whether a merge without gold is refused before any source is read."""
+        return False
 
-    def predict(self, votes: Votes) -> CandidateScores:
-        """Give a verdict on every candidate."""
+    @property
+    def can_cross_validate(self) -> bool:
+        """Whether `merge` repeats its fit in every fold. `compare` always does."""
+        return True
+
+    @property
+    def reads_answers(self) -> bool:
+        """Whether `predict` needs `with_answers`. Its score is then only a bound."""
+        return False
+
+    @property
+    def needs_all_sources(self) -> bool:
+        """If not, a source that saw only some documents in the fit may be missing later."""
+        return True
+
+    @property
+    def holds_wording(self) -> bool:
+        """Whether it learns words, of which `without_rare_wording` can take some out."""
+        return False
+
+    @property
+    def estimates_(self) -> tuple[SourceEstimate, ...]:
+        """Each source's quality as estimated without gold, the best first."""
+        return ()
+
+    @property
+    def predictor(self) -> "Method":
+        """What a model holds: the method itself, or the winner of its search."""
+        return self
+
+    def fit_with_progress(self, votes: Votes, gold: GoldScorer | None, progress: Progress) -> Self:
+        return self.fit(votes, gold=gold)
+
+    def refit(self, votes: Votes, gold: GoldScorer) -> Self:
+        """A copy, fitted on the same votes and other gold. It may keep what gold had no part in."""
+        return deepcopy(self).fit(votes, gold=gold)
+
+    def with_answers(self, gold: GoldScorer) -> Self:
+        return self
+
+    def without_propagation(self) -> Self:
+        """A copy that marks only what some source marked."""
+        result = copy(self)
+        if hasattr(result, "propagate"):
+            result.propagate = False
+        return result
+
+    def without_rare_wording(
+        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, least: int
+    ) -> Self:
+        """A copy with only the wording of `least` different texts among the `allowed` documents.
+
+        `votes` and `gold` are what it was fitted on.
+        """
+        return copy(self)
 
 
-@runtime_checkable
-class Storable(Protocol):
-    """A method that a model file can hold."""
+@dataclass(frozen=True)
+class Selection:
+    """A fitted method, and why it was picked. `held_out` are its folds, if they were needed."""
 
-    def state(self) -> dict[str, Any]:
-        """What `fit` learned, as plain values."""
-
-    def restore(self, state: dict[str, Any]) -> None:
-        """Take over a `state`. A `ValueError` or `KeyError` means that it is damaged."""
+    name: str
+    reason: str | None
+    method: Method
+    held_out: Sequence[ScoredFold] = ()
 
 
 def learned(default: Any) -> Any:

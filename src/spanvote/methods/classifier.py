@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Ints, mask_of, number_rows, offsets, ratio
+from spanvote.arrays import Ints, mask_of, number_rows, ratio
 from spanvote.errors import check_choice
 from spanvote.evaluation import GoldScorer
 from spanvote.learn import estimators
 from spanvote.methods.base import learned
-from spanvote.methods.voters import WEIGHTS, Voters, needed
+from spanvote.methods.voters import WEIGHTS, Voters
 from spanvote.votes import CandidateScores, Votes
 
 LAYOUTS = ("one", "per-category", "per-label")
@@ -25,13 +24,6 @@ class VotePatterns:
     label: Ints
     voters: sparse.csr_array
     outcomes: Ints
-
-
-class _StoredExample(msgspec.Struct, array_like=True):
-    label: int
-    voters: list[int]
-    wrong: int
-    right: int
 
 
 @dataclass(kw_only=True)
@@ -66,19 +58,21 @@ class Classifier(Voters):
         return self.weights == "expert"
 
     @property
-    def learns(self) -> bool:
+    def learns_from_gold(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
-        super().fit(votes, scorer := needed(scorer))
-        votes = votes.on(scorer.documents)
+    def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
+        super().fit(votes, gold)
+        if gold is None:
+            return self
+        votes = votes.on(gold.documents)
         voters = votes.matrix[:, self._voters(votes)]
-        rows = np.flatnonzero((np.diff(voters.indptr) > 0) & scorer.knows(votes))
+        rows = np.flatnonzero((np.diff(voters.indptr) > 0) & gold.knows(votes))
         pattern, first = _patterns(votes.label[rows], voters[rows])
-        outcomes = np.bincount(2 * pattern + scorer.holds(votes)[rows], minlength=2 * len(first))
+        outcomes = np.bincount(2 * pattern + gold.holds(votes)[rows], minlength=2 * len(first))
         first = rows[first]
         self.patterns_ = VotePatterns(votes.label[first], voters[first], outcomes.reshape(-1, 2))
-        self._train()
+        self.fit_estimators()
         return self
 
     def predict(self, votes: Votes) -> CandidateScores:
@@ -97,31 +91,8 @@ class Classifier(Voters):
         score = np.where(np.isnan(learned_score[pattern]), score, learned_score[pattern])
         return CandidateScores(votes, score, (support > 0) & (score > 0.5), voters=chosen)
 
-    def state(self) -> dict[str, Any]:
-        """The examples stand in for the estimators, which only one scikit-learn release loads."""
-        examples = self.patterns_
-        voters = np.split(examples.voters.indices, examples.voters.indptr[1:-1])
-        rows = zip(examples.label.tolist(), voters, examples.outcomes.tolist(), strict=False)
-        stored = [[label, sorted(who.tolist()), *outcomes] for label, who, outcomes in rows]
-        return {**super().state(), "examples": stored}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(state)
-        stored = msgspec.convert(state["examples"], list[_StoredExample])
-        label = np.array([example.label for example in stored], int)
-        outcomes = np.array([(example.wrong, example.right) for example in stored], int)
-        places = np.array([place for example in stored for place in example.voters], int)
-        bounds = offsets(np.array([len(example.voters) for example in stored], int))
-        voters = sparse.csr_array(
-            (np.ones(len(places), bool), places, bounds), shape=(len(stored), len(self.sources_))
-        )
-        voters.check_format()
-        if (outcomes < 0).any() or not np.isin(label, range(len(self.labels_))).all():
-            raise ValueError("an example is out of range")
-        self.patterns_ = VotePatterns(label, voters, outcomes.reshape(-1, 2))
-        self._train()
-
-    def _train(self) -> None:
+    def fit_estimators(self) -> None:
+        """From `patterns_`, which a model file holds in their place."""
         examples, self.estimators_ = self.patterns_, {}
         models = self._models(examples.label)
         for model in np.unique(models).tolist():
@@ -138,7 +109,7 @@ class Classifier(Voters):
         return self.labels_.is_relation[label] * int(self.layout == "per-category")
 
     def _features(self, label: Ints, voters: sparse.csr_array) -> sparse.csr_array:
-        weights = self._weight_table()[voters.indices, np.repeat(label, np.diff(voters.indptr))]
+        weights = self.weight_table()[voters.indices, np.repeat(label, np.diff(voters.indptr))]
         features = sparse.csr_array((weights, voters.indices, voters.indptr), shape=voters.shape)
         if self.layout == "per-label":
             return features

@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from spanvote.errors import UsageError, check_choice
 from spanvote.evaluation import GoldScorer
 from spanvote.methods.base import learned
 from spanvote.methods.vote import CHOICES
-from spanvote.methods.voters import Voters, needed
+from spanvote.methods.voters import Voters
 from spanvote.votes import CandidateScores, Votes
 
 
@@ -25,42 +25,43 @@ class Oracle(Voters):
 
     count: str = "present"
 
-    scorer_: GoldScorer = learned(None)
+    answers_: GoldScorer | None = learned(None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("count", self.count, CHOICES["count"])
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return copy(self)  # nothing in it is changed in place, and the judge is large
 
     @property
     def counts_empty_sources(self) -> bool:
         return self.count == "all"
 
     @property
-    def learns(self) -> bool:
+    def learns_from_gold(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
-        self.scorer_ = needed(scorer)
-        return super().fit(votes, scorer)
+    @property
+    def needs_gold(self) -> bool:
+        return True
 
-    def state(self) -> dict[str, Any]:
-        raise UsageError("the oracle reads the answers, so it cannot be saved as a model")
+    @property
+    def can_cross_validate(self) -> bool:
+        return False
 
-    def shown(self, scorer: GoldScorer) -> Self:
-        """The oracle with the same sources, reading this judge's gold."""
+    @property
+    def reads_answers(self) -> bool:
+        return True
+
+    def with_answers(self, gold: GoldScorer) -> Self:
         oracle = copy(self)
-        oracle.scorer_ = scorer
+        oracle.answers_ = gold
         return oracle
 
     def predict(self, votes: Votes) -> CandidateScores:
         places = self._voters(votes)
-        if self.scorer_.alignment.spans is not votes.spans:
+        if self.answers_ is None:
             raise UsageError("the oracle reads the answers, so it always needs --gold")
         chosen = mask_of(places, len(votes.sources))
         support = votes.support(chosen)
         share = ratio(support, votes.present(chosen) if self.count == "present" else len(places))
-        score = np.where(self.scorer_.holds(votes), 1.0, share)
+        score = np.where(self.answers_.holds(votes), 1.0, share)
         return CandidateScores(votes, score, (support > 0) & (score == 1), voters=chosen)

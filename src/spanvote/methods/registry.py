@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,14 @@ from spanvote.methods.auto import Auto
 from spanvote.methods.search import Search
 
 KINDS: dict[str, Any] = {
-    kind.__name__.lower(): kind for kind in (Vote, Classifier, Oracle, Search, Consensus, Stack)
+    "vote": Vote,
+    "classifier": Classifier,
+    "oracle": Oracle,
+    "search": Search,
+    "consensus": Consensus,
+    "stack": Stack,
 }
+"""The ids that settings and model files know the methods by. They never change."""
 NAMED: dict[str, Callable[[], Method]] = {
     "auto": Auto,
     "consensus": Consensus,
@@ -43,14 +49,6 @@ def resolve_method(method: str | Method) -> tuple[str, Method]:
     return method, NAMED[method]()
 
 
-def without_propagation(method: Method) -> Method:
-    """The method, or a copy of it that marks only what some source marked."""
-    if isinstance(method, Auto | Consensus):
-        method = copy(method)
-        method.propagate = False
-    return method
-
-
 def from_settings(settings: Mapping[str, Any]) -> Method:
     settings = dict(settings)
     kind = settings.pop("method", "classifier" if "classifier" in settings else "vote")
@@ -70,7 +68,7 @@ def to_settings(method: Any) -> dict[str, Any]:
         for field, value in values.items()
         if value is not None and (value is not False or field.default is True)
     }
-    return {"method": type(method).__name__.lower(), **used}
+    return {"method": next(id for id, kind in KINDS.items() if kind is type(method)), **used}
 
 
 def format_config(method: Method) -> str:

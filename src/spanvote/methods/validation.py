@@ -1,18 +1,17 @@
 """Measures a method on gold without flattering it."""
 
-from collections.abc import Callable, Sequence
-from copy import deepcopy
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from spanvote.arrays import Bools, mask_of
-from spanvote.errors import InputError, UsageError
+from spanvote.errors import InputError
 from spanvote.evaluation import Counts, GoldScorer
+from spanvote.evaluation.gold_scorer import ScoredFold
 from spanvote.evaluation.intervals import Estimate, estimate
-from spanvote.methods import Method, Oracle
-from spanvote.votes import CandidateScores, Votes, decode
+from spanvote.methods.base import Method
+from spanvote.votes import Votes, decode
 
 FOLDS = 5
 
@@ -41,47 +40,28 @@ class Quality:
     recall: float | None
 
 
-def make_folds(scorer: GoldScorer, count: int = FOLDS, seed: int = 0) -> list[Bools]:
+def make_folds(gold: GoldScorer, count: int = FOLDS, seed: int = 0) -> list[Bools]:
     """Split the judge's documents, keeping equal texts together. Their order does not matter."""
-    docs, text, texts = scorer.texts()
+    docs, text, texts = gold.texts()
     count = min(count, texts)
     fold = np.random.default_rng(seed).permutation(texts)[text] % count
-    return [mask_of(docs[fold == number], len(scorer.documents)) for number in range(count)]
+    return [mask_of(docs[fold == number], len(gold.documents)) for number in range(count)]
 
 
-@dataclass(frozen=True)
-class ScoredFold:
-    """A method's verdict on some documents that have gold, with the judge of just those."""
-
-    verdict: CandidateScores
-    scorer: GoldScorer
-
-    def outcomes(self, min_score: float = 0.0) -> Counts:
-        return self._count(decode(self.verdict, min_score))
-
-    @cached_property
-    def _count(self) -> Callable[[Bools], Counts]:
-        return self.scorer.counter(self.verdict.votes)
-
-
-def score_fold(method: Method, votes: Votes, scorer: GoldScorer) -> ScoredFold:
+def score_fold(method: Method, votes: Votes, gold: GoldScorer) -> ScoredFold:
     """Let a ready method try the judge's documents."""
-    method = method.shown(scorer) if isinstance(method, Oracle) else method
-    return ScoredFold(method.predict(votes.on(scorer.documents)), scorer)
+    return ScoredFold(method.with_answers(gold).predict(votes.on(gold.documents)), gold)
 
 
-def outcomes(method: Method, votes: Votes, scorer: GoldScorer) -> Counts:
-    return score_fold(method, votes, scorer).outcomes()
+def outcomes(method: Method, votes: Votes, gold: GoldScorer) -> Counts:
+    return score_fold(method, votes, gold).outcomes()
 
 
 def cross_validate(
-    method: Method, votes: Votes, scorer: GoldScorer, folds: list[Bools]
+    method: Method, votes: Votes, gold: GoldScorer, folds: list[Bools]
 ) -> list[ScoredFold]:
-    """Each fold as a copy of the method sees it that was fitted on the other folds."""
-    return [
-        score_fold(deepcopy(method).fit(votes, scorer.on(~fold)), votes, scorer.on(fold))
-        for fold in folds
-    ]
+    """Each fold as the fitted method sees it, once it is fitted again on the other folds."""
+    return [score_fold(method.refit(votes, gold.on(~fold)), votes, gold.on(fold)) for fold in folds]
 
 
 def joined_outcomes(scored_folds: Sequence[ScoredFold], min_score: float = 0.0) -> Counts:
@@ -94,42 +74,39 @@ class Validation:
 
     direct: ScoredFold
     unseen: Sequence[ScoredFold]
-    learns: bool
+    learns_from_gold: bool
 
     @staticmethod
     def of(
         fitted: Method,
         votes: Votes,
-        scorer: GoldScorer,
-        hold_out: bool,
+        gold: GoldScorer,
         held_out: Sequence[ScoredFold] = (),
     ) -> "Validation":
-        """hold_out: whether to cross-validate a method that learns, unless that is `held_out`."""
-        direct = score_fold(fitted, votes, scorer)
-        if not fitted.learns:
+        """held_out: its folds, if it is cross-validated already."""
+        direct = score_fold(fitted, votes, gold)
+        if not fitted.learns_from_gold:
             return Validation(direct, [direct], False)
-        folds = make_folds(scorer) if hold_out else []
-        unseen = (
-            (held_out or cross_validate(fitted, votes, scorer, folds)) if len(folds) > 1 else []
-        )
+        folds = make_folds(gold) if fitted.can_cross_validate else []
+        unseen = (held_out or cross_validate(fitted, votes, gold, folds)) if len(folds) > 1 else []
         return Validation(direct, unseen, True)
 
     def quality(self, min_score: float) -> Quality:
-        scorer = self.direct.scorer
-        best = int(np.argmax(scorer.source_f1()))
-        results = [scorer.source_counts(best)]
+        gold = self.direct.gold
+        best = int(np.argmax(gold.source_f1()))
+        results = [gold.source_counts(best)]
         results += [joined_outcomes(self.unseen, min_score)] if self.unseen else []
-        (best_f1, _), *others = estimate(scorer, results)
+        (best_f1, _), *others = estimate(gold, results)
         merged, gain = others[0] if others else (None, None)
-        precision, recall, _ = map(float, scorer.metric.overall(results[-1].total()))
-        flattered = float(scorer.metric.f1(self.direct.outcomes(min_score).total()))
+        precision, recall, _ = map(float, gold.metric.overall(results[-1].total()))
+        flattered = float(gold.metric.f1(self.direct.outcomes(min_score).total()))
         return Quality(
-            str(scorer.metric),
-            int(scorer.documents.sum()),
-            len(self.unseen) * self.learns,
+            str(gold.metric),
+            int(gold.documents.sum()),
+            len(self.unseen) * self.learns_from_gold,
             merged,
-            flattered if self.learns else None,
-            scorer.alignment.sources[best],
+            flattered if self.learns_from_gold else None,
+            gold.alignment.sources[best],
             best_f1,
             gain,
             precision if others else None,
@@ -142,22 +119,9 @@ _FEWEST_KEPT = 20
 """A precision that rests on fewer annotations is mostly luck."""
 
 
-@dataclass(frozen=True)
-class Cut:
-    min_score: float | None = None
-    precision: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.min_score is not None and self.precision is not None:
-            raise UsageError("give --min-score or --precision, not both")
-        for name, value in vars(self).items():
-            if value is not None and not 0 <= value <= 1:
-                raise UsageError(f"{name} must be a number from 0 to 1; got {value!r}")
-
-
 def lowest_threshold(precision: float, scored_folds: Sequence[ScoredFold]) -> float:
     """The lowest cut at which these out-of-sample attempts reach the precision."""
-    kept = [own.verdict.score[decode(own.verdict)] for own in scored_folds]
+    kept = [own.scores.score[decode(own.scores)] for own in scored_folds]
     scores = np.sort(np.concatenate([np.zeros(0), *kept]))
     if len(scores) < _FEWEST_KEPT:
         raise InputError(
@@ -166,15 +130,17 @@ def lowest_threshold(precision: float, scored_folds: Sequence[ScoredFold]) -> fl
         )
     places = np.linspace(0, len(scores) - _FEWEST_KEPT, _THRESHOLDS_TRIED).astype(int)
     # Rounded down, so that the printed cut gives the same result as --min-score.
-    cuts = np.unique(np.floor(scores[places] * 1000 + 1e-6) / 1000).tolist()
-    metric, reached = scored_folds[0].scorer.metric, []
-    for cut in (0.0, *cuts[1:]):
-        own, recall, _ = map(float, metric.overall(joined_outcomes(scored_folds, cut).total()))
+    thresholds = np.unique(np.floor(scores[places] * 1000 + 1e-6) / 1000).tolist()
+    metric, reached = scored_folds[0].gold.metric, []
+    for threshold in (0.0, *thresholds[1:]):
+        own, recall, _ = map(
+            float, metric.overall(joined_outcomes(scored_folds, threshold).total())
+        )
         if own >= precision:
-            return cut
-        reached.append((own, recall, cut))
-    best, recall, cut = max(reached)
+            return threshold
+        reached.append((own, recall, threshold))
+    best, recall, threshold = max(reached)
     raise InputError(
         f"A precision of {precision:g} cannot be reached. On gold, the highest is {best:.3f}, with "
-        f"a recall of {recall:.3f}, at --min-score {cut:g}. Nothing was written."
+        f"a recall of {recall:.3f}, at --min-score {threshold:g}. Nothing was written."
     )

@@ -92,14 +92,14 @@ class Vote(Voters):
         chosen = mask_of(places, len(votes.sources))
         weights = np.zeros((len(votes.sources), len(votes.labels)))
         weights[places] = (
-            self._weight_table()[:, self._label_places(votes)] if self.is_weighted else 1
+            self.weight_table()[:, self._label_places(votes)] if self.is_weighted else 1
         )
         support = votes.support(chosen)
         sources = (
             votes.present(chosen) if self.count == "present" else np.full(len(votes), chosen.sum())
         )
         score = self._score(votes, weights, support, sources).round(_DECIMALS)
-        accepted = (support > 0) & (score > self._cut(votes, sources))
+        accepted = (support > 0) & (score > self._threshold(votes, sources))
         if self.score == "sum":
             share = ratio(score, np.minimum(sources, self.k or sources))
         else:
@@ -125,21 +125,21 @@ class Vote(Voters):
             return total
         return ratio(total, (self.k or sources) if self.strict else taken)
 
-    def _cut(self, votes: Votes, sources: Ints) -> Floats | float:
+    def _threshold(self, votes: Votes, sources: Ints) -> Floats | float:
         if self.keep == "majority":
             return sources / 2
         if self.thresholds is None:
             return self.threshold or 0.0
         given = {label.lower(): value for label, value in self.thresholds.items()}
-        cuts = np.array(
+        thresholds = np.array(
             [given.get(name.lower(), self.threshold) for name in votes.labels.names], float
         )
-        if lacking := [votes.labels.names[n] for n in votes.used_labels if np.isnan(cuts[n])]:
+        if lacking := [votes.labels.names[n] for n in votes.used_labels if np.isnan(thresholds[n])]:
             raise InputError(
                 f"thresholds has no value for {some_of(lacking)}. Add them, or set threshold for "
                 "all other labels."
             )
-        return cuts[votes.label]
+        return thresholds[votes.label]
 
 
 def _largest(matrix: sparse.csr_array, values: Floats) -> Floats:

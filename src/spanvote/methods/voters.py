@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-import msgspec
 import numpy as np
 
 from spanvote.align import Labels
@@ -13,27 +12,15 @@ from spanvote.errors import InputError, UsageError, some_of
 from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.document_agreement import best_of_groups
 from spanvote.methods import checks
-from spanvote.methods.base import find_sources, learned
+from spanvote.methods.base import Method, find_sources, learned
 from spanvote.votes import Votes
 
 WEIGHTS = ("uniform", "expert")
 _NEEDS_GOLD = "this method learns from gold, so it needs --gold"
 
 
-def needed(scorer: GoldScorer | None) -> GoldScorer:
-    if scorer is None:
-        raise UsageError(_NEEDS_GOLD)
-    return scorer
-
-
-class _State(msgspec.Struct):
-    sources: tuple[str, ...]
-    labels: Labels
-    weights: dict[str, dict[str, list[float]]]
-
-
 @dataclass(kw_only=True)
-class Voters:
+class Voters(Method):
     """The settings that pick sources.
 
     sources: the names of the sources that vote; all by default.
@@ -66,38 +53,28 @@ class Voters:
         return False
 
     @property
-    def learns(self) -> bool:
+    def learns_from_gold(self) -> bool:
         return self.is_weighted or self.best_per_group or self.best is not None
 
-    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
-        chosen = self._named(votes)
-        if scorer is None and not self.learns:
-            self.labels_ = votes.labels
+    def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
+        """Without gold, it keeps what it has learned from any before."""
+        if gold is None:
+            self._voters(votes)
             return self
-        scorer = needed(scorer)
+        chosen = self._named(votes)
         if self.best_per_group:
-            chosen = best_of_groups(votes, scorer.source_f1(), chosen)
+            chosen = best_of_groups(votes, gold.source_f1(), chosen)
         rows = np.flatnonzero(chosen)
         if self.best is not None:
-            rows = np.sort(rows[np.argsort(-scorer.source_f1()[rows], kind="stable")[: self.best]])
+            rows = np.sort(rows[np.argsort(-gold.source_f1()[rows], kind="stable")[: self.best]])
         self.sources_, self.labels_ = tuple(votes.sources[row] for row in rows), votes.labels
         if self.is_weighted:
-            by_label = iter(scorer.label_f1()[rows].T.tolist())
+            by_label = iter(gold.label_f1()[rows].T.tolist())
             self.weights_ = {
                 kind: {label: next(by_label) for label in labels}
                 for kind, labels in votes.labels.by_kind.items()
             }
         return self
-
-    def state(self) -> dict[str, Any]:
-        return msgspec.to_builtins(_State(self.sources_, self.labels_, self.weights_))
-
-    def restore(self, state: dict[str, Any]) -> None:
-        parsed = msgspec.convert(state, _State)
-        self.sources_, self.labels_, self.weights_ = msgspec.structs.astuple(parsed)
-        weights = self._weight_table()
-        if len(set(self.sources_)) < len(self.sources_) or ((weights < 0) | (weights > 1)).any():
-            raise ValueError("a source is repeated, or a weight is out of range")
 
     def _named(self, votes: Votes) -> Bools:
         named = np.ones(len(votes.sources), bool)
@@ -109,7 +86,7 @@ class Voters:
 
     def _voters(self, votes: Votes) -> Ints:
         """The places of the sources that vote."""
-        if not self.learns:
+        if not self.learns_from_gold:
             return np.flatnonzero(self._named(votes))
         if not self.sources_:
             raise UsageError(_NEEDS_GOLD)
@@ -125,7 +102,7 @@ class Voters:
             )
         return places
 
-    def _weight_table(self) -> Floats:
+    def weight_table(self) -> Floats:
         """`sources_` × `labels_`."""
         shape = len(self.labels_), len(self.sources_)
         if not self.is_weighted:

@@ -35,7 +35,9 @@ def unpack(packed: Any, kind: type[T]) -> T:
     return msgspec.convert(packed, kind, dec_hook=_decode)
 
 
-def _encode(value: Any) -> _Array | _Sparse:
+def _encode(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
     if sparse.issparse(value):
         table = value.tocoo()
         return _Sparse(table.shape, table.row.tolist(), table.col.tolist(), table.data.tolist())

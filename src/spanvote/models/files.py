@@ -11,20 +11,34 @@ from spanvote.corpus.bounds import TOO_DEEP, is_too_deep
 from spanvote.errors import InputError, SpanvoteError
 from spanvote.io.base import Rendered
 from spanvote.io.files import read_text
+from spanvote.models.migrations import model_2
 
 T = TypeVar("T")
 
-_DAMAGE = ValueError, LookupError, TypeError, OverflowError, MemoryError, SpanvoteError
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    MemoryError,
+    SpanvoteError,
+)
 
 
 @dataclass(frozen=True)
-class Kind:
+class FileKind:
     """A kind of model file, with the command that writes it and the one that reads it."""
 
     noun: str
-    version: int
     writer: str
     reader: str
+    migrations: tuple[Callable[[Any], Any], ...] = ()
+    """One from each earlier version to the next."""
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
 
     @property
     def format(self) -> str:
@@ -57,18 +71,23 @@ class Kind:
                 f"{path}: the {noun} has format version {version}, and this spanvote reads up to "
                 f"{self.version}. Upgrade spanvote."
             )
-        if version != self.version or content.get("sha256") != _checksum(content.get("model")):
+        if version not in range(1, self.version + 1) or content.get("sha256") != _checksum(
+            content.get("model")
+        ):
             raise InputError(
                 f"{damaged}: its content has changed since it was saved. Fit it again."
             )
         try:
-            return build(content["model"])
+            body = content["model"]
+            for migrate in self.migrations[int(version) - 1 :]:
+                body = migrate(body)
+            return build(body)
         except _DAMAGE as error:
             raise InputError(f"{damaged}: {error}.") from error
 
 
-MERGE = Kind("model", 1, "--save-model", "`spanvote merge --model`")
-TAGGER = Kind("tagger", 1, "`spanvote train`", "`spanvote tag`")
+MERGE = FileKind("model", "--save-model", "`spanvote merge --model`", (model_2,))
+TAGGER = FileKind("tagger", "`spanvote train`", "`spanvote tag`")
 
 
 def _checksum(body: object) -> str:

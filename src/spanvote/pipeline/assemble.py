@@ -9,19 +9,14 @@ from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform
 from spanvote.notices import Notices
 from spanvote.pipeline.properties import merged_attributes, merged_metadata
-from spanvote.votes import SCORE_DECIMALS, Votes
+from spanvote.votes import SCORE_DECIMALS, CandidateScores, Votes
 
 
 def assemble(
-    alignment: Alignment,
-    votes: Votes,
-    kept: Bools,
-    score: Floats,
-    voters: Bools,
-    agreement: Floats,
-    notices: Notices,
+    alignment: Alignment, scores: CandidateScores, kept: Bools, agreement: Floats, notices: Notices
 ) -> Corpus:
     """Every aligned document: with its gold if it has any, and else with the kept candidates."""
+    votes, score = scores.votes, scores.score
     gold, outside = alignment.gold, kept & ~alignment.has_gold[votes.doc]
     chosen = votes.candidates.select(*np.split(outside, [votes.entity_count]))
     entities, relations = np.split(np.flatnonzero(outside), [len(chosen.span)])
@@ -39,17 +34,20 @@ def assemble(
     attributes = merged_attributes(alignment, output, notices)
 
     def described(candidates: Ints, gold_candidates: Ints, labels: Ints) -> pl.DataFrame:
-        scores = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
+        values = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
         return pl.DataFrame(
             {
                 "label": pl.Series(votes.labels.names, dtype=pl.String).gather(labels),
-                "score": scores.round(SCORE_DECIMALS),
+                "score": values.round(SCORE_DECIMALS),
                 "sources": _voters(votes, np.concatenate([candidates, gold_candidates])),
             }
         )
 
     entity_table = (
-        votes.spans.table[output.span]
+        votes.spans.ranges(output.span)
+        .to_spans()
+        .drop("owner")
+        .with_columns(doc=votes.spans.doc[output.span])
         .hstack(described(entities, gold_entities, output.label))
         .with_columns(attributes=attributes[: len(output.span)])
         .with_row_index()
@@ -65,7 +63,7 @@ def assemble(
     )
     documents = alignment.documents.select("id", "id_is_number", "text").with_columns(
         pl.col("id_is_number").fill_null(False),
-        answered=(alignment.seen @ voters) | alignment.has_gold,
+        answered=(alignment.seen @ scores.voting) | alignment.has_gold,
         agreement=pl.Series(agreement.round(SCORE_DECIMALS)).fill_nan(None),
         gold=alignment.has_gold,
         metadata=merged_metadata(alignment, notices),

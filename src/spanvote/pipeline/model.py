@@ -1,124 +1,116 @@
-"""A fitted method with what it assumes about its sources, and the file that stores it."""
+"""A fitted method with all that its fit concluded about the sources."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Any
-
-import msgspec
+from typing import Any
 
 from spanvote.align import Labels
-from spanvote.errors import UsageError
+from spanvote.corpus import Document
 from spanvote.evaluation import Metric
 from spanvote.io import StrPath
 from spanvote.io.base import Rendered
 from spanvote.io.output import save
-from spanvote.learn import estimators
 from spanvote.methods import Method
-from spanvote.methods.base import Storable
-from spanvote.methods.registry import KINDS, from_settings, to_settings
+from spanvote.methods.base import end_alike, find_sources
+from spanvote.models.blocks import restore_method, store_method
 from spanvote.models.files import MERGE
+from spanvote.models.schema import HEAD, checked, encode
+
+NEARLY_ALL = 0.9
+"""A source that answered this share of the documents is one that the fit could rely on."""
 
 
 @dataclass(frozen=True)
 class FittedSource:
-    """What one source was like when the model was fitted."""
+    """What one source was like when the model was fitted. No batch of documents changes that.
 
-    votes: bool
-    """Whether the method needs it."""
+    is_needed: the method cannot do without it.
+    works: it was no failed run. `None` where an old file does not show that.
+    coverage: the share of the documents that it answered.
+    attributes: the kind and name of each that it gives.
+    represents: it counts in a document's agreement, for its group or alone.
+    """
+
+    name: str
+    is_needed: bool
+    works: bool | None
     coverage: float
-    """The share of the documents that it answered."""
     has_relations: bool
     scope: tuple[str, ...] | None
+    attributes: tuple[tuple[str, str], ...]
+    represents: bool
+
+    @property
+    def is_relied_on(self) -> bool:
+        return self.is_needed and self.coverage >= NEARLY_ALL
 
 
 @dataclass(frozen=True)
 class Model:
-    """A merge that can be repeated on new text: give it to `merge` as `model`."""
+    """A merge that can be repeated on new text: with `predict`, or as the `model` of `merge`."""
 
     name: str
     make_method: Callable[[], Method] = field(repr=False)
     """Called once, and late: most merges never need to sort out the rare wording."""
     metric: Metric
-    sources: dict[str, FittedSource]
+    min_score: float
     label_map: dict[str, str | None]
+    labels: Labels
+    sources: tuple[FittedSource, ...]
     files: tuple[Path, ...] = ()
     """The inputs that `save` must not overwrite."""
-    min_score: float = 0.0
 
     @cached_property
     def method(self) -> Method:
         return self.make_method()
 
-    @property
-    def labels(self) -> Labels:
-        """Those of the fit. A rule that was saved by an earlier release may have none."""
-        labels = getattr(self.method, "labels_", None)
-        return labels if isinstance(labels, Labels) else Labels((), ())
+    def predict(self, text: str, sources: Mapping[str, Any]) -> Document:
+        """Merge one document, with the result that `merge` gives it in any corpus.
+
+        sources: each one's annotations of `text` under its name: a list of entities, a `Document`,
+            a language model's reply, or `None` to abstain. An entity is an `Entity`, a dict of
+            its fields, or `(start, end, label)`.
+
+        A warning counts what had to be left out, such as a mention that is not in the text.
+        """
+        return self._predictor(text, sources)
+
+    @cached_property
+    def _predictor(self) -> Callable[[str, Mapping[str, Any]], Document]:
+        from spanvote.pipeline.document import DocumentPredictor  # which needs this module
+
+        return DocumentPredictor(self)
+
+    def match(self, names: Sequence[str]) -> dict[str, FittedSource]:
+        """What it knows of the sources with these names. Those that it needs must be there."""
+        needed = [own for own in self.sources if own.is_needed]
+        others = {own.name: own for own in self.sources if not own.is_needed}
+        places = find_sources([own.name for own in needed], names, not_these=others)
+        known = {names[place]: own for own, place in zip(needed, places, strict=True)}
+        for name in (name for name in names if name not in known):
+            alike = [name] if name in others else [own for own in others if end_alike(name, own)]
+            if len(alike) == 1:
+                known[name] = others[alike[0]]
+        return known
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         save(self.render(Path(path)), self.files, force=force)
 
     def render(self, path: Path) -> Rendered:
-        if not isinstance(self.method, Storable):
-            raise UsageError(f"the method {self.name} cannot be saved as a model")
-        if type(self.method) not in KINDS.values():
-            raise UsageError(
-                f"a model file holds no code, so it cannot hold a {type(self.method).__name__}"
-            )
-        settings = to_settings(self.method)
-        if not isinstance(settings.get("classifier", ""), str):
-            settings["classifier"] = estimators.describe(settings["classifier"])
-        stored = _Stored(
-            self.name,
-            settings,
-            self.metric,
-            self.sources,
-            self.label_map,
-            self.method.state(),
-            self.min_score,
-        )
-        return MERGE.render(json.loads(msgspec.json.encode(stored, enc_hook=_plain)), path)
-
-
-class _Stored(msgspec.Struct, omit_defaults=True):
-    name: str
-    settings: dict[str, Any]
-    metric: Metric
-    sources: dict[str, FittedSource]
-    label_map: dict[str, str | None]
-    learned: dict[str, Any]
-    min_score: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's numbers, and mappings of any kind, as JSON can hold them."""
-    return value.item() if hasattr(value, "item") else dict(value)
+        return MERGE.render(encode(HEAD, self) | store_method(self.method), path)
 
 
 def load_model(path: StrPath) -> Model:
     """Read a file that `Model.save` or `--save-model` wrote. No code in it can run."""
 
     def build(body: Any) -> Model:
-        stored = msgspec.convert(body, _Stored)
-        if isinstance(stored.settings.get("classifier"), dict):
-            stored.settings["classifier"] = estimators.rebuild(stored.settings["classifier"])
-        method = from_settings(stored.settings)
-        if not isinstance(method, Storable):
-            raise ValueError("its method cannot be stored")
-        method.restore(stored.learned)
-        files = (Path(path).absolute(),)
-        return Model(
-            stored.name,
-            partial(copy, method),
-            stored.metric,
-            stored.sources,
-            stored.label_map,
-            files,
-            stored.min_score,
-        )
+        head = checked(HEAD, body, {})
+        head["metric"], head["labels"] = Metric(**head["metric"]), Labels(**head["labels"])
+        head["sources"] = tuple(FittedSource(**own) for own in head["sources"])
+        method = partial(copy, restore_method(body))
+        return Model(**head, make_method=method, files=(Path(path).absolute(),))
 
     return MERGE.load(Path(path), build)

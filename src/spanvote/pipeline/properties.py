@@ -28,13 +28,13 @@ def merged_attributes(alignment: Alignment, output: Marks, notices: Notices) -> 
     if not len(alignment.attributes):
         return pl.Series(dtype=PROPERTIES).clear(size)
     wanted = annotation_keys(output).drop("source").with_row_index("row")
-    docs = alignment.spans.table["doc"]
+    docs = pl.Series(alignment.spans.doc)
     attributes = alignment.attributes.join(wanted, on=KEY, how="semi", maintain_order="left")
     is_gold = pl.col("source") == len(alignment.sources)
     covered = alignment.documents["covers_attributes"].gather(docs.gather(attributes["span"]))
     is_left = ~pl.lit(covered).list.contains(full_name(KIND, NAME)).fill_null(False)
     given, counts = count_answers(
-        attributes.filter(~is_gold & is_left), alignment.marks, alignment.attribute_coverage
+        attributes.filter(~is_gold & is_left), alignment.marks, alignment.schema.attribute_coverage
     )
     values = _decided(given, counts)
     for code, rows in (

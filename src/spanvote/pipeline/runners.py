@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from multiprocessing import resource_tracker
 from pathlib import Path
@@ -16,7 +17,6 @@ from spanvote.errors import InputError, SpanvoteError, UsageError, check_count, 
 from spanvote.progress import Progress
 from spanvote.version import __version__
 
-S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -29,10 +29,17 @@ _LOCAL_SETTINGS = {
 
 
 class Runner(Protocol):
-    def __call__(
-        self, step: str, task: Callable[[S, T], R], shared: S, items: Sequence[T]
-    ) -> list[R]:
-        """The result of `task(shared, item)` for each item, in order."""
+    def __call__(self, step: str, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """The task's result for each item, in order."""
+
+
+def in_turn(progress: Progress, step: str, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    results: list[R] = []
+    for item in items:
+        progress(step, len(results), len(items))
+        results.append(task(item))
+    progress(step, len(items), len(items))
+    return results
 
 
 def needs_dask(workers: int | None, cluster: str | None) -> bool:
@@ -51,29 +58,19 @@ def check_runner(workers: int | None, cluster: str | None) -> None:
 def start_runner(
     workers: int | None, cluster: str | None, scratch: Path, progress: Progress
 ) -> Iterator[Runner]:
-    def in_turn(step: str, task: Callable[[S, T], R], shared: S, items: Sequence[T]) -> list[R]:
-        results: list[R] = []
-        for item in items:
-            progress(step, len(results), len(items))
-            results.append(task(shared, item))
-        progress(step, len(items), len(items))
-        return results
-
     if not needs_dask(workers, cluster):
-        yield in_turn
+        yield partial(in_turn, progress)
         return
     distributed = import_extra("distributed", "dask")
     with ExitStack() as cleanup:
         client = _connect(distributed, workers or 1, cluster, scratch, cleanup)
 
-        def on_dask(step: str, task: Callable[[S, T], R], shared: S, items: Sequence[T]) -> list[R]:
+        def on_dask(step: str, task: Callable[[T], R], items: Sequence[T]) -> list[R]:
             # Scattered data would be lost with its worker, while a task's result can be made again.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                common = client.submit(_Sealed(shared).open, pure=False)
-                futures = [
-                    client.submit(_run, task, common, _Sealed(item), pure=False) for item in items
-                ]
+                common = client.submit(_Sealed(task).open, pure=False)
+                futures = [client.submit(_run, common, _Sealed(item), pure=False) for item in items]
             results = {}
             try:
                 progress(step, 0, len(items))
@@ -176,16 +173,16 @@ class _Failure:
         self.error = error
 
 
-def _run(task: Callable[[Any, Any], Any], shared: Any, item: _Sealed) -> Any:
+def _run(task: Callable[[Any], Any], item: _Sealed) -> Any:
     try:
-        return task(shared, item.open())
+        return task(item.open())
     except (SpanvoteError, OSError) as error:
         return _Failure(error)
 
 
 def _check_workers(run: Runner, scratch: Path) -> None:
     try:
-        (problem,) = run("Connecting", _worker_problem, __version__, [scratch])
+        (problem,) = run("Connecting", partial(_worker_problem, __version__), [scratch])
     except ImportError as error:
         raise InputError(f"The workers need spanvote {__version__}: {error}.") from error
     if problem:

@@ -1,4 +1,4 @@
-"""The Parquet files of one merge in shards."""
+"""The Parquet files of one large dataset."""
 
 import io
 import uuid

@@ -5,15 +5,17 @@ from pathlib import Path
 
 from spanvote.arrays import Floats
 from spanvote.corpus import Corpus
-from spanvote.evaluation.agreement import Agreement, measure_agreement
+from spanvote.evaluation.agreement import Agreement, count_agreement, measure_agreement
 from spanvote.evaluation.comparison import Comparison
 from spanvote.evaluation.document_agreement import document_agreement, representatives
+from spanvote.evaluation.gold_scorer import ScoredFold
+from spanvote.evaluation.scores import SourceEstimate
 from spanvote.io.page import Report
 from spanvote.methods import Consensus
-from spanvote.methods.search import Search
-from spanvote.methods.validation import Quality, ScoredFold
-from spanvote.pipeline.deciding import Decision
-from spanvote.pipeline.job import Job
+from spanvote.methods.validation import Quality
+from spanvote.pipeline.dataset import Batch, Dataset
+from spanvote.pipeline.fit import Fit
+from spanvote.pipeline.predict import predict
 from spanvote.pipeline.summary import Summary
 from spanvote.progress import Progress
 from spanvote.report.findings import Figure, Findings
@@ -27,62 +29,73 @@ _NO_GOLD = (
 
 
 def report_merge(
-    decision: Decision, output: Corpus | None, summary: Summary, progress: Progress
+    dataset: Dataset, fitted: Fit, output: Corpus | None, summary: Summary, progress: Progress
 ) -> Report:
-    """Without `output`, the decision is only that on the sample of a merge in shards."""
-    job, validation, quality = decision.job, decision.fit.validation, decision.fit.quality
-    concord = measure_agreement(job, decision.ruling.agreement, summary.estimates)
+    """`output` is `None` if it is not in memory."""
+    batch, validation, quality, model = (
+        dataset.sample,
+        fitted.validation,
+        fitted.quality,
+        fitted.full_model,
+    )
+    by_document = predict(
+        model, model.match(batch.votes.sources), batch.votes, fitted.scores
+    ).agreement
+    agreement = _agreement_in_sample(dataset, by_document, summary.estimates)
     kept = [counted(summary.entities.kept, "entity", "entities")]
     kept += [counted(summary.relations.kept, "relation")] if summary.relations.read else []
     with_gold = f", {summary.gold_documents:,} of them with their gold" * bool(
         summary.gold_documents
     )
     reason = f", because {summary.reason}" if summary.reason else ""
-    cut = f" Scores under {decision.fit.min_score:g} were left out." * bool(decision.fit.min_score)
-    read = _what_was_read(summary) if output is None else _what_went_in(concord, job)
+    cut = f" Scores under {model.min_score:g} were left out." * bool(model.min_score)
+    read = _what_was_read(summary) if dataset.is_sampled else _what_went_in(agreement, batch)
     sentences = [
         f"{read} Out came {' and '.join(kept)} in "
         f"{counted(summary.documents_kept, 'document')}{with_gold}.",
         f"The method was {summary.method}{reason}.{cut}",
-        _measured(quality, job) if quality else _NO_GOLD.format("this merge"),
+        _measured(quality, batch) if quality else _NO_GOLD.format("this merge"),
     ]
-    if output is None and len(concord.documents) < summary.documents_read:
-        sample = counted(len(concord.documents), "document")
+    if dataset.is_sampled:
+        sample = counted(len(agreement.documents), "document")
         sentences.append(f"Agreement, and all that follows, is for a sample of {sample}.")
     figures = (
-        _quality_figures(quality, job) if quality else [Figure("?", "F1 of this merge", "no gold")]
+        _quality_figures(quality, batch)
+        if quality
+        else [Figure("?", "F1 of this merge", "no gold")]
     )
     findings = Findings(
         "Merge",
-        [*figures, *_agreement_figures(concord)],
+        [*figures, *_agreement_figures(agreement)],
         sentences,
-        job,
-        concord,
-        decision.ruling.agreement,
-        decision.ruling.verdict,
-        decision.wanted,
-        decision.origin.files,
-        concord.notices,
+        batch,
+        agreement,
+        by_document,
+        fitted.scores,
+        batch.wanted,
+        dataset.origin.files,
+        agreement.notices,
         scored_folds=(validation.unseen or [validation.direct]) if validation else (),
         are_fair=validation is None or bool(validation.unseen),
-        min_score=decision.fit.min_score,
+        min_score=model.min_score,
         output=output,
-        history=decision.fit.method.history_ if isinstance(decision.fit.method, Search) else (),
+        history=fitted.selection.method.history_,
     )
     return _render(findings, progress)
 
 
 def report_comparison(
     comparison: Comparison,
-    job: Job,
+    dataset: Dataset,
     scored_folds: Mapping[str, Sequence[ScoredFold]],
     history: Sequence[float],
     files: tuple[Path, ...],
     progress: Progress,
 ) -> Report:
-    assert job.scorer is not None
-    agreement = document_agreement(job.votes, representatives(job.votes, job.scorer))
-    concord = measure_agreement(job, agreement, Consensus().fit(job.votes).estimates_)
+    batch = dataset.sample
+    assert batch.scorer is not None
+    by_document = document_agreement(batch.votes, representatives(batch.votes, batch.scorer))
+    agreement = _agreement_in_sample(dataset, by_document, Consensus().fit(batch.votes).estimates_)
     source, methods = comparison.rows[0], [row for row in comparison.rows if row.kind == "method"]
     best = max(methods, key=lambda row: row.f1, default=None)
     how = (
@@ -92,11 +105,11 @@ def report_comparison(
     )
     scored = counted(comparison.documents, "gold document")
     sentences = [
-        _what_went_in(concord, job),
+        _what_went_in(agreement, batch),
         f"Each method was scored by {comparison.metric} on {scored}, {how}.",
     ]
     figures = [
-        Figure(f"{source.f1:.3f}", "F1 of the best source", _with_coverage(source.name, job))
+        Figure(f"{source.f1:.3f}", "F1 of the best source", _with_coverage(source.name, batch))
     ]
     if best:
         figures.insert(0, Figure(f"{best.f1:.3f}", "F1 of the best method", best.name))
@@ -107,13 +120,13 @@ def report_comparison(
         )
     findings = Findings(
         "Comparison",
-        [*figures, *_agreement_figures(concord)],
+        [*figures, *_agreement_figures(agreement)],
         sentences,
-        job,
-        concord,
+        batch,
         agreement,
+        by_document,
         None,
-        job.scorer.documents,
+        batch.scorer.documents,
         files,
         comparison.notices,
         scored_folds=scored_folds[best.name] if best else (),
@@ -124,33 +137,46 @@ def report_comparison(
 
 
 def report_agreement(
-    concord: Agreement, job: Job, verdict: CandidateScores, agreement: Floats, progress: Progress
+    agreement: Agreement,
+    dataset: Dataset,
+    scores: CandidateScores,
+    by_document: Floats,
+    progress: Progress,
 ) -> Report:
+    batch = dataset.sample
     figures = [
         Figure(f"{own.exact:.2f}", f"F1 between sources on {own.kind}", "exact matches")
-        for own in concord.overall
+        for own in agreement.overall
         if own.exact is not None
     ]
     sentences = [
-        _what_went_in(concord, job),
+        _what_went_in(agreement, batch),
         "Nothing was merged. The scores and the kept annotations below are what the method "
         "consensus would give.",
         _NO_GOLD.format("the sources"),
     ]
-    held = job.inputs.alignment.documents["held"].to_numpy()
+    held = batch.alignment.documents["held"].to_numpy()
     findings = Findings(
         "Agreement",
-        [*figures, *_agreement_figures(concord)],
+        [*figures, *_agreement_figures(agreement)],
         sentences,
-        job,
-        concord,
+        batch,
         agreement,
-        verdict,
+        by_document,
+        scores,
         held,
-        job.inputs.files,
-        concord.notices,
+        dataset.origin.files,
+        agreement.notices,
     )
     return _render(findings, progress)
+
+
+def _agreement_in_sample(
+    dataset: Dataset, by_document: Floats, estimates: tuple[SourceEstimate, ...]
+) -> Agreement:
+    sample, labels = dataset.sample, dataset.origin.document_labels
+    counts = count_agreement(sample.alignment, sample.votes, by_document, labels)
+    return measure_agreement([counts], dataset.schema, labels, estimates, dataset.notices)
 
 
 def _render(findings: Findings, progress: Progress) -> Report:
@@ -162,13 +188,13 @@ def _render(findings: Findings, progress: Progress) -> Report:
     return Report(html, findings.files)
 
 
-def _what_went_in(concord: Agreement, job: Job) -> str:
+def _what_went_in(agreement: Agreement, batch: Batch) -> str:
     nouns = {"entities": "entity", "relations": "relation"}
-    marks = [counted(own.annotations, nouns[own.kind], own.kind) for own in concord.overall]
-    sources, held = counted(len(concord.sources), "source"), " and ".join(marks) or "nothing"
-    if empty := len(job.votes.sources) - len(concord.sources):
+    marks = [counted(own.annotations, nouns[own.kind], own.kind) for own in agreement.overall]
+    sources, held = counted(len(agreement.sources), "source"), " and ".join(marks) or "nothing"
+    if empty := len(batch.votes.sources) - len(agreement.sources):
         sources += f" (and {empty:,} that had nothing)"
-    return f"In went {sources}, with {held} in {counted(len(concord.documents), 'document')}."
+    return f"In went {sources}, with {held} in {counted(len(agreement.documents), 'document')}."
 
 
 def _what_was_read(summary: Summary) -> str:
@@ -177,8 +203,8 @@ def _what_was_read(summary: Summary) -> str:
     return f"In went {counted(sources, 'source')}, with {marks} in {documents}."
 
 
-def _measured(quality: Quality, job: Job) -> str:
-    assert job.scorer is not None
+def _measured(quality: Quality, batch: Batch) -> str:
+    assert batch.scorer is not None
     where = f"{quality.metric} on {counted(quality.documents, 'gold document')}"
     if quality.merged is None or quality.gain is None:
         return (
@@ -190,17 +216,19 @@ def _measured(quality: Quality, job: Job) -> str:
     return f"The scores above are {where}{how}. {gain}"
 
 
-def _with_coverage(source: str, job: Job) -> str:
+def _with_coverage(source: str, batch: Batch) -> str:
     """What a source did not see counts as missed, which a reader must know."""
-    assert job.scorer is not None
-    seen = job.votes.seen[:, [job.votes.sources.index(source)]].toarray().ravel()
-    share = seen[job.scorer.documents].mean()
+    assert batch.scorer is not None
+    seen = batch.votes.seen[:, [batch.votes.sources.index(source)]].toarray().ravel()
+    share = seen[batch.scorer.documents].mean()
     return source if share == 1 else f"{source}, which saw only {share:.0%} of the gold"
 
 
-def _quality_figures(quality: Quality, job: Job) -> list[Figure]:
+def _quality_figures(quality: Quality, batch: Batch) -> list[Figure]:
     best = Figure(
-        f"{quality.best.f1:.3f}", "F1 of the best source", _with_coverage(quality.best_source, job)
+        f"{quality.best.f1:.3f}",
+        "F1 of the best source",
+        _with_coverage(quality.best_source, batch),
     )
     if (merged := quality.merged) is None:
         return [Figure("?", "F1 of this merge", "not cross-validated"), best]
@@ -208,9 +236,9 @@ def _quality_figures(quality: Quality, job: Job) -> list[Figure]:
     return [Figure(f"{merged.f1:.3f}", "F1 of this merge", interval), best]
 
 
-def _agreement_figures(concord: Agreement) -> list[Figure]:
+def _agreement_figures(agreement: Agreement) -> list[Figure]:
     figures = [
-        (concord.mean_agreement, "Agreement in a document", "on average; 1 is unanimous"),
-        (concord.alpha, "Krippendorff's alpha", "over tokens; 0 is chance"),
+        (agreement.mean_agreement, "Agreement in a document", "on average; 1 is unanimous"),
+        (agreement.alpha, "Krippendorff's alpha", "over tokens; 0 is chance"),
     ]
     return [Figure(f"{value:.2f}", *words) for value, *words in figures if value is not None]

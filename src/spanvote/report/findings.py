@@ -10,9 +10,10 @@ from spanvote.corpus import Corpus
 from spanvote.evaluation import Counts
 from spanvote.evaluation.agreement import Agreement
 from spanvote.evaluation.comparison import Row
-from spanvote.methods.validation import ScoredFold, joined_outcomes
+from spanvote.evaluation.gold_scorer import ScoredFold
+from spanvote.methods.validation import joined_outcomes
 from spanvote.notices import Notice
-from spanvote.pipeline.job import Job
+from spanvote.pipeline.dataset import Batch
 from spanvote.votes import CandidateScores
 
 
@@ -27,19 +28,19 @@ class Figure:
 
 @dataclass(frozen=True)
 class Findings:
-    """verdict: on all documents. `scored_folds` replace it on those that have gold.
+    """scores: on all documents. `scored_folds` replace it on those that have gold.
 
-    are_fair: whether the attempts are out of sample.
+    are_fair: whether those are out of sample.
     shown: the documents that the viewer may quote.
     """
 
     title: str
     figures: list[Figure]
     sentences: list[str]
-    job: Job
-    concord: Agreement
+    batch: Batch
+    agreement: Agreement
     by_document: Floats
-    verdict: CandidateScores | None
+    scores: CandidateScores | None
     shown: Bools
     files: tuple[Path, ...]
     notices: Sequence[Notice]

@@ -64,7 +64,7 @@ def _plot(axes: Axes, title: str, caption: str) -> Plot:
 
 
 def _agreement(findings: Findings) -> Iterator[Plot]:
-    values = np.sort(findings.concord.documents["agreement"].drop_nulls().to_numpy())
+    values = np.sort(findings.agreement.documents["agreement"].drop_nulls().to_numpy())
     if not len(values):
         return
     axes = _axes("Agreement", "Documents")
@@ -86,13 +86,13 @@ def _agreement(findings: Findings) -> Iterator[Plot]:
 
 
 def _f1_by_agreement(findings: Findings) -> Iterator[Plot]:
-    scorer, outcomes = findings.job.scorer, findings.outcomes
+    scorer, outcomes = findings.batch.scorer, findings.outcomes
     if scorer is None or outcomes is None:
         return
     docs = np.flatnonzero(scorer.documents & ~np.isnan(findings.by_document))
     if len(docs) < 2:
         return
-    docs = docs[np.lexsort((findings.job.votes.rank[docs], -findings.by_document[docs]))]
+    docs = docs[np.lexsort((findings.batch.votes.rank[docs], -findings.by_document[docs]))]
     table = outcomes.by_document(len(scorer.documents))
     sizes = np.unique(np.linspace(1, len(docs), _POINTS).astype(int))
     # A few documents swing too much to tell anything.
@@ -113,10 +113,10 @@ def _f1_by_agreement(findings: Findings) -> Iterator[Plot]:
 def _scored_candidates(findings: Findings) -> tuple[Floats, Bools]:
     scores, right = [], []
     for own in findings.scored_folds:
-        votes = own.verdict.votes
-        counted = own.scorer.counted[votes.label] & own.scorer.knows(votes)
-        scores.append(own.verdict.score[counted])
-        right.append(own.scorer.holds(votes)[counted])
+        votes = own.scores.votes
+        counted = own.gold.counted[votes.label] & own.gold.knows(votes)
+        scores.append(own.scores.score[counted])
+        right.append(own.gold.holds(votes)[counted])
     return np.concatenate(scores), np.concatenate(right)
 
 

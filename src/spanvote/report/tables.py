@@ -47,15 +47,15 @@ def short(name: str) -> str:
 
 
 def source_table(findings: Findings) -> Table:
-    job, concord = findings.job, findings.concord
+    batch, agreement = findings.batch, findings.agreement
     on_gold: dict[str, float] = {}
-    if (scorer := job.scorer) is not None:
+    if (scorer := batch.scorer) is not None:
         totals = scorer.source_totals(seen_only=True)
-        scores = zip(job.votes.sources, scorer.metric.f1(totals).tolist(), totals, strict=True)
+        scores = zip(batch.votes.sources, scorer.metric.f1(totals).tolist(), totals, strict=True)
         on_gold = {name: f1 for name, f1, own in scores if own.any()}
-    rows = sorted(concord.sources, key=lambda row: -on_gold.get(row.source, -1))
+    rows = sorted(agreement.sources, key=lambda row: -on_gold.get(row.source, -1))
     notes: dict[str, str] = {}
-    for group in reversed(concord.copies):
+    for group in reversed(agreement.copies):
         lead, *others = (row.source for row in rows if row.source in group.sources)
         kind = "Copy of" if group.identical else "Entities as in"
         notes |= dict.fromkeys(others, f"{kind} {short(lead)}")
@@ -76,11 +76,11 @@ def source_table(findings: Findings) -> Table:
 
 
 def label_table(findings: Findings) -> Table:
-    job = findings.job
-    rows = sorted(findings.concord.labels, key=lambda own: (own.kind, -own.annotations))
+    batch = findings.batch
+    rows = sorted(findings.agreement.labels, key=lambda own: (own.kind, -own.annotations))
     measured = {}
-    if job.scorer is not None and findings.outcomes is not None:
-        measured = Result(findings.outcomes.total(), job.scorer).labels
+    if batch.scorer is not None and findings.outcomes is not None:
+        measured = Result(findings.outcomes.total(), batch.scorer).labels
     scores = [measured.get(row.kind, {}).get(str(row.label)) for row in rows]
     kept = {}
     if findings.output is not None:
@@ -114,12 +114,12 @@ class HeatMap:
 
 
 def heat_map(findings: Findings) -> HeatMap | None:
-    concord = findings.concord
-    largest = sorted(concord.sources, key=lambda row: (-row.documents, row.source))[:MOST_MAPPED]
+    agreement = findings.agreement
+    largest = sorted(agreement.sources, key=lambda row: (-row.documents, row.source))[:MOST_MAPPED]
     place = {row.source: number for number, row in enumerate(largest)}
     if len(place) < 2:
         return None
-    pairs = concord.pairs.drop_nulls("entities_exact")
+    pairs = agreement.pairs.drop_nulls("entities_exact")
     enough = min(_FEWEST_SHARED, int(pairs["documents"].to_numpy().max(initial=0)))
     pairs = pairs.filter(
         pairs["first"].is_in(place), pairs["second"].is_in(place), pairs["documents"] >= enough
@@ -134,7 +134,7 @@ def heat_map(findings: Findings) -> HeatMap | None:
     ]
     names = [short(largest[own].source) for own in order]
     return HeatMap(
-        names, cells, len(concord.sources) - len(place), [_colour(own / 10) for own in range(11)]
+        names, cells, len(agreement.sources) - len(place), [_colour(own / 10) for own in range(11)]
     )
 
 

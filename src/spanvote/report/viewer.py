@@ -33,36 +33,38 @@ class Viewer:
 
 
 @dataclass(frozen=True)
-class _Ruling:
-    verdict: CandidateScores
+class _Decoded:
+    scores: CandidateScores
     kept: Bools
     asked: Ints
     is_gold: Bools | None
 
     @staticmethod
-    def of(verdict: CandidateScores, findings: Findings, has_gold: bool) -> "_Ruling":
-        votes, scorer = verdict.votes, findings.job.scorer
+    def of(scores: CandidateScores, findings: Findings, has_gold: bool) -> "_Decoded":
+        votes, scorer = scores.votes, findings.batch.scorer
         is_gold = scorer.holds(votes) if scorer and has_gold else None
         asked = votes.present(votes.active)
-        return _Ruling(verdict, decode(verdict, findings.min_score), asked, is_gold)
+        return _Decoded(scores, decode(scores, findings.min_score), asked, is_gold)
 
 
 def pack_documents(findings: Findings) -> Viewer:
     size = len(findings.shown)
-    rulings, ruling_of, errors = list[_Ruling](), np.full(size, -1), np.zeros(size)
-    parts = [(own.verdict, own.scorer.documents, True) for own in findings.scored_folds]
-    for verdict, documents, has_gold in [(findings.verdict, findings.shown, False), *parts]:
-        if verdict is not None:
-            ruling_of[documents] = len(rulings)
-            rulings.append(_Ruling.of(verdict, findings, has_gold))
-            errors[documents] = expected_errors(verdict, rulings[-1].kept)[documents]
-    available = findings.shown & (ruling_of >= 0)
+    predictions, prediction_of, errors = list[_Decoded](), np.full(size, -1), np.zeros(size)
+    parts = [(own.scores, own.gold.documents, True) for own in findings.scored_folds]
+    for scores, documents, has_gold in [(findings.scores, findings.shown, False), *parts]:
+        if scores is not None:
+            prediction_of[documents] = len(predictions)
+            predictions.append(_Decoded.of(scores, findings, has_gold))
+            errors[documents] = expected_errors(scores, predictions[-1].kept)[documents]
+    available = findings.shown & (prediction_of >= 0)
     names: dict[str, int] = {}
     packed: dict[int, str] = {}
     used = 0
     for doc in _most_useful(findings, available, errors)[:MOST_DOCUMENTS]:
         known = len(names)
-        entry = _safe_json(_Entry(findings, rulings[ruling_of[doc]], doc, names).pack(errors[doc]))
+        entry = _safe_json(
+            _Entry(findings, predictions[prediction_of[doc]], doc, names).pack(errors[doc])
+        )
         used += len(entry.encode()) + len(_safe_json([*names][known:]).encode())
         if used > _MOST_BYTES:
             names = dict([*names.items()][:known])
@@ -80,10 +82,10 @@ def _safe_json(value: object) -> str:
 def _most_useful(findings: Findings, available: Bools, errors: Floats) -> list[int]:
     """In turn: the most expected errors, one that has gold, and one at random."""
     docs = np.flatnonzero(available)
-    docs = docs[np.argsort(findings.job.votes.rank[docs])]
+    docs = docs[np.argsort(findings.batch.votes.rank[docs])]
     drawn = np.random.default_rng(0).permutation(docs)
     hardest = docs[np.argsort(-errors[docs], kind="stable")]
-    lists = hardest, drawn[findings.job.inputs.alignment.has_gold[drawn]], drawn
+    lists = hardest, drawn[findings.batch.alignment.has_gold[drawn]], drawn
     turns = chain.from_iterable(zip_longest(*(own[:MOST_DOCUMENTS].tolist() for own in lists)))
     return [doc for doc in dict.fromkeys(turns) if doc is not None]
 
@@ -92,22 +94,24 @@ class _Entry:
     """One document. Labels and sources are places in `names`, which all documents share."""
 
     def __init__(
-        self, findings: Findings, ruling: _Ruling, doc: int, names: dict[str, int]
+        self, findings: Findings, prediction: _Decoded, doc: int, names: dict[str, int]
     ) -> None:
-        self._findings, self._ruling, self._doc, self._names = findings, ruling, doc, names
+        self._findings, self._prediction, self._doc, self._names = findings, prediction, doc, names
         self._marks: dict[tuple[int, ...], dict[str, Any]] = {}
         self._is_cut = False
 
     def pack(self, errors: float) -> dict[str, Any]:
-        findings, ruling, doc = self._findings, self._ruling, self._doc
-        votes, alignment = ruling.verdict.votes, findings.job.inputs.alignment
+        findings, prediction, doc = self._findings, self._prediction, self._doc
+        votes, alignment = prediction.scores.votes, findings.batch.alignment
         rows = np.flatnonzero(votes.doc == doc)
-        matters = ruling.kept[rows] | (False if ruling.is_gold is None else ruling.is_gold[rows])
+        matters = prediction.kept[rows] | (
+            False if prediction.is_gold is None else prediction.is_gold[rows]
+        )
         rejected = rows[~matters]
-        likeliest = np.argsort(-ruling.verdict.score[rejected], kind="stable")[:_MOST_REJECTED]
+        likeliest = np.argsort(-prediction.scores.score[rejected], kind="stable")[:_MOST_REJECTED]
         for row in rows[matters][:MOST_ANNOTATIONS].tolist():
             self._add_candidate(row)
-        if ruling.is_gold is not None:
+        if prediction.is_gold is not None:
             self._add_gold()
         for row in rejected[likeliest].tolist():
             self._add_candidate(row)
@@ -118,7 +122,7 @@ class _Entry:
             "text": text[:MOST_CHARACTERS],
             "agreement": None if np.isnan(agreement) else round(agreement, 3),
             "errors": round(float(errors), 2),
-            "hasGold": ruling.is_gold is not None,
+            "hasGold": prediction.is_gold is not None,
             "isCut": bool(
                 self._is_cut or len(text) > MOST_CHARACTERS or matters.sum() > MOST_ANNOTATIONS
             ),
@@ -129,8 +133,8 @@ class _Entry:
         return self._names.setdefault(short(name), len(self._names))
 
     def _add_candidate(self, row: int) -> dict[str, Any] | None:
-        ruling = self._ruling
-        votes = ruling.verdict.votes
+        prediction = self._prediction
+        votes = prediction.scores.votes
         if row >= votes.entity_count:
             link = row - votes.entity_count
             ends = [
@@ -143,15 +147,15 @@ class _Entry:
         if mark is not None:
             voters = votes.matrix.indices[votes.matrix.indptr[row] : votes.matrix.indptr[row + 1]]
             mark["kept"], mark["score"] = (
-                bool(ruling.kept[row]),
-                round(float(ruling.verdict.score[row]), 3),
+                bool(prediction.kept[row]),
+                round(float(prediction.scores.score[row]), 3),
             )
-            mark["votes"], mark["asked"] = len(voters), int(ruling.asked[row])
+            mark["votes"], mark["asked"] = len(voters), int(prediction.asked[row])
             mark["voters"] = [self._name(votes.sources[own]) for own in voters[:_MOST_VOTERS]]
         return mark
 
     def _add_gold(self) -> None:
-        alignment = self._findings.job.inputs.alignment
+        alignment = self._findings.batch.alignment
         gold = alignment.gold.select(alignment.spans.doc[alignment.gold.span] == self._doc)
         for mark in self._gold_marks(gold, alignment.spans):
             if mark is not None:
@@ -167,9 +171,9 @@ class _Entry:
             yield self._relation([entities[head], entities[tail]], label)
 
     def _entity(self, spans: Spans, span: int, label: int) -> dict[str, Any] | None:
-        own = spans.table.row(span, named=True)
-        parts = [(part["start"], part["end"]) for part in own["fragments"] or [own]]
-        if own["end"] > MOST_CHARACTERS:
+        ranges = spans.ranges(np.array([span]))
+        parts = list(zip(ranges.start.tolist(), ranges.end.tolist(), strict=True))
+        if spans.end[span] > MOST_CHARACTERS:
             return None
         return self._mark((label, *chain(*parts)), label, parts=parts)
 
@@ -182,6 +186,6 @@ class _Entry:
             if len(self._marks) >= MOST_ANNOTATIONS + 3 * _MOST_REJECTED:
                 self._is_cut = True
                 return None
-            name = self._name(self._findings.job.votes.labels.names[label])
+            name = self._name(self._findings.batch.votes.labels.names[label])
             self._marks[key] = {"place": len(self._marks), "label": name, **more}
         return self._marks[key]

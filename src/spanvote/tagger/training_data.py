@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from spanvote.align.labels import number_labels
+from spanvote.align.labels import number_labels, spell_labels
 from spanvote.arrays import Bools, Ints
 from spanvote.corpus import Corpus
 from spanvote.corpus.joining import concatenate
@@ -77,7 +77,8 @@ def gather(corpora: Sequence[Corpus], notices: Notices) -> TrainingData:
 def _joined(corpora: Sequence[Corpus], notices: Notices) -> Corpus:
     whole, tables = concatenate(corpora), []
     for table in (whole.entities, whole.relations):
-        names, numbers = number_labels([table["label"]], False, notices)
+        names = spell_labels(table["label"].value_counts(name="uses"), (), notices)
+        numbers = number_labels(table["label"], names)
         label = pl.Series(names, dtype=pl.Categorical).gather(numbers)
         tables.append(table.with_columns(label=label))
     return Corpus.from_tables(whole.documents, tables[0], tables[1], whole.origin)

@@ -1,17 +1,15 @@
 """Chooses the spread, the weight of O and the relations' cuts on held-out training data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from scipy.ndimage import gaussian_filter1d
 
-from spanvote.api.score import score
 from spanvote.arrays import Bools, Floats, Ints, new_positions
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, RELATIONS, conform
-from spanvote.evaluation import Metric
 from spanvote.learn.calibration import Calibration
 from spanvote.tagger.blending import SPREADS, blend
 from spanvote.tagger.entities import EntityModel
@@ -25,6 +23,9 @@ _FEWEST_ENTITIES, _ENOUGH_ENTITIES = 50, 1000
 _O_WEIGHTS = np.round(2 ** np.arange(1.5, -6.5, -0.5), 3)
 _CUTS = np.round(np.arange(0.8, 0.03, -0.025), 3)
 _SMOOTHING = 1.5
+
+Scorer = Callable[[list[Corpus], Corpus, str | None], list[float | None]]
+"""The F1 of each corpus against gold, on one kind of annotation or on both."""
 
 
 def hold_out(examples: TrainingData, tokens: Tokens) -> list[Bools]:
@@ -59,9 +60,9 @@ class Fold:
 
 class Tuner:
     def __init__(
-        self, examples: TrainingData, tokens: Tokens, folds: Sequence[Fold], metric: Metric
+        self, examples: TrainingData, tokens: Tokens, folds: Sequence[Fold], f1: Scorer
     ) -> None:
-        self._folds, self._metric, self._related = folds, metric, examples.related
+        self._folds, self._score, self._related = folds, f1, examples.related
         self._tokens = [tokens.take(fold.held) for fold in folds]
         corpus = examples.corpus
         first, last = tokens.edges(corpus.entities)
@@ -138,9 +139,7 @@ class Tuner:
             Corpus.from_tables(self._documents, *tables, Origin()).take(docs)
             for tables in (*results, self._gold)
         )
-        name, macro = self._metric.name, self._metric.macro
-        scores = score(corpora, gold, metric=name, macro=macro, only=only, empty_gold="keep")
-        return np.array([result.f1 for result in scores])
+        return np.array(self._score(corpora, gold, only))
 
 
 def _best(f1: Floats) -> int:

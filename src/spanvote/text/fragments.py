@@ -88,16 +88,18 @@ class Fragments:
             np.minimum(self.end[row], ends[run]),
         )
 
-    def to_spans(self) -> pl.DataFrame:
-        """One row for each owner: `owner`, `start`, `end` and `fragments`."""
+    def edges(self) -> tuple[Ints, Ints, "Fragments"]:
+        """Each owner's start and end, and the ranges of those that have several."""
         first = run_starts(self.owner)
         last = np.roll(first, -1)
-        gapped = ~(first & last)
-        parts = pl.DataFrame({"start": self.start[gapped], "end": self.end[gapped]})
-        rows = np.cumsum(first)[gapped] - 1
-        fragments = lists_by_row(rows, parts.cast(pl.Int32).to_struct(), int(first.sum()))
-        columns = {"owner": self.owner[first], "start": self.start[first], "end": self.end[last]}
-        return pl.DataFrame({**columns, "fragments": fragments})
+        return self.start[first], self.end[last], self.where(~(first & last))
+
+    def to_spans(self) -> pl.DataFrame:
+        """One row for each owner: `owner`, `start`, `end` and `fragments`."""
+        owner, (start, end, gapped) = self.owner[run_starts(self.owner)], self.edges()
+        parts = pl.DataFrame({"start": gapped.start, "end": gapped.end}).cast(pl.Int32)
+        fragments = lists_by_row(owner.searchsorted(gapped.owner), parts.to_struct(), len(owner))
+        return pl.DataFrame({"owner": owner, "start": start, "end": end, "fragments": fragments})
 
     def join_by_owner(self, pieces: pl.Series, separator: str) -> pl.Series:
         """Join one string for each range into one for each owner."""

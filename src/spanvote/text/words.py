@@ -68,9 +68,9 @@ class Words:
     def __len__(self) -> int:
         return len(self.start)
 
-    def places(self, spans: pl.DataFrame) -> Fragments:
-        """The ranges of a table of spans, as places."""
-        ranges, before = Fragments.within(spans, self._texts), self._texts.visible_before
+    def places(self, ranges: Fragments, doc: Ints) -> Fragments:
+        """Ranges of offsets as places. `doc` has each owner's text."""
+        ranges, before = ranges.shifted(self._texts.starts[doc]), self._texts.visible_before
         return Fragments(ranges.owner, before[ranges.start], before[ranges.end])
 
     def touched(self, places: Fragments) -> Fragments:
@@ -78,12 +78,12 @@ class Words:
         first = self.end.searchsorted(places.start, "right")
         return Fragments(places.owner, first, self.start.searchsorted(places.end))
 
-    def spans(self, first: Ints, last: Ints) -> pl.DataFrame:
-        """The `doc`, `start` and `end` of each stretch from a first to a last word."""
+    def spans(self, first: Ints, last: Ints) -> tuple[Ints, Ints, Ints]:
+        """The text, start and end of each stretch from a first to a last word."""
         doc, positions = self.doc[first], self._texts.visible_positions
         origin = self._texts.starts[doc]
         start, end = positions[self.start[first]], positions[self.end[last] - 1] + 1
-        return pl.DataFrame({"doc": doc, "start": start - origin, "end": end - origin})
+        return doc, start - origin, end - origin
 
     def hashes(self, start: Ints, end: Ints, cased: bool = False) -> Hashes:
         """A fingerprint of the characters between each two places."""

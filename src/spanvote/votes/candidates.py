@@ -3,46 +3,45 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from spanvote.align import Marks, Spans
-from spanvote.arrays import Ints, find_rows, number_rows
+from spanvote.arrays import Ints, number_rows
 from spanvote.votes.tally import Votes
 
-_PLACE = ("doc", "start", "end")
 
-
-def with_entities(votes: Votes, spans: pl.DataFrame, label: Ints) -> Votes:
+def with_entities(votes: Votes, places: tuple[Ints, Ints, Ints], label: Ints) -> Votes:
     """Add entities without gaps or voters, unless they are candidates already.
 
-    The spans that the tally had keep their numbers, so that a judge can still score it.
+    places: the document, start and end of each. The spans that the tally had keep their numbers,
+    so that gold can still score it.
     """
-    table, own = votes.spans.table, votes.candidates
-    whole = np.flatnonzero(table["fragments"].is_null().to_numpy())
-    first = number_rows(*(spans[name].to_numpy() for name in _PLACE))
-    distinct = spans[first[1]]
-    number = find_rows(
-        tuple(distinct[name].to_numpy() for name in _PLACE),
-        tuple(table[name].to_numpy()[whole] for name in _PLACE),
+    if not len(label):
+        return votes
+    spans, own = votes.spans, votes.candidates
+    size, is_gapped = len(spans.doc), spans.part_counts > 0
+    columns = (*places, np.zeros(len(label), bool))
+    both = list(
+        map(
+            np.concatenate,
+            zip((spans.doc, spans.start, spans.end, is_gapped), columns, strict=True),
+        )
     )
-    is_new = number < 0
-    number[~is_new] = whole[number[~is_new]]
-    number[is_new] = len(table) + np.arange(is_new.sum())
-    table = pl.concat([table, distinct.filter(is_new).cast(pl.Int32)], how="diagonal")
-
-    span = np.concatenate([own.span, number[first[0]]])
-    label = np.concatenate([own.label, label])
-    gapped = table["fragments"].is_not_null().to_numpy()[span]
-    edges = (table[name].to_numpy()[span] for name in _PLACE)
-    entity, rows = number_rows(*edges, gapped, span, label)
+    place, first = number_rows(*both)
+    added = first[first >= size]
+    first[first >= size] = size + np.arange(len(added))
+    span, label = np.append(own.span, first[place[size:]]), np.append(own.label, label)
+    rows = np.append(np.arange(size), added)
+    doc, start, end = (column[rows] for column in both[:3])
+    spans = Spans(doc.astype(np.int32), start, end, spans.parts)
+    entity, rows = number_rows(place[rows][span], span, label)
     head, tail = entity[own.head], entity[own.tail]
     candidates = Marks(
         np.zeros(len(rows), np.int32), span[rows], label[rows], head, tail, own.relation_label
     )
     moved = np.concatenate([entity[: len(own.span)], len(rows) + np.arange(len(head))])
     matrix = _gathered(votes.matrix, np.arange(len(votes)), moved, len(rows) + len(head))
-    return replace(votes, spans=Spans(table), candidates=candidates, matrix=matrix)
+    return votes.with_candidates(candidates, matrix, spans=spans)
 
 
 def with_moved_relations(votes: Votes, stand_in: Ints) -> Votes:
@@ -60,7 +59,7 @@ def with_moved_relations(votes: Votes, stand_in: Ints) -> Votes:
     candidates = replace(own, head=head[rows], tail=tail[rows], relation_label=label[rows])
     old, new = (np.append(np.arange(entities), entities + part) for part in (origin, relation))
     matrix = _gathered(votes.matrix, old, new, entities + len(rows))
-    return replace(votes, candidates=candidates, matrix=matrix)
+    return votes.with_candidates(candidates, matrix)
 
 
 def _gathered(matrix: sparse.csr_array, old: Ints, new: Ints, size: int) -> sparse.csr_array:

@@ -1,4 +1,4 @@
-"""Turns a method's verdict on each candidate into a consistent set of annotations."""
+"""Turns a method's scores into a consistent set of annotations."""
 
 from dataclasses import dataclass
 
@@ -27,18 +27,22 @@ class CandidateScores:
     priority: Floats | None = None
     voters: Bools | None = None
 
+    @property
+    def voting(self) -> Bools:
+        return np.ones(len(self.votes.sources), bool) if self.voters is None else self.voters
 
-def decode(verdict: CandidateScores, min_score: float = 0.0) -> Bools:
+
+def decode(scores: CandidateScores, min_score: float = 0.0) -> Bools:
     """The candidates that go into the output."""
-    votes, kept = verdict.votes, verdict.accepted.copy()
+    votes, kept = scores.votes, scores.accepted.copy()
     if min_score:
-        kept &= verdict.score.round(SCORE_DECIMALS) >= min_score
-    if verdict.priority is not None:
+        kept &= scores.score.round(SCORE_DECIMALS) >= min_score
+    if scores.priority is not None:
         # Ties go to the label with more votes, and then to the first in the alphabet.
         starts = np.flatnonzero(run_starts(votes.site))
         sizes = np.diff(starts, append=len(votes))
         leads = np.ones(len(votes), bool)
-        for merit in (verdict.priority, np.diff(votes.matrix.indptr), -votes.label):
+        for merit in (scores.priority, np.diff(votes.matrix.indptr), -votes.label):
             among_leaders = np.where(leads, merit, -np.inf)
             leads = among_leaders == np.maximum.reduceat(among_leaders, starts).repeat(sizes)
         kept &= leads
@@ -46,8 +50,8 @@ def decode(verdict: CandidateScores, min_score: float = 0.0) -> Bools:
     return kept
 
 
-def expected_errors(verdict: CandidateScores, kept: Bools) -> Floats:
+def expected_errors(scores: CandidateScores, kept: Bools) -> Floats:
     """For each document, how many of its candidates are likely to be wrongly kept or left out."""
-    wrong = np.where(kept, 1 - verdict.score, verdict.score)
-    total = np.bincount(verdict.votes.doc, wrong, len(verdict.votes.texts))
+    wrong = np.where(kept, 1 - scores.score, scores.score)
+    total = np.bincount(scores.votes.doc, wrong, len(scores.votes.texts))
     return total.astype(float).round(SCORE_DECIMALS)

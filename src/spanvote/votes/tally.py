@@ -1,19 +1,18 @@
 """The tally that every method works on: candidates × sources, and who was asked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from spanvote.align import Alignment, Labels, Marks, Spans
+from spanvote.align import DatasetSchema, Labels, Marks, Spans
 from spanvote.arrays import (
     Bools,
     Ints,
     find_rows,
-    mask_of,
     new_positions,
     number_rows,
     run_starts,
@@ -29,10 +28,10 @@ class Votes:
     groups: a number for each source, shared by the sources of a declared group.
     matrix: candidates × sources, true for a vote.
     seen: documents × sources, true where the source answered.
-    speaks: sources × labels, false where the source abstains on a label.
+    label_coverage: sources × labels, false where the source abstains on a label.
     texts: each document's text; empty for one that is outside the tally.
     rank: each document's place in an order that the order of the input cannot change.
-    working: for a part of a corpus, the sources that answered anything in the whole.
+    active: the sources that answered anything in the whole dataset.
     """
 
     sources: tuple[str, ...]
@@ -45,7 +44,7 @@ class Votes:
     label_coverage: Bools
     texts: pl.Series
     rank: Ints
-    working: Bools | None = None
+    active: Bools
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
@@ -66,11 +65,6 @@ class Votes:
     @cached_property
     def used_labels(self) -> list[int]:
         return np.flatnonzero(np.bincount(self.label)).tolist()
-
-    @cached_property
-    def active(self) -> Bools:
-        """The sources that answered any document."""
-        return self.seen.sum(axis=0) > 0 if self.working is None else self.working
 
     @property
     def answered(self) -> Bools:
@@ -99,7 +93,8 @@ class Votes:
 
     @cached_property
     def entity_places(self) -> Fragments:
-        return self.words.places(self.spans.table[self.candidates.span])
+        span = self.candidates.span
+        return self.words.places(self.spans.ranges(span), self.spans.doc[span])
 
     @cached_property
     def word_ranges(self) -> Fragments:
@@ -132,6 +127,12 @@ class Votes:
         )
         return np.concatenate([entities, np.where(relations < 0, -1, relations + len(own.span))])
 
+    def with_candidates(self, candidates: Marks, matrix: sparse.csr_array, **more: Any) -> "Votes":
+        """Another tally of the same texts, which need not be cut into words again."""
+        result = replace(self, candidates=candidates, matrix=matrix, **more)
+        vars(result)["words"] = self.words
+        return result
+
     def on(self, documents: Bools) -> "Votes":
         """The tally of some documents alone. Documents, spans and labels keep their numbers."""
         inside = documents[self.doc]
@@ -149,8 +150,8 @@ class Votes:
         seen.eliminate_zeros()
         voted = np.diff(matrix.indptr) > 0
         candidates = self.candidates.select(*np.split(voted, [self.entity_count]))
-        matrix, working = matrix[np.flatnonzero(voted)], self.active & ~sources
-        return replace(self, candidates=candidates, matrix=matrix, seen=seen, working=working)
+        matrix, active = matrix[np.flatnonzero(voted)], self.active & ~sources
+        return self.with_candidates(candidates, matrix, seen=seen, active=active)
 
     def sample(self, documents: Bools) -> "Votes":
         """The tally if nobody had seen the other documents."""
@@ -158,7 +159,7 @@ class Votes:
             return self
         seen = self.seen.multiply(documents[:, None]).tocsr()
         seen.eliminate_zeros()
-        return replace(self.on(documents), seen=seen, working=self.active)
+        return replace(self.on(documents), seen=seen)
 
     def in_fixed_order(self) -> "Votes":
         """The answered documents by `rank`, so that not even rounding depends on their order.
@@ -173,7 +174,7 @@ class Votes:
         entities, relations = rows[rows < len(own.span)], rows[rows >= len(own.span)]
         links, new_row = relations - len(own.span), new_positions(entities, len(own.span))
         opens = run_starts(own.span[entities])
-        spans = self.spans.table[own.span[entities][opens]]
+        used = own.span[entities][opens]
         candidates = Marks(
             own.source[entities],
             np.cumsum(opens) - 1,
@@ -184,7 +185,7 @@ class Votes:
         )
         return replace(
             self,
-            spans=Spans(spans.with_columns(doc=new_doc[spans["doc"].to_numpy()])),
+            spans=Spans(new_doc[self.spans.doc[used]], *self.spans.ranges(used).edges()),
             candidates=candidates,
             matrix=self.matrix[np.concatenate([entities, relations])],
             seen=self.seen[docs],
@@ -213,13 +214,15 @@ def _cells(matrix: sparse.csr_array, label: Ints) -> Ints:
 
 
 def tally(
-    alignment: Alignment, groups: Ints, in_scope: Bools, with_relations: Sequence[str] = ()
+    schema: DatasetSchema,
+    spans: Spans,
+    marks: Marks,
+    seen: sparse.csr_array,
+    texts: pl.Series,
+    rank: Ints,
 ) -> Votes:
-    """Count the votes. The alignment's marks must lie within `in_scope`, sources × labels.
-
-    with_relations: sources that vote on relations even if they have none here.
-    """
-    marks, sources = alignment.marks, len(alignment.sources)
+    """Count the votes. The marks must lie within the schema's label coverage."""
+    sources = len(schema.sources)
     entity, entities = number_rows(marks.span, marks.label)
     head, tail = entity[marks.head], entity[marks.tail]
     relation, relations = number_rows(head, tail, marks.relation_label)
@@ -239,17 +242,16 @@ def tally(
         (np.ones(len(voter), bool), (candidate, voter)),
         shape=(len(entities) + len(relations), sources),
     )
-    links = mask_of(relation_source, sources) | np.isin(alignment.sources, with_relations)
-    label_coverage = in_scope & (links[:, None] | ~alignment.labels.is_relation)
     return Votes(
-        alignment.sources,
-        groups,
-        alignment.labels,
-        alignment.spans,
+        schema.sources,
+        schema.groups,
+        schema.labels,
+        spans,
         candidates,
         matrix,
-        alignment.seen,
-        label_coverage,
-        alignment.documents["text"],
-        np.argsort(alignment.documents.select(pl.arg_sort_by("key", "id")).to_series().to_numpy()),
+        seen,
+        schema.label_coverage,
+        texts,
+        rank,
+        schema.active,
     )

@@ -17,6 +17,7 @@ from spanvote.io.formats.collector import Collector, pass_on_provenance
 from spanvote.io.formats.locate import Finder, Span, folded, locate, nearest_pair
 from spanvote.io.formats.unread import attributes_of
 from spanvote.io.json_records import Record, first_item, parse_records
+from spanvote.notices import Notices
 
 _LISTS = ("entities", "spans", "mentions")
 _REPLIES = ("response", "output", "completion", "answer")
@@ -120,6 +121,15 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
     if not len(draft.relations):
         draft.abstain_on_relations()
     return draft
+
+
+def read_reply(text: str, reply: str, where: str, notices: Notices) -> Document:
+    """One reply, as the model gave it."""
+    collector = Collector(ReadOptions())
+    reader = _Answer(text, where, collector)
+    document = Document(text, *reader.read({_REPLIES[0]: reply}), metadata=reader.other_keys)
+    notices.extend(collector.notices)
+    return document
 
 
 class _Answer:

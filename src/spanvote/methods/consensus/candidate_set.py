@@ -6,11 +6,37 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, Ints, matches, number_rows, row_numbers
+from spanvote.arrays import Bools, Floats, Ints, matches, number_rows, row_numbers, take_rows
 from spanvote.methods.consensus.answers import Answers, find_answers
 from spanvote.methods.consensus.rivals import Rivals, find_rivals
 from spanvote.text.fragments import Fragments
 from spanvote.votes import Votes
+
+
+@dataclass(frozen=True)
+class Constants:
+    """The numbers that prediction needs and no fit changes. A model holds those of its fit.
+
+    threshold: the least probability that is kept. F1 gains from any candidate whose probability
+        is over half the F1, which is often near 0.7.
+    pseudo_votes: votes against every candidate, so that a few sources never make it certain.
+    damping: log odds are divided by this power of the effective sources. No two are wholly
+        independent, so their evidence grows slower than their number.
+    nested_share: two candidates are nested if this share of the less-voted one's voters gave both.
+    text_weight, max_text_weight: how much the wording counts. longest, suffix: see `wording`.
+    """
+
+    threshold: float = 0.35
+    pseudo_votes: float = 0.4
+    damping: float = 0.5
+    nested_share: float = 0.5
+    text_weight: float = 4.5
+    max_text_weight: float = 3.0
+    longest: int = 6
+    suffix: int = 3
+
+
+DEFAULTS = Constants()
 
 
 @dataclass(frozen=True)
@@ -26,9 +52,11 @@ class CandidateSet:
 
     votes: Votes
     rows: Ints
+    matrix: sparse.csr_array
     rivals: Rivals
     length: Ints | None
     room: Ints
+    constants: Constants
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -40,10 +68,6 @@ class CandidateSet:
     @cached_property
     def label(self) -> Ints:
         return self.votes.label[self.rows]
-
-    @cached_property
-    def matrix(self) -> sparse.csr_array:
-        return self.votes.matrix[self.rows]
 
     @cached_property
     def support(self) -> Ints:
@@ -128,7 +152,7 @@ class CandidateSet:
         return np.bincount(self.label, values, self.shape[1]).astype(float)
 
 
-def entity_candidates(votes: Votes) -> CandidateSet:
+def entity_candidates(votes: Votes, constants: Constants = DEFAULTS) -> CandidateSet:
     """Entities overlap if they share a character."""
     rows, span = np.arange(votes.entity_count), votes.candidates.span
     places, words = votes.entity_places, votes.word_ranges
@@ -143,11 +167,12 @@ def entity_candidates(votes: Votes) -> CandidateSet:
     first, second = places.owner[one[sample]], places.owner[other[sample]]
     differing = length[first] + length[second] - 2 * np.bincount(pair, common).astype(np.int32)
     distance = np.where(span[first] == span[second], 0, np.maximum(differing, 1))
-    rivals = find_rivals(votes.matrix[rows], votes.label[rows], first, second, distance)
-    return CandidateSet(votes, rows, rivals, length, np.diff(votes.words.first))
+    matrix = take_rows(votes.matrix, rows)
+    rivals = find_rivals(matrix, votes.label[rows], first, second, distance, constants.nested_share)
+    return CandidateSet(votes, rows, matrix, rivals, length, np.diff(votes.words.first), constants)
 
 
-def relation_candidates(votes: Votes, kept: Bools) -> CandidateSet:
+def relation_candidates(votes: Votes, kept: Bools, constants: Constants) -> CandidateSet:
     """The relations between the kept entities. They overlap if they link the same two."""
     own = votes.candidates
     links = np.flatnonzero(kept[own.head] & kept[own.tail])
@@ -156,6 +181,7 @@ def relation_candidates(votes: Votes, kept: Bools) -> CandidateSet:
     first, second = matches(pair, pair)
     first, second = first[first < second], second[first < second]
     distance = (head[first] != head[second]).astype(np.int32)
-    rivals = find_rivals(votes.matrix[rows], votes.label[rows], first, second, distance)
+    matrix = take_rows(votes.matrix, rows)
+    rivals = find_rivals(matrix, votes.label[rows], first, second, distance, constants.nested_share)
     room = 2 * np.bincount(votes.doc[: len(kept)][kept], minlength=len(votes.texts))
-    return CandidateSet(votes, rows, rivals, None, room)
+    return CandidateSet(votes, rows, matrix, rivals, None, room, constants)

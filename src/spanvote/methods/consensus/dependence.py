@@ -21,9 +21,9 @@ def declared_correlation(groups: Ints) -> sparse.csr_array:
 
 
 def measure_correlation(candidates: CandidateSet, belief: Floats | None) -> sparse.csr_array:
-    """Sources × sources, from 0 to 1: how alike two sources' surprising answers are.
+    """Sources × sources, from 0 to 1: a power of the correlation of two sources' residuals.
 
-    A surprise is a vote or a silence, less what the `belief` in the candidate leads one to expect.
+    A residual is a vote or a silence, less what the `belief` in the candidate leads one to expect.
     """
     rows = np.flatnonzero(candidates.support)
     asked, voted = candidates.asked, candidates.matrix[rows].astype(np.float32)
@@ -42,26 +42,25 @@ def measure_correlation(candidates: CandidateSet, belief: Floats | None) -> spar
     one, other = products.coords
     squares = (residual * residual).T @ asked
     squares = squares.tocsr() if sparse.issparse(squares) else squares
-    # The added 1 keeps a few shared surprises from passing for a pattern.
+    # The added 1 keeps a few shared residuals from passing for a pattern.
     spread = (values_at(squares, one, other) + 1) * (values_at(squares, other, one) + 1)
-    correlation = products.data / np.sqrt(spread)
-    likeness = np.clip(correlation, 0, 1).astype(float) ** _POWER
-    matters = likeness > _NEGLIGIBLE
+    correlation = np.clip(products.data / np.sqrt(spread), 0, 1).astype(float) ** _POWER
+    matters = correlation > _NEGLIGIBLE
     pairs = one[matters], other[matters]
-    return sparse.csr_array((likeness[matters], pairs), shape=products.shape)
+    return sparse.csr_array((correlation[matters], pairs), shape=products.shape)
 
 
 @dataclass(frozen=True)
 class VoteWeights:
-    """In a document, a source's vote is divided by its likeness to all sources that answered."""
+    """In a document, a source's vote is divided by its correlation with all that answered."""
 
     candidates: CandidateSet
-    likeness: sparse.csr_array
+    correlation: sparse.csr_array
 
     @cached_property
     def by_document(self) -> sparse.csr_array:
         seen = self.candidates.seen
-        return (seen @ self.likeness).multiply(seen).power(-1).sorted_indices()
+        return (seen @ self.correlation).multiply(seen).power(-1).sorted_indices()
 
     @cached_property
     def by_source(self) -> Floats:

@@ -18,7 +18,7 @@ from spanvote.methods.consensus.parameters import (
 )
 from spanvote.methods.consensus.posterior import (
     Posterior,
-    choose_anchor,
+    choose_share_weight,
     plain_posterior,
     silence_values,
     text_odds,
@@ -63,7 +63,7 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
 
     chosen = entities.choose(entities.probability)
     # Sources with the same entities are rarely independent on relations, however they differ.
-    relation_parameters, relations = _learn_rates(pooled_relations(chosen), parameters.likeness)
+    relation_parameters, relations = _learn_rates(pooled_relations(chosen), parameters.correlation)
     given = votes.matrix[votes.entity_count :].sum(axis=0)
     relation_f1 = estimate_relations(relations, relations.with_ends(chosen), given)
     estimates = [
@@ -97,17 +97,19 @@ def _learn_rates(
         return parameters, plain_posterior(VoteWeights(candidates, least_correlation))
     belief = None
     for _ in range(_CORRELATION_PASSES):
-        likeness = measure_correlation(candidates, belief).maximum(least_correlation)
-        weights = VoteWeights(candidates, likeness)
+        correlation = measure_correlation(candidates, belief).maximum(least_correlation)
+        weights = VoteWeights(candidates, correlation)
         share, nothing = vote_share(weights, parameters.silence), np.zeros(len(candidates))
-        posterior = Posterior(weights, choose_anchor(weights), share, nothing, nothing)
+        posterior = Posterior(weights, choose_share_weight(weights), share, nothing, nothing)
         evidence = RateEstimator(weights)
         belief = share if belief is None else belief
         for _ in range(_ROUNDS):
             rates = evidence.estimate(belief)
             posterior = replace(posterior, log_odds=evidence.log_odds(rates))
             belief = posterior.belief
-    return replace(parameters, likeness=likeness, anchor=posterior.anchor, rates=rates), posterior
+    return replace(
+        parameters, correlation=correlation, share_weight=posterior.share_weight, rates=rates
+    ), posterior
 
 
 def _learn_text(
@@ -120,7 +122,7 @@ def _learn_text(
         for _ in range(_ROUNDS):
             rates = evidence.estimate(posterior.belief)
             from_text = text_odds(
-                posterior.candidates, posterior.anchor, lift, text.base, rates.prior
+                posterior.candidates, posterior.share_weight, lift, text.base, rates.prior
             )
             posterior = replace(posterior, log_odds=evidence.log_odds(rates) + from_text, lift=lift)
     return replace(parameters, rates=rates, text=text), posterior

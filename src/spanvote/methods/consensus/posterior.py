@@ -11,25 +11,19 @@ from spanvote.methods.consensus.candidate_set import CandidateSet
 from spanvote.methods.consensus.dependence import VoteWeights
 from spanvote.votes import CandidateScores
 
-THRESHOLD = 0.35
-"""F1 gains from any candidate whose probability is over half the F1, which is often near 0.7."""
-
-_TEXT_WEIGHT = 4.5
-_MAX_TEXT_WEIGHT = 3.0
-
 
 @dataclass(frozen=True)
 class Posterior:
     """What is known of each candidate without gold.
 
-    anchor: how much of a probability is the share.
+    share_weight: how much of a probability is the share.
     share: its share of the votes. log_odds: from the sources' rates.
     lift: what its wording says, in log odds.
     is_plain: nothing was learned, so the votes are just counted.
     """
 
     weights: VoteWeights
-    anchor: float
+    share_weight: float
     share: Floats
     log_odds: Floats
     lift: Floats
@@ -48,10 +42,8 @@ class Posterior:
     def probability(self) -> Floats:
         if self.is_plain:
             return self.share
-        # No two sources are wholly independent, so their evidence grows slower than their number.
-        result = self._held_to_share(
-            self.log_odds / np.sqrt(np.maximum(self.weights.effective_sources, 1))
-        )
+        sources = np.maximum(self.weights.effective_sources, 1)
+        result = self._held_to_share(self.log_odds / sources**self.candidates.constants.damping)
         return self._at_least_share_if_unanimous(result)
 
     def with_ends(self, entities: "Choice") -> Floats:
@@ -62,10 +54,16 @@ class Posterior:
         joint = self.probability * entities.score[head] * entities.score[tail]
         return self._at_least_share_if_unanimous(joint)
 
+    def between(self, entities: "Choice") -> "Choice":
+        """The relations to keep between these entities."""
+        return self.choose(self.with_ends(entities))
+
     def choose(self, score: Floats) -> "Choice":
         candidates = self.candidates
         eligible = (
-            2 * candidates.support >= candidates.present if self.is_plain else score >= THRESHOLD
+            2 * candidates.support >= candidates.present
+            if self.is_plain
+            else score >= candidates.constants.threshold
         )
         return Choice(self, score, candidates.rivals.choose(score, eligible))
 
@@ -73,8 +71,10 @@ class Posterior:
         return np.maximum(probability, self.share * self.candidates.unanimous)
 
     def _held_to_share(self, log_odds: Floats) -> Floats:
-        anchor = self.anchor * (self.candidates.support > 0)
-        return anchor * self.share + (1 - anchor) * self.candidates.rivals.compete(log_odds)
+        share_weight = self.share_weight * (self.candidates.support > 0)
+        return share_weight * self.share + (1 - share_weight) * self.candidates.rivals.compete(
+            log_odds
+        )
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,11 @@ class Choice:
     kept: Bools
 
 
-def verdict(entities: Choice, relations: Choice) -> CandidateScores:
-    """A relation outside the contest lacks an end, and scores 0."""
-    votes = relations.posterior.candidates.votes
+def joined_scores(entities: Choice, relations: Choice | None) -> CandidateScores:
+    """A relation that lacks an end is in neither choice, and scores 0."""
+    votes = (relations or entities).posterior.candidates.votes
     score, accepted = np.zeros(len(votes)), np.zeros(len(votes), bool)
-    for choice in (entities, relations):
+    for choice in filter(None, (entities, relations)):
         rows = choice.posterior.candidates.rows
         score[rows], accepted[rows] = choice.score, choice.kept
     return CandidateScores(votes, score, accepted)
@@ -98,17 +98,20 @@ def verdict(entities: Choice, relations: Choice) -> CandidateScores:
 
 def plain_posterior(weights: VoteWeights) -> Posterior:
     candidates = weights.candidates
-    share, nothing = candidates.support / (candidates.present + DOUBT), np.zeros(len(candidates))
+    share, nothing = (
+        candidates.support / (candidates.present + candidates.constants.pseudo_votes),
+        np.zeros(len(candidates)),
+    )
     return Posterior(weights, 1.0, share, nothing, nothing, is_plain=True)
 
 
-def choose_anchor(weights: VoteWeights) -> float:
+def choose_share_weight(weights: VoteWeights) -> float:
     """Few voices say little about which of them is right, so then the share counts for more."""
     return 1 / max(float(weights.effective_sources.mean()), 1.0)
 
 
 def text_odds(
-    candidates: CandidateSet, anchor: float, lift: Floats, base: Floats, prior: Floats
+    candidates: CandidateSet, share_weight: float, lift: Floats, base: Floats, prior: Floats
 ) -> Floats:
     """What to add to the log odds for the wording. `base` and `prior` are by label.
 
@@ -116,12 +119,9 @@ def text_odds(
     """
     unvoted = lift + (base - np.log(prior))[candidates.label]
     # With two voices the beliefs only echo one of them, and the wording would echo it again.
-    weight = np.clip(_TEXT_WEIGHT * (1 - 2 * anchor), 0, _MAX_TEXT_WEIGHT)
+    constants = candidates.constants
+    weight = np.clip(constants.text_weight * (1 - 2 * share_weight), 0, constants.max_text_weight)
     return np.where(candidates.support > 0, weight * lift, unvoted)
-
-
-DOUBT = 0.4
-"""A vote against every candidate, so that a few voices never make it certain."""
 
 
 def silence_values(candidates: CandidateSet) -> Floats:
@@ -140,4 +140,6 @@ def silence_values(candidates: CandidateSet) -> Floats:
 def vote_share(weights: VoteWeights, silence: Floats) -> Floats:
     answer = weights.candidates.answers.cells.answer
     in_favour = weights.answered @ (answer == Answer.EXACT).astype(float)
-    return in_favour / (weights.total(np.ones(len(answer)), silence) + DOUBT)
+    return in_favour / (
+        weights.total(np.ones(len(answer)), silence) + weights.candidates.constants.pseudo_votes
+    )

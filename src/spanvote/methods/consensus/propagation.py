@@ -1,13 +1,23 @@
 """Makes a string that is usually an entity a candidate wherever else it occurs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Floats, Ints, mask_of, number_rows, row_numbers
+from spanvote.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    entries_of,
+    find_sorted,
+    mask_of,
+    number_rows,
+)
 from spanvote.methods.consensus.candidate_set import CandidateSet
 from spanvote.text.hashes import Hashes
+from spanvote.text.words import Words
 from spanvote.votes import Votes
 from spanvote.votes.candidates import with_entities
 
@@ -16,24 +26,39 @@ _LIKELY = 0.5
 # Below this share of its occurrences, a string is a common word that is an entity now and then.
 _USUAL = 0.25
 _ENTRY = ("string", "label", "length")
-_STRING = ("string", "length")
+
+Proposals = tuple[Ints, Ints, Ints]
+"""The first word, the last word and the label of each."""
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Fingerprints of strings, each with a label and the number of its words."""
+    """Hashes of strings in order, each with a label and the number of its words."""
 
     string: Hashes
     label: Ints
     length: Ints
     cased: bool
 
-    def check(self, labels: int) -> None:
-        is_known = np.isin(self.label, range(labels)) & np.isin(
-            self.length, range(1, MAX_WORDS + 1)
-        )
-        if self.string.shape != (is_known.sum(),):
-            raise ValueError("its strings do not fit their labels")
+    def where(self, kept: Bools) -> "Lexicon":
+        return Lexicon(self.string[kept], self.label[kept], self.length[kept], self.cased)
+
+    def find(self, words: Words) -> tuple[Ints, Ints]:
+        """Each occurrence, as the entry and its first word."""
+        entries, firsts = [np.zeros(0, int)], [np.zeros(0, int)]
+        for length in self._lengths:
+            first = np.arange(len(words) - length + 1)
+            first = first[words.doc[first] == words.doc[first + length - 1]]
+            string = words.hashes(words.start[first], words.end[first + length - 1], self.cased)
+            place, entry = find_sorted(string, self.string)
+            fits = self.length[entry] == length
+            entries.append(entry[fits])
+            firsts.append(first[place[fits]])
+        return np.concatenate(entries), np.concatenate(firsts)
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return np.unique(self.length).tolist()
 
 
 def collect_lexicon(
@@ -57,43 +82,25 @@ def collect_lexicon(
             "belief": belief[usable],
         }
     )
-    entries = mentions.group_by(_ENTRY).agg(pl.col("belief").sum())
-    found = find_strings(votes, entries.select(_STRING).unique(), cased)
-    entries = entries.join(found.group_by(_STRING).len(), on=_STRING)
-    entries = entries.filter(pl.col("belief").round(6) >= usual * pl.col("len")).sort(_ENTRY)
+    entries = mentions.group_by(_ENTRY).agg(pl.col("belief").sum().round(6)).sort(_ENTRY)
     string, label, length = (entries[name].to_numpy() for name in _ENTRY)
-    return Lexicon(string, label, length, cased)
+    lexicon = Lexicon(string, label, length, cased)
+    found = np.bincount(lexicon.find(votes.words)[0], minlength=len(string))
+    return lexicon.where((found > 0) & (entries["belief"].to_numpy() >= usual * found))
 
 
-def occurrences(votes: Votes, lexicon: Lexicon, labels: Ints) -> pl.DataFrame:
-    """The `first` word, `last` word and `label` of each.
-
-    `labels` has the tally's number for each of the lexicon's, or -1.
-    """
-    columns = {"string": lexicon.string, "label": labels[lexicon.label], "length": lexicon.length}
-    found = find_strings(votes, pl.DataFrame(columns).filter(pl.col("label") >= 0), lexicon.cased)
-    return found.select("first", "label", last=pl.col("first") + pl.col("length") - 1)
+def occurrences(votes: Votes, lexicon: Lexicon, labels: Ints) -> Proposals:
+    """`labels` has the tally's number for each of the lexicon's, or -1."""
+    entry, first = lexicon.find(votes.words)
+    label = labels[lexicon.label[entry]]
+    known = label >= 0
+    return first[known], (first + lexicon.length[entry] - 1)[known], label[known]
 
 
-def with_proposals(votes: Votes, proposals: pl.DataFrame) -> Votes:
+def with_proposals(votes: Votes, proposals: Proposals) -> Votes:
     """Add these stretches of words, where any source was asked about their label."""
-    first, last, label = (proposals[name].to_numpy() for name in ("first", "last", "label"))
+    first, last, label = proposals
     ballot, sample = number_rows(votes.words.doc[first], label)
-    seen = votes.seen[votes.words.doc[first[sample]]]
-    row = row_numbers(seen)
-    asked = mask_of(row[votes.label_coverage[seen.indices, label[sample][row]]], len(sample))[
-        ballot
-    ]
+    row, source = entries_of(votes.seen, votes.words.doc[first[sample]])
+    asked = mask_of(row[votes.label_coverage[source, label[sample][row]]], len(sample))[ballot]
     return with_entities(votes, votes.words.spans(first[asked], last[asked]), label[asked])
-
-
-def find_strings(votes: Votes, entries: pl.DataFrame, cased: bool) -> pl.DataFrame:
-    """The entries, once for each `first` word at which they occur."""
-    words = votes.words
-    found = [entries.clear().with_columns(first=pl.Series([], dtype=pl.Int64))]
-    for (length,), some in entries.partition_by("length", as_dict=True).items():
-        first = np.arange(len(words) - length + 1)
-        first = first[words.doc[first] == words.doc[first + length - 1]]
-        string = words.hashes(words.start[first], words.end[first + length - 1], cased)
-        found.append(some.join(pl.DataFrame({"string": string, "first": first}), on="string"))
-    return pl.concat(found)

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote import limits
 from spanvote.arrays import Floats, Ints, ratio, values_at
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.dependence import VoteWeights
@@ -19,7 +18,6 @@ _LABEL_PART_OF_SILENCE = 0.25
 _FALSE_MARKS = 0.25
 _LEAST_FOUND = 0.1
 _STEPS_TO_SETTLE = 30
-_LEAST_RATE = 1e-60
 
 
 @dataclass(frozen=True)
@@ -40,12 +38,6 @@ class Rates:
     length: float
     distance: float
 
-    def is_in_range(self) -> bool:
-        divisors = self.answer, self.false, self.confusion_total, self.prior
-        are_positive = all((table > _LEAST_RATE).all() for table in divisors)
-        are_means = all(1 < mean <= limits.CHARACTERS for mean in (self.length, self.distance))
-        return bool(are_positive and are_means and (self.confusion.data >= 0).all())
-
     def take(self, sources: Ints, labels: Ints) -> "Rates":
         cells = np.ix_(sources, labels)
         return replace(
@@ -62,12 +54,12 @@ class RateEstimator:
     """The two halves of a round: rates from beliefs, and odds from rates."""
 
     def __init__(self, weights: VoteWeights) -> None:
-        self.weights, self._contest = weights, weights.candidates
+        self.weights, self._candidates = weights, weights.candidates
         self._cells = weights.candidates.answers.cells
 
     def estimate(self, belief: Floats) -> Rates:
         """The rates, if each candidate is true with the probability `belief`."""
-        candidates, cells = self._contest, self._cells
+        candidates, cells = self._candidates, self._cells
         by_cell = self._counter @ belief
         nothing_there = np.maximum(1 - belief - candidates.rivals.total(belief), 0)
         false = np.zeros(candidates.shape)
@@ -101,7 +93,7 @@ class RateEstimator:
 
     def log_odds(self, rates: Rates) -> Floats:
         """Of each candidate being true, against there being nothing and all votes being false."""
-        candidates, cells = self._contest, self._cells
+        candidates, cells = self._candidates, self._cells
         confused = values_at(rates.confusion, cells.label, cells.given_label)
         confusion = (confused + 1) / rates.confusion_total[cells.label]
         if_true = rates.answer[cells.source, cells.label, cells.answer]
@@ -118,7 +110,7 @@ class RateEstimator:
         return result
 
     def _answer_counts(self, belief: Floats) -> Floats:
-        candidates, cells = self._contest, self._cells
+        candidates, cells = self._candidates, self._cells
         counts = np.zeros((*candidates.shape, len(Answer)))
         asked = candidates.label_coverage[cells.source, cells.label]
         np.add.at(counts, (cells.source, cells.label, cells.answer), self._counter @ belief * asked)
@@ -151,13 +143,13 @@ class RateEstimator:
     @cached_property
     def _counter(self) -> sparse.csc_array:
         """Cells × candidates."""
-        answers = self._contest.answers
+        answers = self._candidates.answers
         return answers.by_cell(np.ones(len(answers.cell))).T
 
     @cached_property
     def _sums(self) -> dict[str, Floats]:
         """For each entity, weighted sums over the marks that the sources gave for it."""
-        answers, length = self._contest.answers, self._contest.length
+        answers, length = self._candidates.answers, self._candidates.length
         assert length is not None
         weight = self.weights.by_answer
         return {

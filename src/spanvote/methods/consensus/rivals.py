@@ -63,16 +63,16 @@ class Rivals:
 
 
 def find_rivals(
-    matrix: sparse.csr_array, label: Ints, first: Ints, second: Ints, distance: Ints
+    matrix: sparse.csr_array, label: Ints, first: Ints, second: Ints, distance: Ints, nested: float
 ) -> Rivals:
     """Of these overlapping pairs, those that are not nested.
 
-    A pair is nested if at least half of the voters of its less-voted side gave both.
+    A pair is nested if at least the share `nested` of the voters of its less-voted side gave both.
     """
     support = np.diff(matrix.indptr)
     fewer = np.minimum(support[first], support[second])
     gave_both = np.diff(matrix[first].multiply(matrix[second]).indptr)
-    rival = np.tile((2 * gave_both < fewer) | (fewer == 0), 2)
+    rival = np.tile((gave_both < nested * fewer) | (fewer == 0), 2)
     own, other = np.append(first, second)[rival], np.append(second, first)[rival]
     distance = np.tile(distance, 2)[rival]
     order = number_rows(own, distance, label[own] != label[other], other)[1]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from spanvote.arrays import Floats, Ints
+from spanvote.arrays import Floats, Ints, row_numbers
 from spanvote.learn.features import wording
 from spanvote.learn.logistic import fit_logistic
 from spanvote.methods.consensus.candidate_set import CandidateSet
@@ -36,22 +36,26 @@ class TextPrior:
         return replace(self, base=self.base[labels])
 
 
-def document_folds(votes: Votes) -> Ints:
-    return (votes.words.text_hashes % FOLDS).astype(int)
+def document_folds(votes: Votes, folds: int = FOLDS) -> Ints:
+    return (votes.words.text_hashes % folds).astype(int)
 
 
 class TextFeatures:
-    """The wording of a contest's entities. Without `keys`, all that occurs more than once."""
+    """The wording of the entities. Without a `prior`, all that occurs more than once."""
 
-    def __init__(self, candidates: CandidateSet, keys: Hashes | None = None) -> None:
-        features = wording(candidates.votes)
-        self._contest = candidates
-        self._keys = features.common_keys(least=2) if keys is None else keys
+    def __init__(self, candidates: CandidateSet, prior: TextPrior | None = None) -> None:
+        features = wording(
+            candidates.votes, candidates.constants.longest, candidates.constants.suffix
+        )
+        self._candidates = candidates
+        self._keys = features.common_keys(least=2) if prior is None else prior.keys
         self._matrix: sparse.csr_array = features.matrix(self._keys)
-        self._fold = document_folds(candidates.votes)[candidates.doc]
+        self._fold = document_folds(candidates.votes, prior.weights.shape[1] if prior else FOLDS)[
+            candidates.doc
+        ]
 
     def learn(self, belief: Floats) -> TextPrior:
-        candidates = self._contest
+        candidates = self._candidates
         # With each label's own base, the text cannot talk down a label that few sources use.
         base = logit(
             (candidates.by_label(belief) + 1) / (candidates.by_label(np.ones(len(belief))) + 2)
@@ -66,4 +70,6 @@ class TextFeatures:
 
     def lift(self, prior: TextPrior) -> Floats:
         """What its wording adds to each entity's log odds."""
-        return (self._matrix @ prior.weights.astype(float))[np.arange(len(self._fold)), self._fold]
+        matrix, row = self._matrix, row_numbers(self._matrix)
+        weights = prior.weights[matrix.indices, self._fold[row]]
+        return np.bincount(row, matrix.data * weights, len(self._fold)).astype(float)

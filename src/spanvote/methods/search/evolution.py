@@ -10,7 +10,7 @@ from typing import Self
 from spanvote.errors import InputError, UsageError, check_choice
 from spanvote.evaluation import GoldScorer
 from spanvote.methods import Classifier, Vote, checks
-from spanvote.methods.base import learned
+from spanvote.methods.base import Method, learned
 from spanvote.methods.search.distributions import Distributions, Draw
 from spanvote.methods.search.fitness import Evaluator, Fitness
 from spanvote.methods.search.space import AMONG, Space
@@ -26,7 +26,7 @@ class _OutOfTimeError(Exception):
 
 
 @dataclass(kw_only=True)
-class Search:
+class Search(Method):
     """Finds the voting rule or classifier that scores best on gold.
 
     Each generation samples 10 configurations, one of them from the first, broad distributions.
@@ -49,7 +49,6 @@ class Search:
     patience: int = 250
     seed: int = 0
     fitness: Fitness | None = None
-    progress: Progress = learned(quiet)
 
     best_: Vote | Classifier | None = learned(None)
     fitness_: float = learned(-inf)
@@ -64,20 +63,43 @@ class Search:
         checks.duration(self, "seconds")
 
     @property
-    def learns(self) -> bool:
+    def learns_from_gold(self) -> bool:
         return True
 
-    def fit(self, votes: Votes, scorer: GoldScorer) -> Self:
+    @property
+    def needs_gold(self) -> bool:
+        return self.best_ is None
+
+    @property
+    def can_cross_validate(self) -> bool:
+        return False
+
+    @property
+    def predictor(self) -> Method:
+        if self.best_ is None:
+            raise UsageError("the search learns from gold, so it needs --gold")
+        return self.best_
+
+    def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
+        if self.fit_with_progress(votes, gold, quiet).stopped_ == "interrupt":
+            raise KeyboardInterrupt  # in a comparison, half a search would be unfair
+        return self
+
+    def fit_with_progress(self, votes: Votes, gold: GoldScorer | None, progress: Progress) -> Self:
+        if gold is None:
+            return self
         deadline = time.monotonic() + (self.seconds or inf)
 
         def check_time() -> None:
             if self.best_ is not None and time.monotonic() > deadline:
                 raise _OutOfTimeError
 
-        evaluate = Evaluator(votes, scorer, self.fitness, check_time)
+        evaluate = Evaluator(votes, gold, self.fitness, check_time)
         self.best_, self.fitness_, self.history_ = None, -inf, []
         try:
-            for method, fitness in self._trials(Space.of(votes, scorer, self.among), evaluate):
+            for method, fitness in self._trials(
+                Space.of(votes, gold, self.among), evaluate, progress
+            ):
                 if fitness > self.fitness_:
                     self.best_, self.fitness_ = method, fitness
                 check_time()
@@ -91,17 +113,15 @@ class Search:
             raise InputError(
                 "The search could score nothing. Classifiers need two or more gold texts."
             )
-        self.best_ = replace(self.best_).fit(votes, scorer)
+        self.best_ = replace(self.best_).fit(votes, gold)
         self.configurations_ = len(evaluate)
         return self
 
     def predict(self, votes: Votes) -> CandidateScores:
-        if self.best_ is None:
-            raise UsageError("the search learns from gold, so it needs --gold")
-        return self.best_.predict(votes)
+        return self.predictor.predict(votes)
 
     def _trials(
-        self, space: Space, evaluate: Evaluator
+        self, space: Space, evaluate: Evaluator, progress: Progress
     ) -> Iterator[tuple[Vote | Classifier, float]]:
         for method in space.plain_choices():
             yield method, evaluate(method)
@@ -112,7 +132,7 @@ class Search:
         rules = replace(space, among="rules")
         self.stopped_ = "generations"
         for generation in range(self.generations):
-            self.progress("Searching", generation, self.generations)
+            progress("Searching", generation, self.generations)
             draws = [Draw(current if place else broad, random) for place in range(POPULATION)]
             scores = []
             for method in map((rules if generation < head_start else space).sample, draws):

@@ -25,13 +25,13 @@ class Evaluator:
     def __init__(
         self,
         votes: Votes,
-        scorer: GoldScorer,
+        gold: GoldScorer,
         fitness: Fitness | None = None,
         between_folds: Callable[[], None] = lambda: None,
     ) -> None:
         self._between_folds = between_folds
-        self._votes, self._scorer, self._fitness = votes.on(scorer.documents), scorer, fitness
-        self._count = scorer.counter(self._votes)
+        self._votes, self._scorer, self._fitness = votes.on(gold.documents), gold, fitness
+        self._count = gold.counter(self._votes)
         self._by_settings: dict[str, float] = {}
         self._by_output: dict[bytes, float] = {}
 

@@ -29,10 +29,10 @@ class Space:
     has_groups: bool
 
     @staticmethod
-    def of(votes: Votes, scorer: GoldScorer, among: str) -> "Space":
+    def of(votes: Votes, gold: GoldScorer, among: str) -> "Space":
         sources = tuple(votes.sources[place] for place in np.flatnonzero(votes.active))
         # A threshold for any other label could not be scored, and would be pure chance.
-        scored = [n for n in votes.on(scorer.documents).used_labels if scorer.counted[n]]
+        scored = [n for n in votes.on(gold.documents).used_labels if gold.counted[n]]
         labels = tuple(dict.fromkeys(votes.labels.names[n].lower() for n in scored))
         return Space(among, sources, labels, votes.has_groups)
 
@@ -79,7 +79,7 @@ class Space:
         if score == "expert":
             settings["discrete"] = draw.flag("discrete")
         if not settings.get("discrete"):
-            settings |= self._cut(draw, score, weights, size)
+            settings |= self._threshold(draw, score, weights, size)
         return Vote(weights=weights, **settings)
 
     def _voters(self, draw: Draw) -> dict[str, Any]:
@@ -94,7 +94,7 @@ class Space:
             settings["sources"] = names
         return settings
 
-    def _cut(self, draw: Draw, score: str, weights: str, size: int) -> dict[str, Any]:
+    def _threshold(self, draw: Draw, score: str, weights: str, size: int) -> dict[str, Any]:
         def threshold(label: str) -> float:
             fraction = draw.fraction(f"threshold for {weights} {score} {label}")
             return _threshold(fraction, score, weights, size)

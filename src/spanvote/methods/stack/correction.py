@@ -11,12 +11,11 @@ from spanvote.learn.features import SparseFeatures
 from spanvote.learn.logistic import fit_logistic
 from spanvote.text.hashes import Hashes
 
-_SUREST = 0.995
 _FEW_RIGHT = 50
 
 
-def bounded_logit(probability: Floats) -> Floats:
-    return logit(np.clip(probability, 1 - _SUREST, _SUREST))
+def bounded_logit(probability: Floats, surest: float) -> Floats:
+    return logit(np.clip(probability, 1 - surest, surest))
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,13 @@ class Features:
 
     has: candidates × things. Every weight has the same penalty, so a trait's value sets how fast
     gold can move it.
+    start: the log odds to correct.
     """
 
     own: SparseFeatures
     has: sparse.csr_array
     shared: SparseFeatures
+    start: Floats
 
     def keys(self) -> Hashes:
         return np.union1d(self.own.common_keys(least=1), self.shared.key)
@@ -47,21 +48,20 @@ class Correction:
     keys: Hashes
     weights: Floats
 
-    def __post_init__(self) -> None:
-        if self.keys.ndim != 1 or self.weights.shape != self.keys.shape:
-            raise ValueError("the weights do not fit their keys")
-
     @staticmethod
     def fit(
-        features: Features, start: Floats, target: Bools, rows: Ints, hidden: Hashes | None = None
+        features: Features, target: Bools, rows: Ints, hidden: Hashes | None = None
     ) -> "Correction":
         """Learn from these rows, in this order, and not from the `hidden` keys."""
         keys = features.keys() if hidden is None else np.setdiff1d(features.keys(), hidden)
         matrix = features.matrix(keys)[rows]
         # The candidates of a few sentences say less than their number suggests.
         penalty = 1 + _FEW_RIGHT / (target[rows].sum() + 1)
-        weights = fit_logistic(matrix, 1.0 * target[rows], bounded_logit(start[rows]), penalty)
-        return Correction(keys[weights != 0], weights[weights != 0].astype(np.float32))
+        weights = fit_logistic(matrix, 1.0 * target[rows], features.start[rows], penalty)
+        return Correction(keys, weights.astype(np.float32)).where(weights != 0)
 
-    def apply(self, features: Features, start: Floats) -> Floats:
-        return expit(bounded_logit(start) + features.total(self.keys, self.weights))
+    def where(self, kept: Bools) -> "Correction":
+        return Correction(self.keys[kept], self.weights[kept])
+
+    def apply(self, features: Features) -> Floats:
+        return expit(features.start + features.total(self.keys, self.weights))

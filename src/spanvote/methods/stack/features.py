@@ -1,5 +1,7 @@
 """What gold can teach about a candidate: whom to trust on what, and which wording is right."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -11,52 +13,73 @@ from spanvote.methods.stack.usage import Usage
 from spanvote.text.hashes import mix
 from spanvote.text.words import name_hashes
 
-# How large each kind of weight is expected to be, in log odds.
-_BIAS = 0.5
-_LABEL = 0.4
-_SLOPE = 0.35
-_SOURCES = 0.8
-_SOURCES_ON_LABEL = 0.6
-_WORDING = 0.55
-_USAGE = 0.4
-_STANDING = 0.4
 
-_NEGLIGIBLE = 0.01
+@dataclass(frozen=True)
+class Scales:
+    """How large each kind of weight is expected to be, in log odds. A model holds its own.
+
+    surest: a probability counts as no nearer to 0 or 1 than this.
+    negligible: a rival that is less likely does not count.
+    """
+
+    bias: float = 0.5
+    label: float = 0.4
+    slope: float = 0.35
+    sources: float = 0.8
+    sources_on_label: float = 0.6
+    wording: float = 0.55
+    usage: float = 0.4
+    standing: float = 0.4
+    surest: float = 0.995
+    negligible: float = 0.01
 
 
 def entity_features(
-    posterior: Posterior, origin: dict[str, Bools], usage: Usage, sources: Ints
+    posterior: Posterior, origin: dict[str, Bools], usage: Usage, sources: Ints, scales: Scales
 ) -> Features:
     """origin: flags for the ways in which an entity was proposed.
     sources: the fit's number for each of the tally's.
     """
     candidates = posterior.candidates
     own = SparseFeatures.joined(
-        _posterior_features(posterior, posterior.probability),
-        _measures(lift=2 * posterior.lift).scaled(_SLOPE),
+        _posterior_features(posterior, posterior.probability, scales),
+        _measures(lift=2 * posterior.lift).scaled(scales.slope),
         _measures(**origin),
-        _measures(**usage.of_entities(candidates)).scaled(_USAGE),
-        _standing(posterior).scaled(_STANDING),
-        wording(candidates.votes).scaled(_WORDING),
+        _measures(**usage.of_entities(candidates)).scaled(scales.usage),
+        _standing(posterior, scales).scaled(scales.standing),
+        wording(candidates.votes, candidates.constants.longest, candidates.constants.suffix).scaled(
+            scales.wording
+        ),
     )
-    return Features(own, *_answer_features(posterior, sources))
+    return Features(
+        own,
+        *_answer_features(posterior, sources, scales),
+        bounded_logit(posterior.probability, scales.surest),
+    )
 
 
 def relation_features(
-    posterior: Posterior, start: Floats, entities: Floats, usage: Usage | None, sources: Ints
+    posterior: Posterior,
+    start: Floats,
+    entities: Floats,
+    usage: Usage | None,
+    sources: Ints,
+    scales: Scales,
 ) -> Features:
     """`start` and `entities` are the probabilities of the relations and of all entities."""
     head, tail = posterior.candidates.ends
-    odds = bounded_logit(entities)
+    odds = bounded_logit(entities, scales.surest)
     own = SparseFeatures.joined(
-        _posterior_features(posterior, start),
-        _measures(head=odds[head], tail=odds[tail]).scaled(_SLOPE),
+        _posterior_features(posterior, start, scales),
+        _measures(head=odds[head], tail=odds[tail]).scaled(scales.slope),
     )
     if usage is not None:
         own = SparseFeatures.joined(
-            own, _measures(**usage.of_relations(posterior.candidates)).scaled(_USAGE)
+            own, _measures(**usage.of_relations(posterior.candidates)).scaled(scales.usage)
         )
-    return Features(own, *_answer_features(posterior, sources))
+    return Features(
+        own, *_answer_features(posterior, sources, scales), bounded_logit(start, scales.surest)
+    )
 
 
 def _measures(**values: Floats | Bools) -> SparseFeatures:
@@ -69,18 +92,20 @@ def _measures(**values: Floats | Bools) -> SparseFeatures:
     )
 
 
-def _posterior_features(posterior: Posterior, start: Floats) -> SparseFeatures:
+def _posterior_features(posterior: Posterior, start: Floats, scales: Scales) -> SparseFeatures:
     candidates = posterior.candidates
     size, label = len(candidates), label_hashes(candidates.votes)[candidates.rows]
     rivals = np.minimum(candidates.rivals.total(posterior.probability), 1)
     return SparseFeatures.joined(
-        _measures(bias=np.ones(size), share=2 * posterior.share - 1, rivals=rivals).scaled(_BIAS),
-        _measures(start=bounded_logit(start)).scaled(_SLOPE),
-        SparseFeatures.of(size, {"label": label}).scaled(_LABEL),
+        _measures(bias=np.ones(size), share=2 * posterior.share - 1, rivals=rivals).scaled(
+            scales.bias
+        ),
+        _measures(start=bounded_logit(start, scales.surest)).scaled(scales.slope),
+        SparseFeatures.of(size, {"label": label}).scaled(scales.label),
     )
 
 
-def _standing(posterior: Posterior) -> SparseFeatures:
+def _standing(posterior: Posterior, scales: Scales) -> SparseFeatures:
     """Whether an entity has votes, and how likely its longer, shorter and relabelled rivals are."""
     candidates, rivals, length = (
         posterior.candidates,
@@ -90,7 +115,7 @@ def _standing(posterior: Posterior) -> SparseFeatures:
     assert length is not None
     size, label = len(candidates), label_hashes(candidates.votes)
     unvoted = (candidates.support == 0).astype(int)
-    felt = posterior.probability[rivals.other] > _NEGLIGIBLE
+    felt = posterior.probability[rivals.other] > scales.negligible
     own, other = rivals.own[felt], rivals.other[felt]
     side = mix((rivals.distance[felt] > 0) * (1 + (length[other] > length[own])), unvoted[own])
     strength, rows = posterior.probability[other], np.arange(size)
@@ -102,13 +127,17 @@ def _standing(posterior: Posterior) -> SparseFeatures:
         SparseFeatures.of(size, {"unvoted": mix(unvoted, label[:size])}),
         SparseFeatures.some(size, "lift if unvoted", rows, unvoted, posterior.lift / 2),
         SparseFeatures.some(
-            size, "start if unvoted", rows, unvoted, bounded_logit(posterior.probability) / 3
+            size,
+            "start if unvoted",
+            rows,
+            unvoted,
+            bounded_logit(posterior.probability, scales.surest) / 3,
         ),
     )
 
 
 def _answer_features(
-    posterior: Posterior, sources: Ints
+    posterior: Posterior, sources: Ints, scales: Scales
 ) -> tuple[sparse.csr_array, SparseFeatures]:
     """Each source's answer, alone and with the labels."""
     candidates = posterior.candidates
@@ -116,10 +145,12 @@ def _answer_features(
     answer = mix(sources[cells.source], cells.answer)
     on_label = mix(answer, labels[cells.label], labels[cells.given_label])
     features = SparseFeatures.joined(
-        SparseFeatures.of(len(answer), {"answer": answer}).scaled(_SOURCES),
-        SparseFeatures.of(len(answer), {"answer on label": on_label}).scaled(_SOURCES_ON_LABEL),
+        SparseFeatures.of(len(answer), {"answer": answer}).scaled(scales.sources),
+        SparseFeatures.of(len(answer), {"answer on label": on_label}).scaled(
+            scales.sources_on_label
+        ),
     )
     # With these values, a panel can be moved as far as any other, whatever its size and copies.
     return candidates.answers.by_cell(
-        np.sqrt(posterior.weights.by_answer * posterior.anchor)
+        np.sqrt(posterior.weights.by_answer * posterior.share_weight)
     ), features

@@ -1,23 +1,26 @@
 """The method `stack`."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from spanvote.arrays import Floats, Ints
+from spanvote.arrays import Bools, Floats, Ints
 from spanvote.errors import UsageError
 from spanvote.evaluation import GoldScorer
+from spanvote.evaluation.scores import SourceEstimate
 from spanvote.learn.logistic import one_thread
-from spanvote.methods.base import learned
+from spanvote.methods import checks
+from spanvote.methods.base import Method, learned
 from spanvote.methods.consensus import Consensus
 from spanvote.methods.consensus.candidate_set import CandidateSet
-from spanvote.methods.consensus.posterior import THRESHOLD, Choice, Posterior, verdict
+from spanvote.methods.consensus.parameters import ConsensusParameters
+from spanvote.methods.consensus.posterior import Choice, Posterior, joined_scores
+from spanvote.methods.consensus.privacy import pruned, split_wording
 from spanvote.methods.stack.correction import Correction, Features
-from spanvote.methods.stack.features import entity_features, relation_features
+from spanvote.methods.stack.features import Scales, entity_features, relation_features
 from spanvote.methods.stack.statistics import CorpusStatistics, collect_statistics
-from spanvote.models.arrays import pack, unpack
 from spanvote.text.hashes import Hashes
 from spanvote.votes import CandidateScores, Votes, decode
 
@@ -25,141 +28,165 @@ from spanvote.votes import CandidateScores, Votes, decode
 _THRESHOLD_PER_F1 = 0.4
 _OUTCOMES_TO_MOVE_THRESHOLD = 30
 
-# Gold plays no part in a survey, so the folds on one tally share it.
-_SURVEYS: WeakKeyDictionary[Votes, dict[bool, CorpusStatistics]] = WeakKeyDictionary()
-
 
 @dataclass(frozen=True)
 class StackParameters:
-    """What gold taught. `cuts` has the least probability to keep, for each label."""
+    """What gold taught. `thresholds` has the least probability to keep, for each label."""
 
-    cuts: Floats
-    survey: CorpusStatistics | None
+    thresholds: Floats
+    statistics: CorpusStatistics | None
     entities: Correction | None = None
     relations: Correction | None = None
+    scales: Scales = field(default_factory=Scales)
 
 
 @dataclass(kw_only=True)
-class Stack(Consensus):
+class Stack(Method):
     """Starts from `Consensus`, and corrects its probabilities as far as gold gives reason to.
 
     It has the same setting and the same `estimates_`.
     """
 
-    lessons_: StackParameters = learned(None)
+    propagate: bool = True
+    consensus_: Consensus = learned(None)
+    parameters_: StackParameters = learned(None)
+
+    def __post_init__(self) -> None:
+        checks.flags(self, "propagate")
 
     @property
-    def learns(self) -> bool:
+    def learns_from_gold(self) -> bool:
         return True
 
     @property
+    def needs_gold(self) -> bool:
+        return self.parameters_ is None
+
+    @property
+    def needs_all_sources(self) -> bool:
+        return False
+
+    @property
+    def holds_wording(self) -> bool:
+        return True
+
+    @property
+    def estimates_(self) -> tuple[SourceEstimate, ...]:
+        return self.consensus_.estimates_
+
+    @property
     def corrects_anything(self) -> bool:
-        return self.lessons_.entities is not None or self.lessons_.relations is not None
+        return self.parameters_.entities is not None or self.parameters_.relations is not None
 
-    def fit(self, votes: Votes, scorer: GoldScorer | None = None) -> Self:
-        if scorer is None:
-            raise UsageError("the method stack needs --gold")
-        super().fit(votes)
-        return self.learn_from_gold(votes, scorer, self._survey(votes))
+    def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
+        """Without gold, it keeps what it has learned from any before."""
+        if gold is None:
+            if self.needs_gold:
+                raise UsageError("the method stack needs --gold")
+            return self
+        self.consensus_, statistics = Consensus(propagate=self.propagate).fit(votes), None
+        if self._base.entities.rates is not None:
+            statistics = collect_statistics(self._base, votes, self.propagate)
+        return self._learn_from_gold(votes, gold, statistics)
 
-    def learn_from_gold(
-        self,
-        votes: Votes,
-        scorer: GoldScorer,
-        survey: CorpusStatistics | None,
-        hidden: Hashes | None = None,
-    ) -> Self:
-        """The steps of a fit that need gold. hidden: the wording that they may not use."""
-        self.lessons_ = StackParameters(np.full(len(votes.labels) + 1, THRESHOLD), survey)
-        with one_thread():
-            entities = self._fit_entities(votes.on(scorer.documents), scorer, hidden)
-            posterior = self.learned_.on_relations(entities)
-            self._fit_relations(posterior, entities, scorer)
-        result = verdict(entities, self._choose_relations(posterior, entities))
-        counts = scorer.counter(result.votes)(decode(result)).total()
-        self.lessons_ = replace(self.lessons_, cuts=_cuts(scorer, counts))
-        return self
+    def refit(self, votes: Votes, gold: GoldScorer) -> Self:
+        return copy(self)._learn_from_gold(votes, gold, self.parameters_.statistics)
 
     def predict(self, votes: Votes) -> CandidateScores:
-        if self.lessons_ is None:
-            raise UsageError("the method stack needs --gold")
-        return super().predict(votes)
+        own = self.parameters_
+        if own.statistics is None or own.entities is None:
+            entities = self._base.choose_entities(votes, self.propagate)
+        else:
+            entities = self._choose(*self._examine(votes, own.statistics), own.entities)
+        return self._base.scores(entities, self._choose_relations)
 
-    def state(self) -> dict[str, Any]:
-        return {**super().state(), "stack": pack(self.lessons_)}
+    def without_rare_wording(
+        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, least: int
+    ) -> Self:
+        result, base, statistics = copy(self), self._base, self.parameters_.statistics
+        if statistics is None:
+            result.consensus_ = self.consensus_.without_rare_wording(votes, None, allowed, least)
+            return result
+        posterior, features = self._examine(votes, statistics)
+        tally = posterior.candidates.votes
+        common, rare = split_wording(tally, base.constants, allowed, least)
+        public = votes.sample(allowed)
+        result.consensus_ = copy(self.consensus_)
+        result.consensus_.parameters_ = pruned(base, common, public, least)
+        statistics = statistics.pruned(base, public, self.propagate, least)
+        if gold is not None:  # weights that leaned on the rare wording would be wrong without it
+            return result._learn_from_gold(votes, gold, statistics, rare)
+        own, allowed_keys = self.parameters_, np.setdiff1d(features.keys(), rare)
+        entities = own.entities and own.entities.where(np.isin(own.entities.keys, allowed_keys))
+        result.parameters_ = replace(own, statistics=statistics, entities=entities)
+        return result
 
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(state)
-        self.lessons_ = unpack(state["stack"], StackParameters)
-        if self.lessons_.cuts.shape != (len(self.learned_.labels) + 1,):
-            raise ValueError("the cuts do not fit the labels")
-        if self.lessons_.survey:
-            self.lessons_.survey.proposer.check(len(self.learned_.labels))
+    @property
+    def _base(self) -> ConsensusParameters:
+        return self.consensus_.parameters_
 
-    def _survey(self, votes: Votes) -> CorpusStatistics | None:
-        if self.learned_.entities.rates is None:
-            return None
-        surveys = _SURVEYS.setdefault(votes, {})
-        if self.propagate not in surveys:
-            surveys[self.propagate] = collect_statistics(self.learned_, votes, self.propagate)
-        return surveys[self.propagate]
+    def _learn_from_gold(
+        self,
+        votes: Votes,
+        gold: GoldScorer,
+        statistics: CorpusStatistics | None,
+        hidden: Hashes | None = None,
+    ) -> Self:
+        """hidden: the wording that it may not use."""
+        start = self._base.constants.threshold
+        self.parameters_ = StackParameters(np.full(len(votes.labels) + 1, start), statistics)
+        with one_thread():
+            entities = self._fit_entities(votes.on(gold.documents), gold, hidden)
+            posterior = self._base.on_relations(entities)
+            self._fit_relations(posterior, entities, gold)
+        result = joined_scores(entities, self._choose_relations(posterior, entities))
+        counts = gold.counter(result.votes)(decode(result)).total()
+        self.parameters_ = replace(self.parameters_, thresholds=_thresholds(start, gold, counts))
+        return self
 
-    def _fit_entities(self, votes: Votes, scorer: GoldScorer, hidden: Hashes | None) -> Choice:
-        if self.lessons_.survey is None:
-            return super()._choose_entities(votes)
-        posterior, features = self._examine(votes, self.lessons_.survey)
+    def _fit_entities(self, votes: Votes, gold: GoldScorer, hidden: Hashes | None) -> Choice:
+        if self.parameters_.statistics is None:
+            return self._base.choose_entities(votes, self.propagate)
+        posterior, features = self._examine(votes, self.parameters_.statistics)
         candidates = posterior.candidates
-        right = scorer.holds(candidates.votes)[candidates.rows]
-        rows = _in_fixed_order(candidates)
-        correction = Correction.fit(features, posterior.probability, right, rows, hidden)
-        self.lessons_ = replace(self.lessons_, entities=correction)
-        return self._choose(posterior, correction.apply(features, posterior.probability))
+        right = gold.holds(candidates.votes)[candidates.rows]
+        correction = Correction.fit(features, right, _in_fixed_order(candidates), hidden)
+        self.parameters_ = replace(self.parameters_, entities=correction)
+        return self._choose(posterior, features, correction)
 
-    def _examine(self, votes: Votes, survey: CorpusStatistics) -> tuple[Posterior, Features]:
-        posterior, origin = survey.examine(self.learned_, votes, self.propagate)
-        return posterior, entity_features(
-            posterior, origin, survey.usage, self._sources(posterior.candidates)
-        )
-
-    def _examine_relations(self, posterior: Posterior, entities: Choice) -> tuple[Floats, Features]:
-        start, survey = posterior.with_ends(entities), self.lessons_.survey
-        usage, sources = survey.usage if survey else None, self._sources(posterior.candidates)
-        return start, relation_features(posterior, start, entities.score, usage, sources)
-
-    def _fit_relations(self, posterior: Posterior, entities: Choice, scorer: GoldScorer) -> None:
+    def _fit_relations(self, posterior: Posterior, entities: Choice, gold: GoldScorer) -> None:
         candidates = posterior.candidates
-        if (posterior.is_plain and entities.posterior.is_plain) or not scorer.covered.all():
+        if (posterior.is_plain and entities.posterior.is_plain) or not gold.covered.all():
             return
-        start, features = self._examine_relations(posterior, entities)
-        right = scorer.right_relations(candidates.votes, entities.kept)[candidates.rows]
+        right = gold.right_relations(candidates.votes, entities.kept)[candidates.rows]
         rows = _in_fixed_order(candidates)
-        rows = rows[scorer.knows(candidates.votes)[candidates.rows[rows]]]
-        correction = Correction.fit(features, start, right, rows)
-        self.lessons_ = replace(self.lessons_, relations=correction)
+        rows = rows[gold.knows(candidates.votes)[candidates.rows[rows]]]
+        correction = Correction.fit(self._examine_relations(posterior, entities), right, rows)
+        self.parameters_ = replace(self.parameters_, relations=correction)
 
-    def _choose_entities(self, votes: Votes) -> Choice:
-        if self.lessons_.survey is None or self.lessons_.entities is None:
-            return super()._choose_entities(votes)
-        posterior, features = self._examine(votes, self.lessons_.survey)
-        return self._choose(
-            posterior, self.lessons_.entities.apply(features, posterior.probability)
+    def _examine(self, votes: Votes, statistics: CorpusStatistics) -> tuple[Posterior, Features]:
+        posterior, origin = statistics.examine(self._base, votes, self.propagate)
+        sources, scales = self._base.places(votes)[0], self.parameters_.scales
+        return posterior, entity_features(posterior, origin, statistics.usage, sources, scales)
+
+    def _examine_relations(self, posterior: Posterior, entities: Choice) -> Features:
+        own, sources = self.parameters_, self._base.places(posterior.candidates.votes)[0]
+        start, usage = (
+            posterior.with_ends(entities),
+            own.statistics.usage if own.statistics else None,
         )
+        return relation_features(posterior, start, entities.score, usage, sources, own.scales)
 
     def _choose_relations(self, posterior: Posterior, entities: Choice) -> Choice:
-        if self.lessons_.relations is None:
-            return super()._choose_relations(posterior, entities)
-        start, features = self._examine_relations(posterior, entities)
-        return self._choose(posterior, self.lessons_.relations.apply(features, start))
+        if (correction := self.parameters_.relations) is None:
+            return posterior.between(entities)
+        return self._choose(posterior, self._examine_relations(posterior, entities), correction)
 
-    def _choose(self, posterior: Posterior, score: Floats) -> Choice:
-        candidates = posterior.candidates
-        cuts = self.lessons_.cuts[self.learned_.places(candidates.votes)[1]]
-        return Choice(
-            posterior, score, candidates.rivals.choose(score, score >= cuts[candidates.label])
-        )
-
-    def _sources(self, candidates: CandidateSet) -> Ints:
-        return self.learned_.places(candidates.votes)[0]
+    def _choose(self, posterior: Posterior, features: Features, correction: Correction) -> Choice:
+        candidates, score = posterior.candidates, correction.apply(features)
+        thresholds = self.parameters_.thresholds[self._base.places(candidates.votes)[1]]
+        eligible = score >= thresholds[candidates.label]
+        return Choice(posterior, score, candidates.rivals.choose(score, eligible))
 
 
 def _in_fixed_order(candidates: CandidateSet) -> Ints:
@@ -167,14 +194,14 @@ def _in_fixed_order(candidates: CandidateSet) -> Ints:
     return np.argsort(candidates.votes.rank[candidates.doc], kind="stable")
 
 
-def _cuts(scorer: GoldScorer, counts: Ints) -> Floats:
+def _thresholds(start: float, gold: GoldScorer, counts: Ints) -> Floats:
     """One cut for all labels, or for macro-F1 one for each. With little gold they stay put."""
 
-    def moved(cut: Any, f1: Floats, outcomes: Any) -> Floats:
-        return cut + (_THRESHOLD_PER_F1 * f1 - cut) * outcomes / (
+    def moved(threshold: Any, f1: Floats, outcomes: Any) -> Floats:
+        return threshold + (_THRESHOLD_PER_F1 * f1 - threshold) * outcomes / (
             outcomes + _OUTCOMES_TO_MOVE_THRESHOLD
         )
 
-    overall = moved(THRESHOLD, scorer.metric.f1(counts), counts.sum())
-    outcomes = counts.sum(axis=1) * scorer.metric.macro
-    return np.append(moved(overall, scorer.metric.by_label(counts)[2], outcomes), overall)
+    overall = moved(start, gold.metric.f1(counts), counts.sum())
+    outcomes = counts.sum(axis=1) * gold.metric.macro
+    return np.append(moved(overall, gold.metric.by_label(counts)[2], outcomes), overall)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from spanvote.arrays import Floats, Ints, run_starts
-from spanvote.methods.consensus.posterior import THRESHOLD, Posterior
-from spanvote.methods.consensus.propagation import Lexicon, collect_lexicon, occurrences
+from spanvote.methods.consensus.posterior import Posterior
+from spanvote.methods.consensus.propagation import Lexicon, Proposals, collect_lexicon, occurrences
 from spanvote.votes import Votes
 
 _RARELY = 0.02
@@ -20,29 +19,23 @@ class Proposer:
     """lexicon: strings that were an entity somewhere, whatever their case.
     shapes: the shapes of words that lie in entities far more often than others do.
     labels: the commonest labels, with which each run of such words is proposed.
+    penalty: in log odds. The text prior has not met such proposals, so gold must speak for them.
     """
 
     lexicon: Lexicon
     shapes: Ints
     labels: Ints
+    penalty: float = 3.0
 
-    def check(self, labels: int) -> None:
-        self.lexicon.check(labels)
-        if not np.isin(self.labels, range(labels)).all():
-            raise ValueError("a label is out of range")
-
-    def propose(self, votes: Votes, labels: Ints) -> dict[str, pl.DataFrame]:
-        """Each kind of proposal as `first` word, `last` word and `label`.
-
-        `labels` has the tally's number for each of the fit's, or -1.
-        """
+    def propose(self, votes: Votes, labels: Ints) -> dict[str, Proposals]:
+        """By kind. `labels` has the tally's number for each of the fit's, or -1."""
         telling, opens = np.isin(votes.words.shapes, self.shapes), run_starts(votes.words.doc)
         first = np.flatnonzero(telling & (opens | ~np.roll(telling, 1)))
         last = np.flatnonzero(telling & np.roll(opens | ~telling, -1))
-        label = pl.DataFrame({"label": labels[self.labels]}).filter(pl.col("label") >= 0)
+        label = labels[self.labels][labels[self.labels] >= 0]
         return {
             "known string": occurrences(votes, self.lexicon, labels),
-            "run": pl.DataFrame({"first": first, "last": last}).join(label, how="cross"),
+            "run": (first.repeat(len(label)), last.repeat(len(label)), np.tile(label, len(first))),
         }
 
 
@@ -54,5 +47,7 @@ def learn_proposer(posterior: Posterior, inside: Floats) -> Proposer:
     by_label = candidates.by_label(posterior.probability)
     labels = np.argsort(-by_label, kind="stable")[: min(_LABELS_OF_A_RUN, (by_label > 0).sum())]
     voted = posterior.probability * (candidates.support > 0)
-    lexicon = collect_lexicon(candidates, voted, likely=THRESHOLD, usual=_RARELY, cased=False)
+    lexicon = collect_lexicon(
+        candidates, voted, likely=candidates.constants.threshold, usual=_RARELY, cased=False
+    )
     return Proposer(lexicon, np.flatnonzero(telling), labels)

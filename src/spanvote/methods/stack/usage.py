@@ -18,24 +18,29 @@ from spanvote.methods.consensus.text_prior import FOLDS, document_folds
 from spanvote.text.hashes import Hashes, mix
 from spanvote.votes import Votes
 
-_MAX_WORDS_BETWEEN = 4
+_WORDS_BETWEEN = 4
 _FAR = 8
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Counts of keys × folds. As with the text prior, a document never reads its own fold."""
+    """Counts of keys × folds. As with the text prior, a document never reads its own fold.
+
+    words_between: the longest wording between a relation's ends that is counted.
+    far: from so many words on, distances count alike.
+    """
 
     keys: Hashes
     counts: Floats
-
-    def __post_init__(self) -> None:
-        if self.counts.shape != (len(self.keys), FOLDS):
-            raise ValueError("the counts do not fit their keys")
+    words_between: int = _WORDS_BETWEEN
+    far: int = _FAR
 
     def of_entities(self, candidates: CandidateSet) -> dict[str, Floats]:
         """For each entity, the habits of its first and of its last word."""
-        votes, fold = candidates.votes, document_folds(candidates.votes)[candidates.doc]
+        votes, fold = (
+            candidates.votes,
+            document_folds(candidates.votes, self.counts.shape[1])[candidates.doc],
+        )
         (first, last), label = edge_words(votes), label_hashes(votes)[candidates.rows]
         result: dict[str, Floats] = {}
         for edge, word in (("first", first), ("last", last)):
@@ -53,10 +58,10 @@ class Usage:
 
     def of_relations(self, candidates: CandidateSet) -> dict[str, Floats]:
         """For each relation and setting: how often it is right there, and its label's share."""
-        fold = document_folds(candidates.votes)[candidates.doc]
+        fold = document_folds(candidates.votes, self.counts.shape[1])[candidates.doc]
         label = label_hashes(candidates.votes)[candidates.rows]
         result: dict[str, Floats] = {}
-        for name, key in _settings(candidates).items():
+        for name, key in _settings(candidates, self.words_between, self.far).items():
             right = self._count(f"{name}, right", mix(key, label), fold)
             proposed = self._count(f"{name}, proposed", mix(key, label), fold)
             result[f"{name} rate"] = _log_odds(right, proposed) / 2
@@ -107,7 +112,7 @@ def find_uses(
     ]
     of_words, parts = SparseFeatures.joined(*parts), []
     label = label_hashes(relations.votes)[relations.rows]
-    for name, key in _settings(relations).items():
+    for name, key in _settings(relations, _WORDS_BETWEEN, _FAR).items():
         parts += [
             counted(name, key, relations.doc, belief),
             counted(f"{name}, right", mix(key, label), relations.doc, belief),
@@ -116,7 +121,7 @@ def find_uses(
     return of_words, SparseFeatures.joined(*parts)
 
 
-def _settings(relations: CandidateSet) -> dict[str, Hashes]:
+def _settings(relations: CandidateSet, words_between: int, far: int) -> dict[str, Hashes]:
     """Ways in which two relations can be alike."""
     votes, (head, tail) = relations.votes, relations.ends
     words, strings, labels = votes.words, string_hashes(votes), label_hashes(votes)
@@ -128,8 +133,8 @@ def _settings(relations: CandidateSet) -> dict[str, Hashes]:
     return {
         "head": strings[head],
         "tail": strings[tail],
-        "between": mix(ends, between * (gap <= _MAX_WORDS_BETWEEN), gap > _MAX_WORDS_BETWEEN),
-        "distance": mix(ends, np.minimum(gap, _FAR)),
+        "between": mix(ends, between * (gap <= words_between), gap > words_between),
+        "distance": mix(ends, np.minimum(gap, far)),
     }
 
 

@@ -1,0 +1,56 @@
+"""Settles, from hashes alone, which documents are the same, and the batch that each goes to.
+
+The sample to fit on has all the gold, and as many other documents as fit in memory. A text's hash
+decides which, so the sample is random, and the same for any order of the input.
+"""
+
+import numpy as np
+import polars as pl
+
+from spanvote.align.documents import Fetch
+from spanvote.align.exclusion import find_among
+from spanvote.arrays import Bools, Ints, mask_of, new_positions, offsets, run_starts
+from spanvote.notices import Notices
+from spanvote.pipeline.options import Options
+from spanvote.text.hashes import Hashes
+
+SAMPLE_COST = 3_000_000
+BATCH_COST = 1_500_000
+_COPIES_PER_TEXT = 16
+_LEAST_LENGTH = 20
+
+
+def plan_batches(
+    copies: pl.DataFrame, options: Options, samples_gold: bool, notices: Notices, fetch: Fetch
+) -> pl.DataFrame:
+    """The settled copies, each with its `batch`, and whether it is `in_sample` and `wanted`."""
+    # Documents are numbered in the order of the output, so that each batch is a stretch of it.
+    order = copies.group_by("doc").agg(pl.col("row").min()).sort("row")["doc"].to_numpy()
+    doc = new_positions(order, int(order.max(initial=0)) + 1)[copies["doc"].to_numpy()]
+    copies, is_gold = copies.with_columns(doc=doc), copies["is_gold"].to_numpy()
+    wanted = mask_of(doc[~is_gold], len(order))
+    for corpus in options.excluded:
+        wanted &= ~find_among(_documents(copies), copies, corpus, notices, fetch)
+    # A document costs about its characters, or more if it has many sources, as memory does.
+    length = pl.col("length").cast(pl.Int64).clip(_LEAST_LENGTH)
+    cost = pl.max_horizontal(length.max(), length.sum() // _COPIES_PER_TEXT)
+    documents = copies.group_by("doc").agg(pl.col("hash").min(), cost=cost).sort("doc")
+    hashes, costs = documents["hash"].to_numpy(), documents["cost"].to_numpy()
+    in_sample = _sample(hashes, costs, mask_of(doc[is_gold & samples_gold], len(order)))
+    batch = np.cumsum(run_starts(offsets(costs)[:-1] // BATCH_COST), dtype=np.int32) - 1
+    return copies.drop("id", "hash", "length", "answered", "annotated").with_columns(
+        batch=batch[doc], in_sample=in_sample[doc], wanted=wanted[doc]
+    )
+
+
+def _sample(hashes: Hashes, costs: Ints, has_gold: Bools) -> Bools:
+    order = np.argsort(hashes)
+    before = offsets((costs * ~has_gold)[order])[:-1]
+    return has_gold | (hashes <= hashes[order][before < SAMPLE_COST].max(initial=0))
+
+
+def _documents(copies: pl.DataFrame) -> pl.DataFrame:
+    """A text and an id for each document: gold's text or else the first, and the first id."""
+    ordered = copies.select("doc", "row", "is_gold", "place", "hash", "id").sort("doc", "row")
+    lead = pl.col("place", "hash").get(pl.col("is_gold").arg_max())
+    return ordered.group_by("doc", maintain_order=True).agg(lead, pl.col("id").drop_nulls().first())
