@@ -1,19 +1,27 @@
 """Checks offsets against the entity text that a file repeats, and finds what they count."""
 
-import unicodedata
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, mask_of, offsets, run_starts
+from spanvote.arrays import Bools, Ints, mask_of, run_starts
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, excerpt
+from spanvote.text import units
 from spanvote.text.fragments import Fragments
-from spanvote.text.texts import CARRIAGE_RETURN, LINE_FEED, Texts, text_key
+from spanvote.text.texts import Texts, text_key
 
 # With fewer shifted entities than this, they may as well be slips in the repeated text.
 _SHIFTED_ENOUGH = 10
+# Each with the units that it counts before a text.
+_OTHER_UNITS = [
+    ("CRLF as one character", units.single_line_ends, 0),
+    ("each line end as two characters", units.double_line_ends, 0),
+    ("UTF-16 units", units.utf16, 0),
+    ("bytes", units.utf8, 0),
+    ("a byte-order mark", units.code_points, 1),
+    ("a letter and its accents as one character", units.composed, 0),
+    ("accents as characters of their own", units.decomposed, 0),
+]
 _NUDGES = [
     *((f"offsets that are off by {abs(by)}", by, by) for by in (1, -1, 2, -2)),
     ("end that is inclusive", 0, 1),
@@ -31,8 +39,9 @@ def fit_offsets(draft: Draft, texts: Texts) -> Fragments:
     misfit = _misfits(draft, fragments, texts)
     if misfit.any() and not draft.unit_is_certain:
         checkable = _per_document(doc, draft.entities["mention"].is_not_null().to_numpy(), texts)
-        for unit, units_before, lead in _other_units(texts):
-            recounted = _recount(draft.fragments, doc, texts, units_before, lead)
+        joined = texts.joined
+        for unit, measure, lead in _OTHER_UNITS:
+            recounted = _recount(draft.fragments, texts.starts[doc], measure(joined), lead)
             still_misfit = _misfits(draft, recounted, texts)
             left = _per_document(doc, still_misfit, texts)
             adopt = ((left < _per_document(doc, misfit, texts)) & (2 * left < checkable))[doc]
@@ -74,40 +83,11 @@ def _per_document(doc: Ints, flags: Bools, texts: Texts) -> Ints:
     return np.bincount(doc[flags], minlength=len(texts.starts))
 
 
-def _other_units(texts: Texts) -> Iterator[tuple[str, Ints, int]]:
-    """Each way to count: its name, the units before each position, and those before a text."""
-    feed = texts.codes == LINE_FEED
-    after_return = np.roll(texts.codes == CARRIAGE_RETURN, 1)
-    yield "CRLF as one character", offsets(~(feed & after_return)), 0
-    yield "each line end as two characters", offsets(1 + (feed & ~after_return)), 0
-    yield "UTF-16 units", offsets(1 + (texts.codes > 0xFFFF)), 0
-    yield "bytes", texts.bytes_before, 0
-    yield "a byte-order mark", np.arange(len(feed) + 1), 1
-    yield "a letter and its accents as one character", offsets(~_composes(texts)), 0
-    codes, which = np.unique(texts.codes, return_inverse=True)
-    parts = np.array([len(unicodedata.normalize("NFD", chr(code))) for code in codes.tolist()])
-    yield "accents as characters of their own", offsets(parts[which]), 0
-
-
-def _composes(texts: Texts) -> Bools:
-    """The characters that Unicode composition would join with those before them."""
-    joined = np.zeros(len(texts.codes), bool)
-    is_composed = texts.series == texts.series.str.normalize("NFC")
-    for doc in np.flatnonzero(~is_composed.to_numpy()).tolist():
-        last = ""
-        for place, character in enumerate(texts.series[doc], int(texts.starts[doc])):
-            both = unicodedata.normalize("NFC", last + character)
-            joined[place] = bool(last) and len(both) == 1
-            last = both[-1]
-    return joined
-
-
-def _recount(given: Fragments, doc: Ints, texts: Texts, units_before: Ints, lead: int) -> Fragments:
-    origin = texts.starts[doc[given.owner]]
-    start, end = (
-        units_before.searchsorted(units_before[origin] + edge - lead, "right") - 1 - origin
-        for edge in (given.start, given.end)
-    )
+def _recount(given: Fragments, origins: Ints, ruler: units.Ruler, lead: int) -> Fragments:
+    """`origins` has the position of each entity's text."""
+    origin = origins[given.owner]
+    before = ruler.to_units(origin) - lead
+    start, end = (ruler.to_points(before + edge) - origin for edge in (given.start, given.end))
     return Fragments(given.owner, start, end)
 
 

@@ -16,7 +16,8 @@ from spanvote.align import DatasetSchema, Marks, Spans
 from spanvote.align.labels import LabelMap
 from spanvote.align.marks import number_spans
 from spanvote.align.scopes import within_scopes
-from spanvote.arrays import entries_of
+from spanvote.align.versions import are_versions, carry
+from spanvote.arrays import entries_of, mask_of
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.errors import InputError, UsageError, excerpt
 from spanvote.io.formats.llm import read_reply
@@ -105,13 +106,13 @@ class DocumentPredictor:
     ) -> tuple[Spans, Marks] | None:
         """`None` if a label is new or anything would be lost."""
         entities, ranges, relations = list[Any](), list[Any](), list[Any]()
-        for source, document in answers.items():
+        for place, document in answers.items():
             first = len(entities)
             for own in document.entities or ():
                 ranges += [
                     (len(entities), *part) for part in own.fragments or [(own.start, own.end)]
                 ]
-                entities.append((source, self._entities.get(own.label.lower())))
+                entities.append((place, self._entities.get(own.label.lower())))
             for link in document.relations:
                 relations.append(
                     (first + link.head, first + link.tail, self._relations.get(link.label.lower()))
@@ -142,9 +143,7 @@ def _with_renames(numbers: dict[str, int], label_map: LabelMap) -> dict[str, int
 
 def _as_document(text: str, name: str, given: Any, notices: Notices) -> Document:
     if isinstance(given, Document):
-        if given.text != text:
-            raise InputError(f"{name}: its Document has another text. Use merge to align them.")
-        return given
+        return given if given.text == text else _carried(given, text, name, notices)
     if isinstance(given, str):
         return read_reply(text, given, name, notices)
     try:
@@ -154,6 +153,22 @@ def _as_document(text: str, name: str, given: Any, notices: Notices) -> Document
             f"{name}: give a Document, a reply, None, or a list of entities. Each is an Entity, a "
             f"dict of its fields, or (start, end, label): {error}"
         ) from error
+
+
+def _carried(given: Document, text: str, name: str, notices: Notices) -> Document:
+    """From another version of the text, such as a tokenised one."""
+    corpus = _as_corpus(name, given)
+    if not are_versions(given.text, text):
+        raise InputError(f"{name}: its Document has another text: {excerpt(given.text)}")
+    pairs = pl.DataFrame({"text": [given.text], "target": [text], "by_word": False})
+    spans = carry(corpus.entities.with_columns(pair=0), pairs)
+    kept = mask_of(spans["owner"].to_numpy(), len(corpus.entities))
+    notices.extend(corpus.notices)
+    if not kept.all():
+        notices.add("entity-off-text", name, int((~kept).sum()), is_loss=True)
+    corpus = corpus.with_entities(kept)[0]
+    corpus.entities = corpus.entities.with_columns(*spans.drop("owner"))
+    return corpus.with_documents(corpus.documents.with_columns(text=pl.lit(text)))[0]
 
 
 def _as_entity(given: Any) -> Entity:
@@ -178,8 +193,8 @@ def _is_plain(document: Document) -> bool:
     def is_index(value: Any, size: int) -> bool:
         return type(value) is int and 0 <= value < size
 
-    def has_only_label(own: Any, kind: type) -> bool:
-        return type(own) is kind and type(own.label) is str and not own.attributes
+    def has_only_label(own: Any, kind: Any) -> bool:
+        return isinstance(own, kind) and type(own.label) is str and not own.attributes
 
     def fits(own: Entity) -> bool:
         parts = own.fragments or [(own.start, own.end)]

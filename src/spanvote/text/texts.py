@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from spanvote.arrays import Bools, Ints, offsets, stretches_between
 
@@ -25,6 +26,10 @@ def text_key(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(BLANK_RUN, "").str.normalize("NFD")
 
 
+def code_points_of(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
 class Texts:
     """Texts laid end to end, each followed by a line feed.
 
@@ -35,9 +40,13 @@ class Texts:
         joined = texts.str.join("\n").item() + "\n"
         self.series = texts
         self._utf8 = pl.Series([joined.encode()])
-        self.codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
+        self.codes = code_points_of(joined)
         self.lengths = texts.str.len_chars().to_numpy().astype(np.int64)
         self.starts = offsets(self.lengths + 1)[:-1]
+
+    @property
+    def joined(self) -> str:
+        return self._utf8.item().decode()
 
     @cached_property
     def visible(self) -> Bools:

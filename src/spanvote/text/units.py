@@ -1,73 +1,86 @@
-"""The units in which tools count a text, and where its words end."""
+"""The units in which tools count a text, and the conversion between them and code points."""
 
-from bisect import bisect_right
+import unicodedata
 from collections.abc import Callable
-from functools import lru_cache
-from itertools import accumulate
+from typing import Any, TypeVar
 
+import numpy as np
 import regex
 
-Unit = Callable[[str], "Ruler"]
+from spanvote.arrays import Bools, Ints, mask_of, offsets
+from spanvote.text.texts import CARRIAGE_RETURN, LINE_FEED, code_points_of
 
-_LETTER = r"[\p{L}\p{N}\p{M}]"
-# Korean has spaces, but its particles attach to the word before them.
-_UNSPACED = (
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-    r"\p{Tibetan}]"
-)
-_INSIDE_WORD = regex.compile(
-    rf"(?<={_LETTER})(?<![\ufe0e\ufe0f])(?:\p{{M}}|(?<!{_UNSPACED})(?!{_UNSPACED}){_LETTER})"
-)
+Unit = Callable[[str], "Ruler"]
+Offsets = TypeVar("Offsets", int, Ints)
 
 
 class Ruler:
-    """Converts between a text's code points and another unit. Past its end, both count alike."""
+    """`widths` has the units of each code point. Outside the text, both count alike."""
 
-    def __init__(self, points: list[int], units: list[int]) -> None:
-        self._points, self._units = points, units
+    def __init__(self, widths: Ints | Bools) -> None:
+        self._before, self._is_same = offsets(widths), bool((widths == 1).all())
 
-    def to_points(self, offset: int) -> int:
-        return _converted(offset, self._units, self._points)
+    def to_points(self, offset: Offsets) -> Offsets:
+        return self._convert(
+            offset, int(self._before[-1]), lambda at: self._before.searchsorted(at, "right") - 1
+        )
 
-    def to_units(self, offset: int) -> int:
-        return _converted(offset, self._points, self._units)
+    def to_units(self, offset: Offsets) -> Offsets:
+        return self._convert(offset, len(self._before) - 1, self._before.take)
+
+    def _convert(self, offset: Offsets, end: int, convert: Callable[[Any], Any]) -> Offsets:
+        if self._is_same:
+            return offset
+        if isinstance(offset, int):
+            return int(convert(inside := min(max(offset, 0), end))) + offset - inside
+        return convert(within := offset.clip(0, end)) + offset - within
 
 
-def _converted(offset: int, given: list[int], wanted: list[int]) -> int:
-    if offset >= given[-1] or offset < 0:
-        return offset if offset < 0 else offset - given[-1] + wanted[-1]
-    return wanted[bisect_right(given, offset) - 1]
-
-
-_SAME = Ruler([0], [0])
+_SAME = Ruler(np.zeros(0, int))
 
 
 def code_points(text: str) -> Ruler:
     return _SAME
 
 
-@lru_cache(maxsize=4)
 def utf16(text: str) -> Ruler:
-    return _by_width(text, "utf-16-le", 2)
+    return _SAME if text.isascii() else Ruler(1 + (code_points_of(text) > 0xFFFF))
 
 
-@lru_cache(maxsize=4)
 def utf8(text: str) -> Ruler:
-    return _by_width(text, "utf-8", 1)
+    return (
+        _SAME
+        if text.isascii()
+        else Ruler(np.digitize(code_points_of(text), [0, 0x80, 0x800, 0x10000]))
+    )
 
 
 def graphemes(text: str) -> Ruler:
     """What a reader takes for one character."""
-    points = [0, *accumulate(map(len, regex.findall(r"\X", text)))]
-    return _SAME if len(points) > len(text) else Ruler(points, list(range(len(points))))
+    starts = np.array([found.start() for found in regex.finditer(r"\X", text)], int)
+    return Ruler(mask_of(starts, len(text)))
 
 
-def _by_width(text: str, encoding: str, width: int) -> Ruler:
-    if len(text.encode(encoding)) == width * len(text):
-        return _SAME
-    units = [0, *accumulate(len(character.encode(encoding)) // width for character in text)]
-    return Ruler(list(range(len(units))), units)
+def single_line_ends(text: str) -> Ruler:
+    codes = code_points_of(text)
+    return Ruler(~((codes == LINE_FEED) & np.roll(codes == CARRIAGE_RETURN, 1)))
 
 
-def is_inside_word(text: str, place: int) -> bool:
-    return bool(_INSIDE_WORD.match(text, place))
+def double_line_ends(text: str) -> Ruler:
+    codes = code_points_of(text)
+    return Ruler(1 + ((codes == LINE_FEED) & ~np.roll(codes == CARRIAGE_RETURN, 1)))
+
+
+def composed(text: str) -> Ruler:
+    """A character that Unicode composition would join with those before it counts nothing."""
+    widths, last = np.ones(len(text), bool), ""
+    for place, character in enumerate(() if unicodedata.is_normalized("NFC", text) else text):
+        both = unicodedata.normalize("NFC", last + character)
+        widths[place], last = not last or len(both) > 1, both[-1]
+    return Ruler(widths)
+
+
+def decomposed(text: str) -> Ruler:
+    codes, which = np.unique(code_points_of(text), return_inverse=True)
+    widths = np.array([len(unicodedata.normalize("NFD", chr(code))) for code in codes.tolist()])
+    return Ruler(widths[which])

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from spanvote.arrays import Ints, offsets
 from spanvote.text.fragments import Fragments
 from spanvote.text.hashes import HASH_BASE, Hashes, mix
-from spanvote.text.texts import Texts
+from spanvote.text.texts import BLANKS, Texts
 
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+# A mention may still end beside these: Korean particles, for one, attach to the word before them.
+_ATTACHED = ("HANGUL", "HALFWIDTH", "IDEOGRAPHIC", "VARIATION")
 
 
 class _Kind(IntEnum):
@@ -25,6 +27,7 @@ class _Kind(IntEnum):
     ALONE = 4
 
 
+@lru_cache(maxsize=4096)
 def _kind(character: str) -> _Kind:
     category = unicodedata.category(character)[0]
     if category == "M":
@@ -34,6 +37,19 @@ def _kind(character: str) -> _Kind:
     if category == "N":
         return _Kind.DIGIT
     return _Kind.CAPITAL if character.isupper() else _Kind.LETTER
+
+
+def _continues(before: Any, kind: Any) -> Any:
+    """Whether a character belongs to the word of the one before it, for kinds or arrays of them."""
+    return (kind == _Kind.MARK) | (before != _Kind.ALONE) & (kind != _Kind.ALONE)
+
+
+def is_inside_word(text: str, place: int) -> bool:
+    """Whether a mention cannot start or end there."""
+    pair = text[place - 1 : place + 1] if place > 0 else ""
+    if len(pair) < 2 or pair[0] in BLANKS or not _continues(*map(_kind, pair)):
+        return False
+    return not any(unicodedata.name(own, "").startswith(_ATTACHED) for own in pair)
 
 
 @lru_cache(maxsize=256)
@@ -55,12 +71,12 @@ class Words:
         positions = self._texts.visible_positions
         self._codes = self._texts.codes[positions]
         self._kind = self._by_character(_kind, np.int8)
-        alone, is_mark = self._kind == _Kind.ALONE, self._kind == _Kind.MARK
-        after_blank = np.diff(positions, prepend=-2) > 1
-        apart = alone | np.roll(alone, 1)
+        apart = (np.diff(positions, prepend=-2) > 1) | ~_continues(
+            np.roll(self._kind, 1), self._kind
+        )
         if fine:
-            apart |= np.diff(self._kind == _Kind.DIGIT, prepend=False)
-        self.start: Ints = np.flatnonzero(after_blank | (~is_mark & apart))
+            apart |= np.diff(self._kind == _Kind.DIGIT, prepend=False) & (self._kind != _Kind.MARK)
+        self.start: Ints = np.flatnonzero(apart)
         self.end: Ints = np.append(self.start, len(positions))[1:]
         self.doc = self._texts.text_at(positions[self.start])
         self.first = offsets(np.bincount(self.doc, minlength=len(texts)))

@@ -155,11 +155,9 @@ def to_docs(corpus: Corpus, nlp: Any, notices: Notices) -> Iterator[Any]:
     spacy = import_extra("spacy", "spacy")
     nlp = nlp or spacy.blank("xx")
 
-    def tokenise(text: str) -> Iterator[tuple[int, int]]:
-        return ((token.idx, token.idx + len(token)) for token in nlp.tokenizer(text))
-
     for row, document in enumerate(losses.without_gaps(corpus, notices)):
-        text, edges = document.text, losses.cut_tokens(document, tokenise)
+        tokens = ((token.idx, token.idx + len(token)) for token in nlp.tokenizer(document.text))
+        text, edges = document.text, losses.cut_tokens(document, tokens)
         following = [start for start, _ in edges[1:]] + [len(text)]
         spaces = [after > end for (_, end), after in zip(edges, following, strict=False)]
         doc = spacy.tokens.Doc(nlp.vocab, [text[start:end] for start, end in edges], spaces)

@@ -21,6 +21,7 @@ from spanvote.io.formats.unread import attributes_of
 from spanvote.io.json_records import Offset, Record, as_lines, first_item, has_keys, parse_records
 from spanvote.text import units
 from spanvote.text.fragments import Fragments
+from spanvote.text.words import is_inside_word
 
 # The editor's default comes first. Labels that were imported keep the unit that they came in.
 _UNITS: dict[str, units.Unit] = {
@@ -246,7 +247,7 @@ def _flaws(line: _Line, text: str) -> Counter[str]:
             splits = (ruler.to_units(start), ruler.to_units(end)) != given
             flaws[name] += 100 * (end > len(text) or splits)
             flaws[name] += text[start:end] != text[start:end].strip()
-            flaws[name] += units.is_inside_word(text, start) + units.is_inside_word(text, end)
+            flaws[name] += is_inside_word(text, start) + is_inside_word(text, end)
     return flaws
 
 

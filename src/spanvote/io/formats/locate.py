@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from spanvote.text.texts import BLANKS, WORD
-from spanvote.text.units import is_inside_word
+from spanvote.text.words import is_inside_word
 
 Span = tuple[int, int]
 

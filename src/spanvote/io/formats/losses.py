@@ -1,7 +1,7 @@
 """Narrows a corpus to what a format can hold, and counts what is lost."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -58,14 +58,12 @@ def xml_documents(corpus: Corpus, notices: Notices) -> Iterator[Document]:
         yield replace(document, text=text)
 
 
-def cut_tokens(
-    document: Document, tokenise: Callable[[str], Iterable[tuple[int, int]]]
-) -> list[tuple[int, int]]:
-    """A tokeniser's tokens, cut further at the edges of the entities."""
+def cut_tokens(document: Document, tokens: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The tokens, cut further at the edges of the entities."""
     edges = sorted({edge for own in document.entities or () for edge in (own.start, own.end)})
     return [
         piece
-        for start, end in tokenise(document.text)
+        for start, end in tokens
         for piece in pairwise(
             [start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end]
         )

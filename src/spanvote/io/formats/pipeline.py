@@ -16,7 +16,7 @@ from spanvote.io.formats.collector import Collector, pass_on_provenance
 from spanvote.io.formats.locate import folded
 from spanvote.io.formats.unread import attributes_of
 from spanvote.io.json_records import Offset, Record, first_item, has_keys
-from spanvote.text.units import is_inside_word
+from spanvote.text.words import is_inside_word
 
 _TAG = re.compile(r"([BIELSU])[-_](.+)")
 _PIECE_MARKS = re.compile("##|[\u0120\u2581]")

@@ -1,10 +1,12 @@
 """Prodigy's JSON Lines: one line for each answer. Plain `text` with `spans` is read too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import msgspec
+import numpy as np
 import regex
 
 from spanvote.corpus import Corpus, Document, Entity, Relation
@@ -24,7 +26,7 @@ from spanvote.io.formats import losses
 from spanvote.io.formats.collector import Collector
 from spanvote.io.formats.unread import annotations_key, attributes_of
 from spanvote.io.json_records import Offset, Record, as_lines, first_item, has_keys
-from spanvote.text.texts import BLANKS
+from spanvote.text.words import Words
 
 _VERSIONS = "versions"
 _ANSWERS = ("accept", "reject", "ignore")
@@ -33,7 +35,6 @@ _UNNAMED = "unnamed"
 _TIMESTAMP = regex.compile(r"(?:.*-)?[0-9]{4}-[0-9]{2}-[0-9]{2}_[0-9]{2}-[0-9]{2}-[0-9]{2}")
 _WITHOUT_SPANS = ("classification", "choice", "text", "html", "text_input", "diff", "compare")
 _BOOKKEEPING = ("pattern", "source", "input_hash", "color", "priority", "rank")
-_TOKEN = regex.compile(rf"\w+|[^\w{BLANKS}]")
 
 
 class _Span(msgspec.Struct):
@@ -233,16 +234,21 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     corpus = losses.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
     holds: set[Feature] = {"relations", "score", "id", "source", "metadata"}
     holds |= {"attributes", "relation attributes"}
-    return Rendered({target.path: as_lines(map(_line, corpus))}, frozenset(holds))
+    words = Words(corpus.documents["text"])
+    _, start, end = words.spans(every := np.arange(len(words)), every)
+    tokens = (
+        zip(start[a:b].tolist(), end[a:b].tolist(), strict=True) for a, b in pairwise(words.first)
+    )
+    return Rendered({target.path: as_lines(map(_line, corpus, tokens))}, frozenset(holds))
 
 
 def _extras(annotation: Entity | Relation) -> dict[str, Any]:
     return losses.given(score=annotation.score, attributes=annotation.attributes or None)
 
 
-def _line(document: Document) -> dict[str, Any]:
+def _line(document: Document, words: Iterable[tuple[int, int]]) -> dict[str, Any]:
     text = document.text
-    edges = losses.cut_tokens(document, lambda own: (m.span() for m in _TOKEN.finditer(own)))
+    edges = losses.cut_tokens(document, words)
     tokens = [
         {
             "text": text[start:end],
