@@ -13,22 +13,22 @@ LABELS = pl.Series(["A", "B", "C"])
 BLOCK = 50_000
 
 
-def make_block(number, groups=GROUPS):
+def make_block(number, groups=GROUPS, size=BLOCK):
     """Documents, and for each group its entity's label (or -1) and length."""
     random = np.random.default_rng([0, number])
     label = np.where(
-        random.random((BLOCK, groups)) < 0.5, random.integers(3, size=(BLOCK, groups)), -1
+        random.random((size, groups)) < 0.5, random.integers(3, size=(size, groups)), -1
     )
-    length = random.integers(1, 3, (BLOCK, groups))
-    digits = (9999 ** random.random((BLOCK, groups, GROUP))).astype(int)
-    letters = np.full((BLOCK, groups, GROUP, WORD), ord(" "), np.uint8)
+    length = random.integers(1, 3, (size, groups))
+    digits = (9999 ** random.random((size, groups, GROUP))).astype(int)
+    letters = np.full((size, groups, GROUP, WORD), ord(" "), np.uint8)
     is_telling = (np.arange(GROUP) < length[..., None]) & (label[..., None] >= 0)
-    is_telling &= random.random((BLOCK, groups, 1)) < 0.7
+    is_telling &= random.random((size, groups, 1)) < 0.7
     letters[..., 0] = np.where(is_telling, ord("a") + label[..., None], ord("w"))
     for place in range(4):
         letters[..., 4 - place] = ord("0") + digits // 10**place % 10
-    texts = pl.Series(letters.reshape(BLOCK, -1).view(f"S{groups * GROUP * WORD}").ravel())
-    ids = pl.Series(np.arange(BLOCK) + number * BLOCK).cast(pl.String)
+    texts = pl.Series(letters.reshape(size, -1).view(f"S{groups * GROUP * WORD}").ravel())
+    ids = pl.Series(np.arange(size) + number * size).cast(pl.String)
     return pl.DataFrame({"id": "d" + ids, "text": texts.cast(pl.String)}), label, length
 
 
@@ -65,12 +65,13 @@ def write_systems(folder, size, count=5, groups=GROUPS):
     """Each source is one file. Every other one has its documents in another order."""
     folder.mkdir()
     paths = [folder / f"system{number}.jsonl" for number in range(count)]
-    blocks = range(size // BLOCK)
+    blocks = range(max(size // BLOCK, 1))
     for number, path in enumerate(paths):
         with path.open("wb") as file:
             for block in blocks[:: -1 if number % 2 else 1]:
                 table = annotated(
-                    *make_block(block, groups), np.random.default_rng([1 + number, block])
+                    *make_block(block, groups, min(size, BLOCK)),
+                    np.random.default_rng([1 + number, block]),
                 )
                 table.sample(fraction=1, shuffle=number % 2 == 1, seed=number).write_ndjson(file)
     return paths
@@ -88,6 +89,7 @@ def write_crowd(folder, size, workers, each=5):
     return path
 
 
-def write_truth(path, size):
-    """That of the first documents."""
-    annotated(*make_block(0)).head(size).write_ndjson(path)
+def write_truth(path, size, groups=GROUPS, among=BLOCK):
+    """That of the first documents `among` so many."""
+    annotated(*make_block(0, groups, min(among, BLOCK))).head(size).write_ndjson(path)
+    return path

@@ -8,26 +8,21 @@ from random import Random
 from data import EHEALTH, PAPER_RUNS, REFERENCE, RUNS
 from floor import report
 from processes import command_cost
-from spanvote.pipeline.inputs import load
-from spanvote.pipeline.job import prepare
 from targets import finish
+from trial import sample_of
 
-from spanvote.evaluation import Metric
 from spanvote.methods.search.distributions import Distributions, Draw
 from spanvote.methods.search.fitness import Evaluator
 from spanvote.methods.search.space import Space
-from spanvote.progress import quiet
 
 
 def evaluate_rules(count=5000):
     """Score this many different random rules, so that no cache of settings can help."""
-    job = prepare(
-        load(PAPER_RUNS, REFERENCE, None, None, quiet), Metric("ehealthkd"), "folder", None
-    )
+    sample = sample_of(PAPER_RUNS, gold=REFERENCE, metric="ehealthkd", groups="folder")
     start = time.process_time()
     evaluate, space, random = (
-        Evaluator(job.votes, job.scorer),
-        Space.of(job.votes, job.scorer, "rules"),
+        Evaluator(sample.votes, sample.scorer),
+        Space.of(sample.votes, sample.scorer, "rules"),
         Random(0),
     )
     while len(evaluate) < count:

@@ -1,9 +1,16 @@
 """Measures the CPU time and the peak memory of a command."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
+
+
+def generate(write, *arguments, **options):
+    """In a process of its own, because a child's peak memory would include what this one holds."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(write, arguments, options)
 
 
 def command_cost(*arguments):

@@ -27,36 +27,36 @@ def calibration(trial, method):
     Relations that lack a kept end score 0. They are left out, since they would flatter.
     """
     scorer = trial.test.scorer
-    verdict = method.predict(trial.test.votes.on(scorer.documents))
-    votes, score = verdict.votes, verdict.score
-    kept = decode(verdict)[: votes.entity_count]
+    scores = method.predict(trial.test.votes.on(scorer.documents))
+    votes, score = scores.votes, scores.score
+    kept = decode(scores)[: votes.entity_count]
     is_entity = np.arange(len(votes)) < votes.entity_count
     right = np.where(is_entity, scorer.holds(votes), scorer.right_relations(votes, kept))
-    judged = is_entity.copy()
-    judged[~is_entity] = kept[votes.candidates.head] & kept[votes.candidates.tail]
-    voted = judged & (np.diff(votes.matrix.indptr) > 0)
-    every, given = (calibration_error(score[rows], right[rows]) for rows in (judged, voted))
+    counted = is_entity.copy()
+    counted[~is_entity] = kept[votes.candidates.head] & kept[votes.candidates.tail]
+    voted = counted & (np.diff(votes.matrix.indptr) > 0)
+    every, given = (calibration_error(score[rows], right[rows]) for rows in (counted, voted))
     draws = np.random.default_rng(0).random((200, voted.sum())) < score[voted]
     chance = np.mean([calibration_error(score[voted], draw) for draw in draws])
     return every, (
-        f"calibration error {every:.3f} on {judged.sum():,} candidates; {given:.3f} on the "
+        f"calibration error {every:.3f} on {counted.sum():,} candidates; {given:.3f} on the "
         f"{voted.sum():,} with a vote, where exact probabilities would show {chance:.3f}"
     )
 
 
 def report(data, trial, targets):
     print(f"\n{data.name}")
-    print(f"  best source   {trial.test.judge.source_f1().max():.3f}")
+    print(f"  best source   {trial.test.scorer.source_f1().max():.3f}")
     print(f"  majority      {shown(trial.score(Vote()))}")
     methods = {"no gold": trial.without_gold(), "with gold": trial.with_gold()}
     for (name, method), target in zip(methods.items(), targets, strict=True):
         f1, (error, in_words) = trial.score(method), calibration(trial, method)
-        print(f"  {name:13} {shown(f1)}, target {target}; {method.name_}")
+        print(f"  {name:13} {shown(f1)}, target {target}; {method.selection_.name}")
         print(f"  {'':13} {in_words}", flush=True)
         check(f1.f1 >= target, f"F1 on {data.name}, {name}")
     check(error <= MAX_CALIBRATION_ERROR, f"calibration on {data.name}")
 
-    keys = [job.inputs.alignment.documents["key"].to_numpy() for job in (trial.fitting, trial.test)]
+    keys = [own.alignment.documents["key"].to_numpy() for own in (trial.fitting, trial.test)]
     repeated = np.isin(keys[1], keys[0][trial.fitting.scorer.documents])
     if count := (repeated & trial.test.scorer.documents).sum():
         f1 = trial.score(methods["with gold"], ~repeated)
@@ -83,7 +83,7 @@ def learning_curve(trial):
         worst = min(np.mean(scores) - start, np.mean(gains))
         check(worst >= -MAX_LOSS_FROM_GOLD, f"the learning curve at {size}")
     end = trial.score(trial.with_gold()).f1
-    print(f"  {trial.fitting.judge.documents.sum():3}  {end:.3f}")
+    print(f"  {trial.fitting.scorer.documents.sum():3}  {end:.3f}")
     check(end >= start - MAX_LOSS_FROM_GOLD, "the learning curve's end")
 
 

@@ -26,7 +26,7 @@ def worst_source(trial):
 def random_source(trial, seed):
     """It marks one to three words in every document, about as often as the real sources do."""
     votes, random = trial.fitting.votes, Random(seed)
-    documents = trial.fitting.inputs.alignment.documents
+    documents = trial.fitting.alignment.documents
     marks_per_word = votes.matrix[: votes.entity_count].sum() / (
         (votes.seen.T @ np.diff(votes.words.first)).sum()
     )

@@ -1,7 +1,6 @@
 """Memory, growth and speed-up of large merges. Needs the dask extra and 5 GB of disk."""
 
 import filecmp
-import multiprocessing
 import os
 import tempfile
 import time
@@ -12,19 +11,13 @@ from unittest import mock
 
 import bulk
 from cluster import dask_cluster
-from processes import command_cost
+from processes import command_cost, generate
 from targets import check, finish
 
 import spanvote
 
 MOST_MEGABYTES = 2000
 ABSTRACTS, ABSTRACT_GROUPS = 36_000_000, 50
-
-
-def generate(write, *arguments, **options):
-    """In a process of its own, because a child's peak memory would include what this one holds."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(write, arguments, options)
 
 
 def temporary_bytes(folder):
@@ -56,11 +49,11 @@ def same(name, output, expected):
 
 
 def merge_on_failing_cluster(sources, output):
-    """One of two workers is killed when a third of the shards are merged."""
+    """One of two workers is killed when a third of the batches are merged."""
     with dask_cluster(output.parent) as (cluster, workers):
 
         def progress(step, done, total):
-            if step == "Merging shards" and 3 * done >= total:
+            if step == "Merging" and 3 * done >= total:
                 workers[0].kill()
 
         spanvote.merge_files(sources, output, cluster=cluster, progress=progress)

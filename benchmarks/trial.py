@@ -6,17 +6,16 @@ This is what `spanvote compare --test` does, but the sources are aligned once fo
 from functools import cache
 
 import numpy as np
-from spanvote.pipeline.inputs import load, make_scorer
-from spanvote.pipeline.job import prepare
 
 import spanvote
 from spanvote.arrays import mask_of
-from spanvote.evaluation import Metric
+from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.intervals import estimate
 from spanvote.io.sources import Loader
 from spanvote.methods.auto import Auto
 from spanvote.methods.validation import outcomes
-from spanvote.progress import quiet
+from spanvote.pipeline.dataset import open_dataset
+from spanvote.pipeline.options import Options
 
 read = cache(spanvote.read)
 
@@ -24,18 +23,22 @@ read = cache(spanvote.read)
 @cache
 def corpora(*paths):
     """Each source by its name."""
-    panel = Loader().panel(paths)
+    panel = Loader().source_set(paths)
     if len(panel.corpora) == len(panel.names):
         return dict(zip(panel.names, panel.corpora, strict=True))
     return {name: Loader().corpus(f"{paths[0]}#{name}") for name in panel.names}
 
 
+def sample_of(sources, use="compare", **options):
+    with open_dataset(sources, Options(**options), use) as dataset:
+        return dataset.sample
+
+
 class Trial:
     def __init__(self, data, sources=None):
-        panel = Loader().panel(sources or data.sources)
+        panel = Loader().source_set(sources or data.sources)
         self.fitting, self.test = (
-            prepare(load(panel, read(gold), None, None, quiet), Metric(data.metric), None, None)
-            for gold in (data.fit, data.test)
+            sample_of(panel, gold=read(gold), metric=data.metric) for gold in (data.fit, data.test)
         )
 
     def without_gold(self):
@@ -59,8 +62,8 @@ class Trial:
 def against_first(results, gold, metric, label_map=None):
     """For each corpus, its F1 and its gain over the first, with paired intervals."""
     named = {f"{number:02}": corpus for number, corpus in enumerate(results)}
-    inputs = load(named, gold, label_map, None, quiet)
-    scorer = make_scorer(inputs, metric, inputs.alignment.has_gold)
+    alignment = sample_of(named, "test", gold=gold, label_map=label_map).alignment
+    scorer = GoldScorer(alignment, metric, alignment.has_gold)
     return estimate(scorer, [scorer.source_counts(number) for number in range(len(named))])
 
 

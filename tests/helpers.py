@@ -10,6 +10,7 @@ from spanvote.models.files import _checksum
 from spanvote.notices import CODES
 
 REPOSITORY = Path(__file__).parent.parent
+STORED = REPOSITORY / "tests" / "models" / "stored"
 EXAMPLE = REPOSITORY / "examples" / "clinic"
 
 

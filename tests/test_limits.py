@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from batching import sharded
 from helpers import doc, jsonl, line, zipped
-from test_sharding import sharded
 
 from spanvote import (
     Corpus,

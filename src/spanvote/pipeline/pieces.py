@@ -56,7 +56,7 @@ def describe_piece(corpus: Corpus, given: Sequence[Corpus]) -> tuple[Piece, pl.D
     number = pl.col("source").replace_strict(
         names, pl.Series(range(len(names))), return_dtype=pl.Int32
     )
-    numbered = corpus.with_documents(documents.with_columns(number))
+    numbered = corpus.with_documents(documents.with_columns(number.cast(pl.Int32)))
     copies = numbered.documents.select(
         "source",
         "answered",

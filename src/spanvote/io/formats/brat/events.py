@@ -5,6 +5,7 @@ trigger lists each event's attributes, and a relation lists the pairs of events 
 counted from 1.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -67,3 +68,10 @@ def pairs_of(value: Any) -> list[tuple[int, int]]:
     items = value if isinstance(value, list) else []
     pairs = [own for own in items if isinstance(own, list) and list(map(type, own)) == [int, int]]
     return [(head, tail) for head, tail in pairs] or [(1, 1)]
+
+
+def is_event(value: Any, parse: Callable[[Any], list[Any]]) -> bool:
+    """Whether `parse` understands all of a `brat_event`. Any other is a plain attribute."""
+    return value is True or (
+        isinstance(value, list) and json.dumps(parse(value)) == json.dumps(value)
+    )

@@ -19,7 +19,7 @@ from spanvote.io.formats.brat.details import (
     NOTE_TYPE,
     REFERENCE,
 )
-from spanvote.io.formats.brat.events import ENDS, EVENT, Attributes, events_of, pairs_of
+from spanvote.io.formats.brat.events import ENDS, EVENT, Attributes, events_of, is_event, pairs_of
 from spanvote.notices import Notices
 from spanvote.text.fragments import Fragments
 from spanvote.text.texts import Texts
@@ -78,10 +78,12 @@ class Lines:
         arguments = {
             row: pairs_of(own.pop(EVENT))
             for row, own in self._of_relations.items()
-            if own.get(EVENT) and not (roles[row] or types[heads[row]])
+            if is_event(own.get(EVENT), pairs_of) and not (roles[row] or types[heads[row]])
         }
         triggers = {
-            row for row, own in self._of_entities.items() if own.get(EVENT) and not types[row]
+            row
+            for row, own in self._of_entities.items()
+            if is_event(own.get(EVENT), events_of) and not types[row]
         }
         for row in sorted(triggers | {heads[row] for row in arguments}):
             count = len(events_of(self._of_entities.get(row, {}).get(EVENT)))
@@ -101,7 +103,8 @@ class Lines:
             if self._of_relations.pop(row):
                 self._lose("argument-attributes-not-written", entities, head)
         for row, names in self._events.items():
-            given = self._of_entities.get(row, {}).pop(EVENT, None)
+            own = self._of_entities.get(row, {})
+            given = own.pop(EVENT) if is_event(own.get(EVENT), events_of) else None
             trigger = f"{entities['label'][row]}:{entities['id'][row]}"
             for name, attributes in zip(names, events_of(given), strict=True):
                 self._add(entities, row, f"{name}\t{trigger}{listed[row, name]}")

@@ -1,10 +1,9 @@
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import doc, mentions, said
+from helpers import STORED, doc, mentions, said
 from hypothesis import given, settings
 from strategies import corpora
 
@@ -104,7 +103,7 @@ def test_a_corpus_in_version_1_opens_whole(ending):
     hip = Entity(0, 16, "Symptom", fragments=[(0, 3), (12, 16)], attributes={"negated": True})
     arm = Entity(8, 16, "Symptom", score=0.5, sources=("kim",))
     link = Relation(0, 1, "with", score=0.25, sources=("kim",))
-    assert read(Path(__file__).parent / "stored" / f"corpus-v1.{ending}") == Corpus(
+    assert read(STORED / f"corpus-v1.{ending}") == Corpus(
         [
             Document(
                 "hip and arm pain", [hip, arm], [link], id=1, agreement=0.5, metadata={"ward": 3}

@@ -152,13 +152,14 @@ KILLED = """
 import os, pathlib, signal, sys
 from helpers import doc
 import spanvote
+from spanvote.io import Target, render
 corpus = spanvote.Corpus(doc(f"Bo B {n}", (0, 2, "B"), id=f"d{n}") for n in range(3))
 old = [doc(f"Bo A {n}", (0, 2, "A"), id=f"d{n}") for n in range(3)]
-target = spanvote.formats.Target(pathlib.Path(sys.argv[1]), False, None)
+target = Target(pathlib.Path(sys.argv[1]), False, None)
 for steps in range(1000):
     spanvote.write(old, sys.argv[1], format="brat")
     # The child dies at its next change to the file system. Polars cannot run after a fork.
-    rendered = spanvote.formats.render(corpus, target, "brat")
+    rendered = render(corpus, target, "brat")
     if not (child := os.fork()):
         def count(event, _, left=[steps]):
             if event in ("os.rename", "os.link", "os.remove", "os.rmdir", "ctypes.dlopen"):
@@ -188,7 +189,7 @@ for steps in range(1000):
     ],
 )
 def test_a_kill_at_any_step_leaves_no_mix(files, name, states):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[:2]))}
     command = [sys.executable, "-W", "ignore", "-c", KILLED, name]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert (done.stderr, set(done.stdout.split())) == ("", states)

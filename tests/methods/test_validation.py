@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import doc
 
-from spanvote import Vote, merge, score
+from spanvote import Method, Vote, merge, score
 from spanvote.votes import CandidateScores
 
 TEXTS = [f"w{n} x" for n in range(10)]
@@ -24,11 +24,11 @@ def test_a_rule_that_only_fits_its_gold_is_found_out():
 def test_folds_keep_equal_texts_together():
     seen = []
 
-    class Spy:
+    class Spy(Method):
         learns_from_gold = True
 
-        def fit(self, votes, scorer):
-            seen.append(scorer.documents)
+        def fit(self, votes, gold):
+            seen.append(gold.documents)
             return self
 
         def predict(self, votes):

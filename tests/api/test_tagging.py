@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, REPOSITORY, doc, links, mentions, noticed, resealed
+from helpers import EXAMPLE, STORED, doc, links, mentions, noticed, resealed
 from stories import stories
 
 import spanvote
@@ -15,7 +15,6 @@ from spanvote.models.arrays import pack
 from spanvote.tagger import entities, relations
 
 NEW = stories(15, seed=1)
-STORED = REPOSITORY / "tests" / "stored"
 
 
 @pytest.fixture(scope="module")

@@ -185,7 +185,7 @@ class TestSavedModel:
     def test_tables_that_do_not_fit_are_refused(self, files):
         MERGED.model.save("m.json")
         content = json.loads(Path("m.json").read_text())
-        content["model"]["learned"]["consensus"]["sources"].pop()
+        content["model"]["blocks"]["consensus"]["sources"].pop()
         files({"m.json": json.dumps(content | {"sha256": _checksum(content["model"])})})
         with pytest.raises(InputError, match="damaged: its tables do not fit together"):
             load_model("m.json")

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from batching import same_both_ways
 from generated import Errors, annotate, as_documents, make_truth
 from helpers import annotations, doc, jsonl, line, links, mentions, noticed, zipped
 from samples import answer, region, task, tasks, xmi
-from test_sharding import same_both_ways
 
 from spanvote import Entity, InputError, agree, compare, merge, read, review, score, train, write
 

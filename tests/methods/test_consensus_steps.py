@@ -7,11 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from simulation import FAIR, GOOD, POOR, RANDOM, panel
-from spanvote.pipeline.inputs import load
-from spanvote.pipeline.job import prepare
 
 from spanvote import Document, Entity
-from spanvote.evaluation import Metric
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.candidate_set import entity_candidates
 from spanvote.methods.consensus.dependence import (
@@ -33,19 +30,21 @@ from spanvote.methods.consensus.propagation import collect_lexicon, occurrences,
 from spanvote.methods.consensus.rates import RateEstimator
 from spanvote.methods.consensus.rivals import find_rivals
 from spanvote.methods.consensus.text_prior import TextFeatures, document_folds
-from spanvote.progress import quiet
+from spanvote.pipeline.dataset import open_dataset
+from spanvote.pipeline.options import Options
 
 TEXT = "New York Times staff"
 CITY, PAPER, TIMES = (0, 8, "LOC"), (0, 14, "ORG"), (9, 14, "ORG")
 
 
-def job(sources, gold=None, scopes=None):
-    return prepare(load(sources, gold, None, None, quiet), Metric(), None, scopes)
+def batch_of(sources, gold=None, scopes=None):
+    with open_dataset(sources, Options(gold=gold, scopes=scopes)) as dataset:
+        return dataset.sample
 
 
-def contest_of(*marks):
+def candidates_of(*marks):
     """One source for each list of entities."""
-    return entity_candidates(job([[doc(TEXT, *each)] for each in marks]).votes)
+    return entity_candidates(batch_of([[doc(TEXT, *each)] for each in marks]).votes)
 
 
 def independent(candidates):
@@ -58,19 +57,19 @@ def pairs(rivals):
 
 class TestRivals:
     def test_overlapping_spans_are_rivals_at_the_distance_of_their_differing_words(self):
-        rivals = contest_of([CITY], [PAPER], [TIMES]).rivals
+        rivals = candidates_of([CITY], [PAPER], [TIMES]).rivals
         assert pairs(rivals) == [(0, 1, 1), (1, 0, 1), (1, 2, 2), (2, 1, 2)]
 
     def test_spans_that_voters_give_together_are_nested(self):
-        assert pairs(contest_of([CITY, PAPER], [CITY], [PAPER]).rivals) == []
-        assert len(pairs(contest_of([CITY, PAPER], *[[CITY], [PAPER]] * 2).rivals)) == 2
+        assert pairs(candidates_of([CITY, PAPER], [CITY], [PAPER]).rivals) == []
+        assert len(pairs(candidates_of([CITY, PAPER], *[[CITY], [PAPER]] * 2).rivals)) == 2
 
     def test_a_span_in_anothers_gap_is_no_rival(self):
         gapped = Entity(0, 14, "ORG", fragments=[(0, 3), (9, 14)])
-        assert pairs(contest_of([gapped], [(4, 8, "LOC")]).rivals) == []
+        assert pairs(candidates_of([gapped], [(4, 8, "LOC")]).rivals) == []
 
     def test_rivals_share_their_probability_with_nothing_being_there(self):
-        rivals = contest_of([CITY], [PAPER]).rivals
+        rivals = candidates_of([CITY], [PAPER]).rivals
         assert rivals.compete(np.log([3, 4])) == pytest.approx([3 / 8, 4 / 8])
         assert rivals.compete(np.array([5000.0, -5000])) == pytest.approx([1, 0])
 
@@ -79,7 +78,7 @@ class TestRivals:
         edges = sorted({(a, b) for a, b in edges if a < b})
         first, second = np.array(edges, int).reshape(-1, 2).T
         voters = sparse.eye_array(8, dtype=bool, format="csr")
-        rivals = find_rivals(voters, np.zeros(8, int), first, second, np.ones(len(edges), int))
+        rivals = find_rivals(voters, np.zeros(8, int), first, second, np.ones(len(edges), int), 0.5)
         expected = []
         for one in sorted(range(1, 8), key=lambda one: -merit[one]):
             if not any((min(one, kept), max(one, kept)) in edges for kept in expected):
@@ -91,7 +90,7 @@ class TestRivals:
 class TestAnswers:
     def test_each_source_answers_with_its_nearest_span(self):
         far = (0, 3, "ORG")
-        candidates = contest_of(
+        candidates = candidates_of(
             [PAPER], [(0, 14, "LOC")], [far, (4, 14, "ORG")], [CITY], [(15, 20, "X")]
         )
         answers, paper = candidates.answers, 3
@@ -108,7 +107,7 @@ class TestAnswers:
 class TestDependence:
     def test_copies_are_alike_and_independent_sources_are_not(self):
         truth, sources = panel(a=FAIR, b=FAIR, c=FAIR)
-        prepared = job(sources | {"copy": sources["c"]}, truth)
+        prepared = batch_of(sources | {"copy": sources["c"]}, truth)
         candidates = entity_candidates(prepared.votes)
         belief = prepared.scorer.holds(prepared.votes)[candidates.rows].astype(float)
         correlation = measure_correlation(candidates, belief).toarray()
@@ -120,14 +119,14 @@ class TestDependence:
         sources["copy"] = sources["b"]
         others = {f"w{n}": [doc("elsewhere", (0, 9, "A"))] for n in range(60)}
         dense, spread = (
-            measure_correlation(entity_candidates(job(each).votes), None).toarray()[:3, :3]
+            measure_correlation(entity_candidates(batch_of(each).votes), None).toarray()[:3, :3]
             for each in (sources, sources | others)
         )
         assert spread == pytest.approx(dense, abs=1e-4)
 
     def test_alike_sources_share_a_vote_only_where_both_answered(self):
         first, second = doc("one", (0, 3, "A")), doc("two", (0, 3, "A"))
-        candidates = entity_candidates(job([[first, second], [first], [first, second]]).votes)
+        candidates = entity_candidates(batch_of([[first, second], [first], [first, second]]).votes)
         weights = VoteWeights(candidates, declared_correlation(np.array([0, 0, 1])))
         assert weights.by_document.toarray().tolist() == [[0.5, 0.5, 1], [1, 0, 1]]
         assert weights.effective_sources.tolist() == [2, 2]
@@ -136,7 +135,7 @@ class TestDependence:
 class TestShare:
     def test_the_silence_of_a_narrow_source_counts_little(self):
         words = [(0, 3, "A"), (4, 8, "A"), (9, 14, "A"), (15, 20, "A")]
-        candidates = contest_of(words, words[:1])
+        candidates = candidates_of(words, words[:1])
         silence = silence_values(candidates)
         assert silence[:, 0].tolist() == [1, 0.25]
         assert vote_share(independent(candidates), silence) == pytest.approx(
@@ -145,14 +144,14 @@ class TestShare:
 
     def test_a_source_has_no_say_outside_its_scope(self):
         sources = {"a": [doc(TEXT, CITY)], "b": [doc(TEXT, TIMES)]}
-        candidates = entity_candidates(job(sources, scopes={"b": "ORG"}).votes)
+        candidates = entity_candidates(batch_of(sources, scopes={"b": "ORG"}).votes)
         share = vote_share(independent(candidates), np.ones(candidates.shape))
         assert share == pytest.approx([1 / 1.4, 1 / 2.4])
 
 
 class TestRates:
     TRUTH, SOURCES = panel(400, good=GOOD, poor=POOR, fair=FAIR)
-    JOB = job(SOURCES, TRUTH)
+    JOB = batch_of(SOURCES, TRUTH)
     CONTEST = entity_candidates(JOB.votes)
     RIGHT = JOB.scorer.holds(JOB.votes)[CONTEST.rows]
     EVIDENCE = RateEstimator(independent(CONTEST))
@@ -172,7 +171,7 @@ class TestRates:
             [doc(f"a {n}", *[(0, 1, "A")] * mark) for n, mark in enumerate(each)]
             for each in marks.tolist()
         ]
-        candidates = entity_candidates(job(sources).votes)
+        candidates = entity_candidates(batch_of(sources).votes)
         rates = RateEstimator(independent(candidates)).estimate(np.ones(len(candidates)))
         assert rates.answer[:, 0, Answer.EXACT] == pytest.approx([0.4] * 3, abs=0.03)
         assert rates.prior[0] == pytest.approx(0.5, abs=0.03)
@@ -188,23 +187,26 @@ class TestRates:
 class TestNoise:
     def test_only_the_random_source_is_left_out(self):
         _, sources = panel(a=FAIR, b=FAIR, c=FAIR, d=FAIR, poor=POOR, random=RANDOM)
-        assert learn(job(sources).votes, propagates=True).noise == (5,)
+        assert learn(batch_of(sources).votes, propagates=True).noise == (5,)
 
     def test_the_only_source_of_a_label_is_no_noise(self):
         _, sources = panel(a=FAIR, b=FAIR, c=FAIR)
         sources["ids"] = [
             doc(d.text, (d.text.rindex("n"), len(d.text), "ID")) for d in sources["a"]
         ]
-        assert learn(job(sources).votes, propagates=True).noise == ()
+        assert learn(batch_of(sources).votes, propagates=True).noise == ()
 
 
 class TestPropagation:
     def added(self, *documents):
-        votes = job([list(documents)]).votes
+        votes = batch_of([list(documents)]).votes
         lexicon = collect_lexicon(entity_candidates(votes), np.ones(len(votes)))
         votes = with_proposals(votes, occurrences(votes, lexicon, np.arange(len(votes.labels))))
         unvoted = np.diff(votes.matrix.indptr) == 0
-        return votes.spans.table[votes.candidates.span[unvoted]].drop("fragments").rows()
+        spans = votes.spans
+        return [
+            (spans.doc[n], spans.start[n], spans.end[n]) for n in votes.candidates.span[unvoted]
+        ]
 
     def test_a_string_repeats_on_whole_words_in_the_same_case(self):
         others = map(doc, ["in New\nYork.", "NEW YORK", "New Yorker", "New", "York"])
@@ -219,7 +221,7 @@ class TestPropagation:
 
 class TestTextPrior:
     DOCUMENTS = tuple(doc(f"Mr w{n} or v{n}", (3, 7, "P"), (11, 15, "P")) for n in range(100, 200))
-    CONTEST = entity_candidates(job([list(DOCUMENTS)]).votes)
+    CONTEST = entity_candidates(batch_of([list(DOCUMENTS)]).votes)
 
     def test_it_learns_the_context_of_likely_entities(self):
         features = TextFeatures(self.CONTEST)
@@ -247,13 +249,13 @@ class TestProbability:
 
     def test_the_fewer_the_voices_the_more_the_share_counts(self):
         for others in (1, 3):
-            candidates = contest_of([CITY], *[[TIMES]] * others)
+            candidates = candidates_of([CITY], *[[TIMES]] * others)
             share = 1 / (others + 1.4)
             probability = self.posterior(candidates, [-99.0, 0]).probability
             assert probability[0] == pytest.approx(share / (others + 1))
 
     def test_no_rates_can_overrule_all_sources(self):
-        posterior = self.posterior(contest_of([CITY], [CITY], [CITY]), [-99.0])
+        posterior = self.posterior(candidates_of([CITY], [CITY], [CITY]), [-99.0])
         assert posterior.choose(posterior.probability).kept.all()
 
 
@@ -262,7 +264,7 @@ class TestPooling:
         staff = (15, 20, "PER")
         sources = [[doc(TEXT, end, staff, relations=[(1, 0, "at")])] for end in (PAPER, TIMES)]
         sources.append([doc(TEXT, PAPER, staff, relations=[(0, 1, "at")])])
-        posterior = plain_posterior(independent(entity_candidates(job(sources).votes)))
+        posterior = plain_posterior(independent(entity_candidates(batch_of(sources).votes)))
         relations = pooled_relations(
             Choice(posterior, posterior.share, np.array([True, False, True]))
         )

@@ -34,7 +34,7 @@ def earlier(files):
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"out.jsonl": "earlier"}
 
 
-@pytest.mark.parametrize("step", ["spanvote.pipeline.deciding.apply", "pathlib.Path.replace"])
+@pytest.mark.parametrize("step", ["spanvote.pipeline.predict.assemble", "pathlib.Path.replace"])
 def test_ctrl_c(earlier, step):
     interrupt = "lambda *_: signal.raise_signal(signal.SIGINT)"
     before = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
@@ -88,7 +88,7 @@ def test_standard_output_is_closed_or_full(files, labels):
 
 
 def test_too_little_memory(cli, monkeypatch):
-    monkeypatch.setattr(spanvote, "stats", lambda _: bytearray(2**60))
+    monkeypatch.setattr("spanvote.api.stats.count_batches", lambda _: bytearray(2**60))
     done = cli("stats", SOURCES[0])
     assert (done.status, done.err[:20]) == (1, "Error: out of memory")
 

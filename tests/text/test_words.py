@@ -11,7 +11,10 @@ from spanvote.text.words import Words
 def split(*given_texts):
     words = Words(pl.Series(given_texts))
     every = np.arange(len(words))
-    return [given_texts[doc][start:end] for doc, start, end in words.spans(every, every).rows()]
+    return [
+        given_texts[doc][start:end]
+        for doc, start, end in zip(*words.spans(every, every), strict=True)
+    ]
 
 
 def test_a_word_is_a_run_of_letters_and_digits():

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import samples
-from helpers import EXAMPLE, REPOSITORY, doc, jsonl, resealed, zipped
+from helpers import EXAMPLE, STORED, doc, jsonl, resealed, zipped
 from hypothesis import given, note
 from hypothesis import strategies as st
 from mutations import damage, damage_bytes, damage_value
@@ -206,7 +206,7 @@ def test_an_infinite_score_is_no_score():
     assert (document.entities[0].score, document.agreement) == (None, None)
 
 
-MODELS = ["rule", "logistic", "consensus", "stack", "tagger"]
+MODELS = sorted(path.stem for path in STORED.glob("*.json"))
 
 
 @cache
@@ -216,7 +216,7 @@ def example_sources():
 
 
 def stored(kind):
-    return (REPOSITORY / "tests" / "stored" / f"{kind}-v1.json").read_text(encoding="utf-8")
+    return (STORED / f"{kind}.json").read_text(encoding="utf-8")
 
 
 def use_damaged(kind, random):
@@ -227,7 +227,7 @@ def use_damaged(kind, random):
     else:
         content = resealed(lambda model: damage_value(model, random))(text).encode()
     with folder_with({"a.json": content}) as path, suppress(SpanvoteError):
-        if kind == "tagger":
+        if kind == "tagger-v1":
             assert_valid(spanvote.tag(path, example_sources()["parser"]))
         else:
             assert_valid(spanvote.merge(example_sources(), model=path))
@@ -242,12 +242,14 @@ def test_a_damaged_model(kind, random):
 @pytest.mark.parametrize(
     ("kind", "place", "value"),
     [
-        ("rule", "learned.sources.1", "llm"),
-        ("consensus", "learned.consensus.entities.anchor", -1),
-        ("consensus", "learned.consensus.entities.rates.length", 0.5),
-        ("consensus", "learned.consensus.entities.likeness.values.0", -1),
-        ("stack", "learned.consensus.entities.likeness.shape.0", 2**31),
-        ("tagger", "entities.labels.0", " "),
+        ("rule-v1", "learned.sources.1", "llm"),
+        ("consensus-v1", "learned.consensus.entities.anchor", -1),
+        ("consensus-v1", "learned.consensus.entities.rates.length", 0.5),
+        ("consensus-v1", "learned.consensus.entities.likeness.values.0", -1),
+        ("stack-v1", "learned.consensus.entities.likeness.shape.0", 2**31),
+        ("stack-v2", "blocks.consensus.constants.threshold", 2),
+        ("stack-v2", "blocks.stack.scales.surest", 1),
+        ("tagger-v1", "entities.labels.0", " "),
     ],
 )
 def test_values_that_no_fit_gives(kind, place, value):
@@ -255,7 +257,7 @@ def test_values_that_no_fit_gives(kind, place, value):
         *keys, last = (int(key) if key.isdigit() else key for key in place.split("."))
         reduce(getitem, keys, owner)[last] = value
 
-    load = spanvote.load_tagger if kind == "tagger" else spanvote.load_model
+    load = spanvote.load_tagger if kind == "tagger-v1" else spanvote.load_model
     with (
         folder_with({"a.json": resealed(change)(stored(kind)).encode()}) as path,
         pytest.raises(spanvote.InputError, match="is damaged"),

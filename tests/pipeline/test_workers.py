@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from batching import sharded
 from cluster import dask_cluster, wait_for
 from simulation import FAIR, GOOD, POOR, panel
-from test_sharding import sharded
 
 from spanvote import InputError, merge_files, write
 from spanvote.io.scratch import scratch_folder
@@ -52,7 +52,7 @@ def test_local_workers_listen_on_loopback_and_survive_a_kill(expected):
         assert {address for _, address in listening} == {"127.0.0.1"}
         return listening[-1][0]
 
-    progress = killing(a_worker, "Merging shards")
+    progress = killing(a_worker, "Merging")
     with sharded(weight=1200):
         merge_files(NAMES, "out/out.jsonl", workers=2, progress=progress)
     assert progress.has_killed
@@ -63,7 +63,7 @@ def test_a_dask_scheduler_gives_the_same_when_a_worker_dies(expected, files, tmp
     pytest.importorskip("distributed", reason="needs the dask extra")
     files({"elsewhere/.keep": "", "bad.jsonl": '{"text": 5}'})
     with dask_cluster(tmp_path / "elsewhere") as (cluster, workers):
-        progress = killing(lambda: workers[0], "Merging shards")
+        progress = killing(lambda: workers[0], "Merging")
         with sharded(weight=1200):
             merge_files(NAMES, "out/out.jsonl", cluster=cluster, progress=progress)
         assert workers[0].wait(10) == -signal.SIGKILL
@@ -81,9 +81,9 @@ def test_a_killed_run_leaves_no_output_and_its_files_do_not_pile_up(expected, ho
         pytest.importorskip("distributed", reason="needs the dask extra")
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from spanvote import cli; from spanvote.pipeline import roster;"
-        "from spanvote.api import merge_files as merging_files;"
-        "merging_files.IN_MEMORY_BYTES, roster.SHARD_WEIGHT = 0, 100; cli.main()"
+        "from spanvote import cli; from spanvote.pipeline import planning;"
+        "from spanvote.io import chunks;"
+        "chunks.IN_MEMORY_BYTES, planning.BATCH_COST = 0, 100; cli.main()"
     )
     command = [sys.executable, "-c", script, "merge", *NAMES, "-o", "out/out.jsonl"]
     command += ["--workers", workers]

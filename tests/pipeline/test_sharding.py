@@ -3,13 +3,13 @@
 import gzip
 import json
 import tempfile
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import polars as pl
 import pytest
+from batching import same_both_ways, sharded
 from helpers import EXAMPLE, doc, jsonl, line
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -25,38 +25,10 @@ from spanvote import (
     read,
     write,
 )
-from spanvote.api import merge_files as merging_files
-from spanvote.io import chunks
-from spanvote.pipeline import roster, sampling, shards
+from spanvote.pipeline import contents, planning
 
 TRUTH, SOURCES = panel(120, a=GOOD, b=FAIR, c=FAIR, d=POOR)
 CLINIC, GOLD = sorted((EXAMPLE / "sources").iterdir()), EXAMPLE / "gold.jsonl"
-
-
-@contextmanager
-def sharded(weight=2500, chunk=20_000):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(merging_files, "IN_MEMORY_BYTES", -1)
-        patch.setattr(roster, "SHARD_WEIGHT", weight)
-        patch.setattr(chunks, "CHUNK_BYTES", chunk)
-        yield
-
-
-def same_both_ways(paths, name="out.jsonl", weight=2500, chunk=20_000, **options):
-    """The output, once it, the summary and the notices are seen to be equal."""
-    with tempfile.TemporaryDirectory() as folder:
-        whole, parts = Path(folder, "whole", name), Path(folder, "parts", name)
-        expected = merge_files(paths, whole, **options)
-        with sharded(weight, chunk):
-            found = merge_files(paths, parts, **options)
-        assert [path.name for path in parts.parent.iterdir()] == [name]
-        assert list(read(parts)) == list(read(whole))
-        assert name != "out.jsonl" or parts.read_bytes() == whole.read_bytes()
-        assert found.summary == expected.summary
-        for lists in ((found.notices, expected.notices), (found.losses, expected.losses)):
-            one, other = ({notice.kind: notice.count for notice in own} for own in lists)
-            assert one == other
-        return read(parts), found
 
 
 @pytest.fixture
@@ -93,8 +65,8 @@ def test_sharded_equals_unsharded(paths, options):
 
 @pytest.mark.parametrize("gold", [None, TRUTH[:15]], ids=["consensus", "stack"])
 def test_a_sampled_fit_is_the_same_for_any_shards(paths, monkeypatch, gold):
-    monkeypatch.setattr(sampling, "SAMPLE_WEIGHT", 3000)
-    monkeypatch.setattr(shards, "_MOST_BUCKETS", 3)
+    monkeypatch.setattr(planning, "SAMPLE_COST", 3000)
+    monkeypatch.setattr(contents, "_MOST_BUCKETS", 3)
     merged, written = same_both_ways(paths, weight=1500, gold=gold)
     assert 20 < written.summary.sampled < 80
     assert f1(merged, TRUTH) > f1(SOURCES["b"], TRUTH)
@@ -155,7 +127,7 @@ def test_a_bad_line_is_named_and_nothing_is_left(files, name, bad):
     assert [path.name for path in Path().iterdir()] == [name]
 
 
-@pytest.mark.parametrize("step", ["roster", "bucket", "merged"])
+@pytest.mark.parametrize("step", ["plan", "bucket", "merged"])
 def test_a_full_disk_leaves_the_earlier_output(paths, files, monkeypatch, step):
     files({"out/merged.jsonl": "earlier"})
     works = Path.write_bytes

@@ -1,9 +1,9 @@
 """A byte-order mark says how a file is encoded, and `--encoding` does for the rest."""
 
 import pytest
+from batching import same_both_ways
 from helpers import doc, mentions
 from test_fuzz import SAMPLES, files_of, folder_with
-from test_sharding import same_both_ways
 
 from spanvote import InputError, UsageError, read, write
 

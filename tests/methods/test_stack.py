@@ -55,7 +55,7 @@ def test_gold_overrules_a_mistake_that_most_sources_share():
 
 def test_gold_without_relations_leaves_them_to_consensus():
     merged = merge(SOURCES, gold=[doc(d.text, *d.entities) for d in GOLD], method="stack")
-    assert merged.method.lessons_.relations is None
+    assert merged.method.parameters_.relations is None
     assert f1(merged, TEST, only="relations") > f1(UNAIDED, TEST, only="relations") - 0.03
 
 
@@ -82,9 +82,14 @@ def test_it_finds_names_that_every_source_missed():
     assert merge(sources, gold=truth[:100], propagate=False).summary.propagated == 0
 
 
-def test_macro_gives_each_label_its_own_cut():
-    assert len(set(MERGED.method.lessons_.cuts)) == 1
-    assert len(set(merge(SOURCES, gold=GOLD, method="stack", macro=True).method.lessons_.cuts)) == 6
+def test_macro_gives_each_label_its_own_threshold():
+    assert len(set(MERGED.method.parameters_.thresholds)) == 1
+    assert (
+        len(
+            set(merge(SOURCES, gold=GOLD, method="stack", macro=True).method.parameters_.thresholds)
+        )
+        == 6
+    )
 
 
 def test_the_order_of_the_input_never_matters():
@@ -111,9 +116,10 @@ def test_it_needs_gold_once():
 def test_a_correction_moves_only_what_it_has_evidence_on():
     kind = np.repeat([0, 1, 2], 200)
     nothing = sparse.csr_array((600, 1)), SparseFeatures.of(1, {"unused": np.zeros(1, int)})
-    features, start = Features(SparseFeatures.of(600, {"kind": kind}), *nothing), np.full(600, 0.3)
-    correction = Correction.fit(features, start, kind == 0, np.arange(400))
-    assert correction.apply(features, start)[::200] == pytest.approx([1, 0, 0.3], abs=0.04)
+    start = np.full(600, np.log(0.3 / 0.7))
+    features = Features(SparseFeatures.of(600, {"kind": kind}), *nothing, start)
+    correction = Correction.fit(features, kind == 0, np.arange(400))
+    assert correction.apply(features)[::200] == pytest.approx([1, 0, 0.3], abs=0.04)
 
 
 class TestAuto:

@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 
 import pytest
+from batching import same_both_ways
 from helpers import doc, jsonl, noticed
 from hypothesis import given
 from strategies import described_corpora
-from test_sharding import same_both_ways
 
 from spanvote import Document, Entity, Relation, agree, merge, read, score, write
 

@@ -4,21 +4,22 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from batching import same_both_ways
 from generated import Errors, annotate, as_documents, make_truth
-from helpers import EXAMPLE, annotations, doc, mentions, noticed, resealed
+from helpers import EXAMPLE, STORED, annotations, doc, mentions, noticed, resealed
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from simulation import specialists
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
-from test_sharding import same_both_ways
 
 from spanvote import (
     Classifier,
     Consensus,
     Document,
     InputError,
+    Method,
     Search,
     UsageError,
     Vote,
@@ -30,7 +31,6 @@ from spanvote import (
 
 TRUTH, SOURCES = specialists()
 NEW = {name: documents[30:] for name, documents in SOURCES.items()}
-STORED = Path(__file__).parent / "stored"
 FILES = sorted((EXAMPLE / "sources").iterdir())
 
 
@@ -130,10 +130,8 @@ def test_a_subclass_is_refused_before_it_is_saved(files):
 
 
 def test_a_method_that_needs_no_gold_is_fitted_without():
-    class Mine:
-        learns_from_gold = False
-
-        def fit(self, votes, scorer):
+    class Mine(Method):
+        def fit(self, votes, gold=None):
             self.size_ = len(votes)
             return self
 
@@ -216,14 +214,18 @@ def test_the_label_map_and_scopes_travel_with_the_model(files):
         (lambda text: "", "no spanvote model"),
         (lambda text: '{"text": "x"}', "this is no spanvote model"),
         (lambda text: text.replace("team/a", "team/c"), "has changed since it was saved"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
-        (resealed(lambda model: model["learned"].pop("examples")), "is damaged"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3.*Upgrade"),
+        (resealed(lambda model: model["blocks"].pop("vote_patterns")), "is damaged"),
         (
-            resealed(lambda model: model["learned"]["examples"].append([0, [99], 1, 1])),
+            resealed(
+                lambda model: model["blocks"]["vote_patterns"]["rows"].append([0, [99], 1, 1])
+            ),
             "is damaged",
         ),
         (
-            resealed(lambda model: model["learned"]["examples"].append([99, [0], 1, 1])),
+            resealed(
+                lambda model: model["blocks"]["vote_patterns"]["rows"].append([99, [0], 1, 1])
+            ),
             "is damaged",
         ),
         (resealed(lambda model: model["settings"].update(weights="expert")), "is damaged"),

@@ -5,11 +5,12 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from batching import sharded
 from helpers import doc
-from test_sharding import sharded
 
 from spanvote import load_model, merge, merge_files, write
-from spanvote.models.arrays import pack, unpack
+from spanvote.models.arrays import unpack
+from spanvote.models.blocks import store_method
 from spanvote.text.hashes import mix
 from spanvote.text.words import Words, name_hashes
 
@@ -80,9 +81,8 @@ def test_a_large_merge_saves_the_same(files):
             [f"{name}.jsonl" for name in SOURCES], "a.jsonl", save_model="a.json", **options
         )
     assert leaked("a.json") == {"Common"}
-    assert pack(load_model("a.json").method.lessons_) == pack(
-        merge(SOURCES, **options).model.method.lessons_
-    )
+    whole = merge(SOURCES, **options).model
+    assert store_method(load_model("a.json").method) == store_method(whole.method)
 
 
 def test_a_model_of_nothing_but_excluded_documents_still_works(files):

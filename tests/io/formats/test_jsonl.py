@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
+from batching import same_both_ways
 from helpers import doc, jsonl, line, mentions, noticed, spans
-from test_sharding import same_both_ways
 
 from spanvote import Corpus, Document, InputError, merge, read, write
 
