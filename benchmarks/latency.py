@@ -41,7 +41,8 @@ def run(how, folder, method):
         else:
             merged = spanvote.merge({name: [own] for name, own in given.items()}, model=model)[0]
         seconds.append(time.perf_counter() - start)
-        results.append(repr((merged.entities, merged.relations)))
+        results.append([(own.start, own.end, own.label, own.score) for own in merged.entities])
+        results.append([(own.head, own.tail, own.label, own.score) for own in merged.relations])
     print(json.dumps([median(seconds), results]))
 
 

@@ -14,7 +14,7 @@ SHAPES = {
     "many": (10**6, bulk.GROUPS, 500),
     "long": (100, 1667, 100),
     "long-few-gold": (100, 1667, 10),
-    "49MB": (32_000, bulk.GROUPS, 500),
+    "49MB": (38_000, bulk.GROUPS, 500),
 }
 
 

@@ -152,7 +152,7 @@ KILLED = """
 import os, pathlib, signal, sys
 from helpers import doc
 import spanvote
-from spanvote.io import Target, render
+from spanvote.io import Target, render, save
 corpus = spanvote.Corpus(doc(f"Bo B {n}", (0, 2, "B"), id=f"d{n}") for n in range(3))
 old = [doc(f"Bo A {n}", (0, 2, "A"), id=f"d{n}") for n in range(3)]
 target = Target(pathlib.Path(sys.argv[1]), False, None)
@@ -167,7 +167,7 @@ for steps in range(1000):
                 if left[0] < 0:
                     os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(count)
-        spanvote.formats.save(rendered, ())
+        save(rendered, ())
         os._exit(0)
     is_done = os.waitpid(child, 0)[1] == 0
     try:

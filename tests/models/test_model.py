@@ -26,6 +26,7 @@ from spanvote import (
     load_model,
     merge,
     read,
+    score,
     write,
 )
 
@@ -59,10 +60,30 @@ def test_a_saved_model_repeats_the_merge_on_new_text(files, method):
     assert list(map(annotations, merge(NEW, model="m.json"))) == list(map(annotations, merged))[30:]
 
 
-@pytest.mark.parametrize("name", ["rule", "logistic", "consensus", "stack"])
-def test_version_1_files_keep_their_results(name):
-    merged = merge(FILES, model=STORED / f"{name}-v1.json")
-    assert merged == read(STORED / f"{name}-v1.jsonl")
+@pytest.mark.parametrize("name", ["rule-v1", "logistic-v1", "consensus-v1", "stack-v1", "stack-v2"])
+def test_stored_files_keep_their_annotations_and_scores(files, name):
+    expected = read(STORED / f"{name}.jsonl")
+    assert all(own.score is not None for document in expected for own in document.entities)
+    assert merge(FILES, model=STORED / f"{name}.json") == expected
+    load_model(STORED / f"{name}.json").save("again.json")
+    assert merge(FILES, model="again.json") == expected
+
+
+def test_prediction_takes_its_constants_from_the_file(files):
+    def stricter(model):
+        model["blocks"]["consensus"]["constants"]["threshold"] = 0.95
+
+    load_model(STORED / "consensus-v1.json").save("m.json")
+    files({"strict.json": resealed(stricter)(Path("m.json").read_text())})
+    usual, strict = (merge(FILES, model=own).entities["score"] for own in ("m.json", "strict.json"))
+    assert usual.min() < 0.95 <= strict.min()
+
+
+@pytest.mark.parametrize("block", ["propagation", "text_prior", "entity_correction", "proposals"])
+def test_a_model_works_without_an_optional_block(files, block):
+    edit = resealed(lambda model: model["blocks"].pop(block))
+    files({"m.json": edit((STORED / "stack-v2.json").read_text())})
+    assert score(merge(FILES, model="m.json"), EXAMPLE / "gold.jsonl")[0].f1 > 0.8
 
 
 PLAN = make_truth(60)

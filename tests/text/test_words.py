@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from strategies import texts
 
 from spanvote.text.hashes import mix
-from spanvote.text.words import Words
+from spanvote.text.words import Words, is_inside_word
 
 
 def split(*given_texts):
@@ -45,3 +45,13 @@ def test_case_counts_only_on_request():
 def test_the_order_of_mixed_columns_matters():
     one, two = np.array([1]), np.array([2])
     assert mix(one, two) != mix(two, one)
+
+
+@given(texts())
+def test_a_mention_may_start_and_end_where_a_word_does(text):
+    words = Words(pl.Series([text]))
+    _, starts, ends = words.spans(every := np.arange(len(words)), every)
+    inside = {
+        place for start, end in zip(starts, ends, strict=True) for place in range(start + 1, end)
+    }
+    assert {place for place in range(len(text) + 1) if is_inside_word(text, place)} == inside

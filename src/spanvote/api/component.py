@@ -1,8 +1,8 @@
 """A spaCy component that merges a `Doc`'s span groups. spaCy finds it by an entry point."""
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
@@ -34,8 +34,8 @@ class Merger:
         self._path, self.spans_key, self.set_ents = model, spans_key, set_ents
 
     @cached_property
-    def model(self) -> "Model":
-        """Loaded late, since a saved pipeline has its own copy. It may also be assigned."""
+    def _model(self) -> "Model":
+        """Loaded late, since a saved pipeline has its own copy."""
         if self._path is None:
             raise UsageError('the component needs a model: give config={"model": PATH}')
         return _load(self._path)
@@ -43,7 +43,7 @@ class Merger:
     def __call__(self, doc: Doc) -> Doc:
         groups: dict[str, Any] = {"ents": doc.ents} if doc.has_annotation("ENT_IOB") else {}
         groups |= doc.spans
-        names = [source.name for source in self.model.sources]
+        names = [source.name for source in self._model.sources]
         if groups.keys().isdisjoint(names) and len(doc):
             raise InputError(
                 f"The Doc has no span group named after a source of the model: {some_of(names)}."
@@ -55,7 +55,7 @@ class Merger:
             for name in names
         }
         spans, scores = [], []
-        for entity in self.model.predict(doc.text, given).entities or ():
+        for entity in self._model.predict(doc.text, given).entities or ():
             # The model may add a name that no source marked, and that lies inside a token.
             span = doc.char_span(entity.start, entity.end, entity.label)
             if span is not None:
@@ -68,12 +68,20 @@ class Merger:
             doc.set_ents(filter_spans(spans), default="outside")
         return doc
 
+    def to_bytes(self, **_: Any) -> bytes:
+        return str(self._model.render(Path(_FILE)).files[Path(_FILE)]).encode()
+
+    def from_bytes(self, data: bytes, **_: Any) -> "Merger":
+        with TemporaryDirectory() as folder:
+            Path(folder, _FILE).write_bytes(data)
+            return self.from_disk(Path(folder))
+
     def to_disk(self, path: Path, **_: Any) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)
-        replace(self.model, files=()).save(Path(path, _FILE))
+        Path(path, _FILE).write_bytes(self.to_bytes())
 
     def from_disk(self, path: Path, **_: Any) -> "Merger":
-        self.model = _load(Path(path, _FILE))
+        self._model = _load(Path(path, _FILE))
         return self
 
 

@@ -31,12 +31,12 @@ class GoldScorer:
         self.counted = metric.counted(labels) & self.covered
         if metric.only == "relations" and not alignment.schema.gold_has_relations:
             raise InputError("--only relations leaves nothing to score: gold has no relations.")
-        # These serve every narrower judge too, so they are computed at most once.
+        # These serve every narrower scorer too, so they are computed at most once.
         self._of_sources = cache(self._pair_sources)
         self._f1: dict[str, Floats] = {}
 
     def on(self, documents: Bools) -> "GoldScorer":
-        """The judge of some of these documents, such as one fold's."""
+        """The scorer of some of these documents, such as one fold's."""
         narrower = copy(self)
         narrower.documents = self.documents & documents
         narrower._f1 = {}
@@ -95,7 +95,7 @@ class GoldScorer:
         return self._related[doc] | ~self.alignment.labels.is_relation[label]
 
     def holds(self, votes: Votes) -> Bools:
-        """The candidates that are exactly an annotation in the gold of this judge's documents."""
+        """The candidates that are exactly an annotation in the gold of this scorer's documents."""
         found = votes.find(self._gold)
         return mask_of(found[found >= 0], len(votes)) & self.documents[votes.doc]
 

@@ -185,5 +185,5 @@ def _render_review(corpus: Corpus, target: Target, format: str) -> Rendered:
         rendered = render(review_marks.with_marks(corpus, marks), target, format)
         return replace(rendered, is_review=True)
     rendered = render(review_marks.with_marks(corpus, [None] * len(corpus)), target, format)
-    by_text = dict(zip(review_marks.text_fingerprints(corpus), marks, strict=True))
+    by_text = dict(zip(review_marks.text_digests(corpus), marks, strict=True))
     return replace(rendered, is_review=True, review=by_text)

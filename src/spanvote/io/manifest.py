@@ -21,7 +21,7 @@ NAME = ".spanvote"
 class Manifest(msgspec.Struct, omit_defaults=True):
     """files: each one's digest by its relative path, and the old one's while it is replaced.
     unfinished: several files are being replaced one by one.
-    review: the marks of a review by their texts' fingerprints, if its format cannot hold them.
+    review: the marks of a review by their texts' hashes, if its format cannot hold them.
     output: its path, in the state folder.
     """
 

@@ -12,7 +12,7 @@ from spanvote.io.files import decoding
 from spanvote.io.manifest import check_finished, load_manifest
 from spanvote.io.parts import join_parts, part_files
 from spanvote.io.registry import format_of
-from spanvote.io.review_marks import text_fingerprints, with_marks
+from spanvote.io.review_marks import text_digests, with_marks
 
 
 def read_with(path: Path, options: ReadOptions) -> Corpus:
@@ -31,7 +31,7 @@ def read_with(path: Path, options: ReadOptions) -> Corpus:
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
     if manifest and manifest.review:
-        return with_marks(corpus, list(map(manifest.review.get, text_fingerprints(corpus))))
+        return with_marks(corpus, list(map(manifest.review.get, text_digests(corpus))))
     return corpus
 
 

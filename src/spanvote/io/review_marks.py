@@ -16,7 +16,7 @@ KEY = "spanvote_review"
 
 
 class Mark(msgspec.Struct):
-    """written: fingerprints of the text's annotations as the format holds them.
+    """written: hashes of the text's annotations as the format holds them.
     attributes: the full names of those that were written, and so could be checked.
     """
 
@@ -50,7 +50,7 @@ def with_marks(corpus: Corpus, marks: list[Any]) -> Corpus:
     return corpus.with_documents(marked.drop("mark"))
 
 
-def text_fingerprints(corpus: Corpus) -> list[str]:
+def text_digests(corpus: Corpus) -> list[str]:
     return list(map(_hashed, corpus.documents.select(text_key(pl.col("text"))).to_series()))
 
 
@@ -63,7 +63,7 @@ def unchanged(corpus: Corpus, marks: list[Mark | None]) -> Bools:
 def renewed_marks(corpus: Corpus, as_read: Corpus) -> list[Mark | None]:
     """The marks to write with a corpus that a format turns into `as_read`."""
     copies: dict[str, list[Document]] = {}
-    for text, document in zip(text_fingerprints(as_read), as_read, strict=True):
+    for text, document in zip(text_digests(as_read), as_read, strict=True):
         copies.setdefault(text, []).append(document)
 
     def renewed(text: str, errors: float, is_unchanged: bool) -> Mark:
@@ -78,7 +78,7 @@ def renewed_marks(corpus: Corpus, as_read: Corpus) -> list[Mark | None]:
         written = sorted(set(map(_fingerprint, own))) if is_unchanged else []
         return Mark(written, round(errors, 3), sorted(names))
 
-    texts, errors = text_fingerprints(corpus), corpus.origin.expected_errors
+    texts, errors = text_digests(corpus), corpus.origin.expected_errors
     if errors is not None:
         return [renewed(text, own, True) for text, own in zip(texts, errors, strict=True)]
     marks = marks_of(corpus)

@@ -1,7 +1,8 @@
-"""Describes candidates by fingerprints, such as that of "the next word is *said*"."""
+"""Describes candidates by hashes, such as that of "the next word is *said*"."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from spanvote.votes import Votes
 
 @dataclass(frozen=True)
 class SparseFeatures:
-    """One row for each trait of each of `size` candidates."""
+    """One row for each feature of each of `size` candidates."""
 
     owner: Ints
     key: Hashes
@@ -22,18 +23,23 @@ class SparseFeatures:
     size: int
 
     @staticmethod
-    def of(size: int, columns: Mapping[str, Ints | Hashes]) -> "SparseFeatures":
-        """Traits of which every candidate has one for each name."""
-        parts = [
-            SparseFeatures.some(size, name, np.arange(size), key) for name, key in columns.items()
-        ]
-        return SparseFeatures.joined(*parts)
+    def of(size: int, columns: Mapping[str, Ints | Hashes], values: Any = 1.0) -> "SparseFeatures":
+        """Every candidate has one for each name. `values` are names × candidates."""
+        keys = np.array([*columns.values()], np.uint64)
+        keys, value = (
+            mix(name_hashes(tuple(columns))[:, None], keys),
+            np.empty(keys.shape, np.float32),
+        )
+        value[:] = values
+        return SparseFeatures(
+            np.tile(np.arange(size, dtype=np.int32), len(keys)), keys.ravel(), value.ravel(), size
+        )
 
     @staticmethod
     def some(
         size: int, name: str, owner: Ints, key: Ints | Hashes, value: Floats | Bools | float = 1.0
     ) -> "SparseFeatures":
-        values = np.broadcast_to(np.asarray(value, np.float32), len(owner))
+        values = np.full(len(owner), value, np.float32)
         return SparseFeatures(owner.astype(np.int32), mix(name_hashes((name,)), key), values, size)
 
     @staticmethod
@@ -46,7 +52,7 @@ class SparseFeatures:
         return SparseFeatures(self.owner, self.key, self.value * np.float32(factor), self.size)
 
     def crossed(self, other: Hashes) -> "SparseFeatures":
-        """Each trait alone, and together with its candidate's `other`."""
+        """Each feature alone, and together with its candidate's `other`."""
         return SparseFeatures.joined(
             self,
             SparseFeatures(self.owner, mix(self.key, other[self.owner]), self.value, self.size),
@@ -59,30 +65,42 @@ class SparseFeatures:
 
     def columns(self, keys: Hashes) -> Ints:
         """The place of each row's key among these sorted ones, or -1."""
-        column = keys.searchsorted(self.key).clip(max=len(keys) - 1)
-        return np.where(keys[column] == self.key, column, -1) if len(keys) else column
+        if not len(keys):
+            return np.full(len(self.key), -1)
+        column = keys[:-1].searchsorted(self.key).astype(np.int32)
+        column[keys[column] != self.key] = -1
+        return column
 
     def matrix(self, keys: Hashes) -> sparse.csr_array:
-        """Candidates × `keys`. Other traits are left out."""
+        """Candidates × `keys`. Other features are left out."""
         column = self.columns(keys)
         known = column >= 0
         entries = self.value[known].astype(float), (self.owner[known], column[known])
         return sparse.csr_array(entries, shape=(self.size, len(keys)))
 
+    def total(self, keys: Hashes, weights: Floats) -> Floats:
+        """`matrix(keys) @ weights`, without building that matrix."""
+        if not len(keys):
+            return np.zeros(self.size)
+        column = self.columns(keys)
+        products = weights[column].astype(float)
+        products *= self.value * (column >= 0)
+        return np.bincount(self.owner, products, self.size).astype(float)
+
     def present(self, keys: Hashes) -> sparse.csr_array:
-        """Like `matrix`, with 1 for a trait however often a candidate has it."""
+        """Like `matrix`, with 1 for a feature however often a candidate has it."""
         matrix = self.matrix(keys)
         matrix.data[:] = 1
         return matrix
 
 
 def label_hashes(votes: Votes) -> Hashes:
-    """For each candidate, a fingerprint of its label."""
+    """For each candidate, a hash of its label."""
     return name_hashes(votes.labels.names)[votes.label]
 
 
 def string_hashes(votes: Votes) -> Hashes:
-    """For each entity, a fingerprint of its text, whatever its case."""
+    """For each entity, a hash of its text, whatever its case."""
     places = votes.entity_places
     starts = np.flatnonzero(run_starts(places.owner))
     return np.add.reduceat(votes.words.hashes(places.start, places.end), starts)

@@ -1,6 +1,6 @@
 """Logistic regression on soft targets that starts from given log-odds.
 
-scikit-learn's has no such offset, and it is what lets a model fall back on an earlier opinion.
+scikit-learn's has no such offset, and it is what lets a model fall back on an earlier estimate.
 """
 
 from contextlib import AbstractContextManager

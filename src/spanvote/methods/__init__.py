@@ -1,4 +1,4 @@
-"""The ways to judge candidates. Each method is one module."""
+"""The ways to score candidates. Each method is one module."""
 
 from spanvote.methods.base import Method
 from spanvote.methods.classifier import Classifier

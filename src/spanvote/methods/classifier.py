@@ -28,7 +28,7 @@ class VotePatterns:
 
 @dataclass(kw_only=True)
 class Classifier(Voters):
-    """Judges each candidate by its votes: one feature for each source, and 0 for no vote.
+    """Scores each candidate by its votes: one feature for each source, and 0 for no vote.
 
     classifier: `logistic`, `svc` or `forest`, each with scikit-learn's defaults, or any
         scikit-learn classifier.

@@ -41,7 +41,7 @@ class Quality:
 
 
 def make_folds(gold: GoldScorer, count: int = FOLDS, seed: int = 0) -> list[Bools]:
-    """Split the judge's documents, keeping equal texts together. Their order does not matter."""
+    """Split the scorer's documents, keeping equal texts together. Their order does not matter."""
     docs, text, texts = gold.texts()
     count = min(count, texts)
     fold = np.random.default_rng(seed).permutation(texts)[text] % count
@@ -49,7 +49,7 @@ def make_folds(gold: GoldScorer, count: int = FOLDS, seed: int = 0) -> list[Bool
 
 
 def score_fold(method: Method, votes: Votes, gold: GoldScorer) -> ScoredFold:
-    """Let a ready method try the judge's documents."""
+    """Let a ready method try the scorer's documents."""
     return ScoredFold(method.with_answers(gold).predict(votes.on(gold.documents)), gold)
 
 
@@ -70,7 +70,7 @@ def joined_outcomes(scored_folds: Sequence[ScoredFold], min_score: float = 0.0) 
 
 @dataclass(frozen=True)
 class Validation:
-    """A fitted method's attempts at gold. `unseen` is empty if it has none that are fair."""
+    """A fitted method's scores on gold. `unseen` is empty if it has none that are fair."""
 
     direct: ScoredFold
     unseen: Sequence[ScoredFold]
@@ -120,7 +120,7 @@ _FEWEST_KEPT = 20
 
 
 def lowest_threshold(precision: float, scored_folds: Sequence[ScoredFold]) -> float:
-    """The lowest cut at which these out-of-sample attempts reach the precision."""
+    """The lowest threshold at which these folds reach the precision."""
     kept = [own.scores.score[decode(own.scores)] for own in scored_folds]
     scores = np.sort(np.concatenate([np.zeros(0), *kept]))
     if len(scores) < _FEWEST_KEPT:
@@ -129,7 +129,7 @@ def lowest_threshold(precision: float, scored_folds: Sequence[ScoredFold]) -> fl
             "annotations. Add some, or give --min-score."
         )
     places = np.linspace(0, len(scores) - _FEWEST_KEPT, _THRESHOLDS_TRIED).astype(int)
-    # Rounded down, so that the printed cut gives the same result as --min-score.
+    # Rounded down, so that the printed threshold gives the same result as --min-score.
     thresholds = np.unique(np.floor(scores[places] * 1000 + 1e-6) / 1000).tolist()
     metric, reached = scored_folds[0].gold.metric, []
     for threshold in (0.0, *thresholds[1:]):

@@ -1,4 +1,4 @@
-"""Voting rules: one choice for each of sources, tally, weights, score, count and cut."""
+"""Voting rules: one choice for each of sources, tally, weights, score, count and threshold."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _DECIMALS = 12  # sums are rounded, so that the order of adding cannot decide a 
 class Vote(Voters):
     """A voting rule. The defaults give a majority vote.
 
-    tally: `binary` judges each span and label alone. With `non-binary`, the labels for one span,
+    tally: `binary` scores each span and label alone. With `non-binary`, the labels for one span,
         or for one pair of entities, compete, and only the best scored goes on.
     weights: `uniform` is 1. `expert` is a source's F1 on gold for the candidate's label.
     score: the `sum`, `average` or `max` of the voters' weights; 1 for `union`; or, for `expert`,

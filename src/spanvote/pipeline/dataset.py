@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -28,7 +28,7 @@ from spanvote.io.sources import Sources, input_places, reiterable, without_super
 from spanvote.methods import Method
 from spanvote.notices import Notices
 from spanvote.pipeline.contents import InMemory, Load, OnDisk, with_numbers
-from spanvote.pipeline.options import Options
+from spanvote.pipeline.options import Options, Use
 from spanvote.pipeline.pieces import StoredInputs, store_inputs
 from spanvote.pipeline.planning import plan_batches
 from spanvote.pipeline.runners import Runner, in_turn, needs_dask, start_runner
@@ -39,11 +39,6 @@ from spanvote.votes import CandidateScores, Votes
 from spanvote.votes.tally import tally
 
 R = TypeVar("R")
-Use = Literal["merge", "compare", "agree", "score", "test"]
-"""Answers that must not vote go in the first two. Only `merge` takes gold from sources' files.
-
-The last two accept sources that marked nothing. The sample of `score` need not hold all gold.
-"""
 
 
 @dataclass(frozen=True)
@@ -151,6 +146,7 @@ def _dataset(
         gold, empty_gold = with_marked_truth(source_set, gold, empty_gold)
     names, golds = tuple(sorted(source_set.names)), [] if gold is None else [gold]
 
+    options.loader.options.recent.clear()
     contents: InMemory | OnDisk
     if isinstance(loader, StoredInputs):
         contents = OnDisk(loader, places, source_set, gold, options.renames, run)
@@ -187,7 +183,7 @@ def _dataset(
         with_numbers(own.attribute_uses, numbers) for own, numbers in contents.pieces
     )
     schema = infer_schema(names, uses, described.unique(), empty, active, options, notices)
-    plan = plan_batches(copies, options, use != "score", notices, contents.fetch)
+    plan = plan_batches(copies, options, use, notices, contents.fetch)
     del copies, voting
     is_sampled, (load_sample, batches) = not plan["in_sample"].all(), contents.split(plan)
     del plan

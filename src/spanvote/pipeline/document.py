@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import count
@@ -12,14 +12,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from spanvote.align import DatasetSchema, Marks, Spans
-from spanvote.align.labels import LabelMap
+from spanvote.align import DatasetSchema, Labels, Marks, Spans
+from spanvote.align.labels import spell_labels
 from spanvote.align.marks import number_spans
 from spanvote.align.scopes import within_scopes
 from spanvote.align.versions import are_versions, carry
-from spanvote.arrays import entries_of, mask_of
+from spanvote.arrays import Ints, entries_of, mask_of
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.errors import InputError, UsageError, excerpt
+from spanvote.evaluation.metric import KINDS
 from spanvote.io.formats.llm import read_reply
 from spanvote.notices import Notices
 from spanvote.pipeline.dataset import open_dataset
@@ -29,13 +30,12 @@ from spanvote.pipeline.options import Options
 from spanvote.pipeline.predict import Prediction, gather, merge_batches, predict
 from spanvote.pipeline.schema import schema_of_model
 from spanvote.text.fragments import Fragments
-from spanvote.text.texts import Texts
+from spanvote.text.texts import WORD, Texts
 from spanvote.votes import SCORE_DECIMALS
 from spanvote.votes.tally import tally
 
 _MOST_CHARACTERS, _MOST_ENTITIES = 100_000, 2_000
 """Far below the limits on input, which only the long way checks."""
-_DROPPED = -1
 _SURROGATE = re.compile("[\\ud800-\\udfff]")
 
 
@@ -43,11 +43,8 @@ class DocumentPredictor:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._schema = lru_cache(maxsize=256)(self._schema_for)
-        numbers = count()
-        self._entities, self._relations = (
-            _with_renames({name.lower(): next(numbers) for name in names}, model.label_map)
-            for names in model.labels.by_kind.values()
-        )
+        self._renames = {old.lower(): new or None for old, new in model.label_map.items()}
+        self._known = [{*map(str.lower, names)} for names in model.labels.by_kind.values()]
 
     def __call__(self, text: str, sources: Mapping[str, Any]) -> Document:
         if not isinstance(text, str) or not isinstance(sources, Mapping):
@@ -70,75 +67,110 @@ class DocumentPredictor:
         notices.extend(dataset.notices)
         return merged[0]
 
-    def _schema_for(self, names: tuple[str, ...]) -> tuple[dict[str, FittedSource], DatasetSchema]:
+    def _schema_for(
+        self, names: tuple[str, ...], *new_labels: frozenset[str]
+    ) -> tuple[dict[str, FittedSource], DatasetSchema] | None:
         """Sources that are not given abstain, so that the method's tables fit as they are."""
-        model, known = self._model, self._model.match(names)
+        model, known, remarks = self._model, self._model.match(names), Notices()
+        entities, relations = (
+            spell_labels(
+                pl.DataFrame({"label": [*new]}, {"label": pl.String}).with_columns(uses=1),
+                fitted,
+                remarks,
+            )
+            for new, fitted in zip(new_labels, model.labels.by_kind.values(), strict=True)
+        )
+        is_tidy = all(
+            " ".join(WORD.findall(own)) == own and own.isprintable()
+            for new in new_labels
+            for own in new
+        )
+        if (
+            any(remarks)
+            or not is_tidy
+            or not all(name in known and known[name].works for name in names)
+        ):
+            return None
         known |= {own.name: own for own in model.sources if own not in known.values()}
-        return known, schema_of_model(model, known, model.labels, Options(), Notices())
+        return known, schema_of_model(model, known, Labels(entities, relations), Options(), remarks)
 
     def _directly(self, text: str, given: Mapping[str, Document]) -> Document | None:
-        known, schema = self._schema(tuple(given))
+        """`None` if the document must go the long way."""
         ids = {own.id for own in given.values()} - {None}
         if len(ids) > 1 or len(text) > _MOST_CHARACTERS or _SURROGATE.search(text):
             return None
-        if not all(
-            name in known and known[name].works and _is_plain(own) for name, own in given.items()
-        ):
+        if not all(map(_is_plain, given.values())):
             return None
-        answers = {
-            place: given[name]
-            for place, name in enumerate(schema.sources)
-            if name in given and given[name].entities is not None
-        }
-        texts = pl.Series([text])
-        if (numbered := self._number(texts, answers, schema)) is None:
+        answers = {name: given[name] for name in sorted(given) if given[name].entities is not None}
+        labels = [
+            [
+                self._renames.get(own.label.lower(), own.label)
+                for each in answers.values()
+                for own in getattr(each, kind)
+            ]
+            for kind in KINDS
+        ]
+        new = (
+            frozenset(label for label in own if label and label.lower() not in known)
+            for own, known in zip(labels, self._known, strict=True)
+        )
+        if (found := self._schema(tuple(given), *new)) is None:
             return None
-        entries = np.ones(len(answers), bool), np.array([*answers], np.int32), [0, len(answers)]
-        seen = sparse.csr_array(entries, shape=(1, len(schema.sources)))
+        (known, schema), texts = found, pl.Series([text])
+        places = np.array([*map(schema.sources.index, answers)], np.int32)
+        if (numbered := _number(texts, [*answers.values()], places, labels, schema)) is None:
+            return None
+        seen = sparse.csr_array(
+            (np.ones(len(places), bool), places, [0, len(places)]), (1, len(known))
+        )
         votes = tally(schema, *numbered, seen, texts, np.zeros(1, int))
         result = predict(self._model, known, votes, self._model.method.predict(votes))
         return _merged(
-            text, result, bool(result.scores.voting[[*answers]].any()), next(iter(ids), None)
+            text, result, bool(result.scores.voting[places].any()), next(iter(ids), None)
         )
 
-    def _number(
-        self, texts: pl.Series, answers: Mapping[int, Document], schema: DatasetSchema
-    ) -> tuple[Spans, Marks] | None:
-        """`None` if a label is new or anything would be lost."""
-        entities, ranges, relations = list[Any](), list[Any](), list[Any]()
-        for place, document in answers.items():
-            first = len(entities)
-            for own in document.entities or ():
-                ranges += [
-                    (len(entities), *part) for part in own.fragments or [(own.start, own.end)]
-                ]
-                entities.append((place, self._entities.get(own.label.lower())))
-            for link in document.relations:
-                relations.append(
-                    (first + link.head, first + link.tail, self._relations.get(link.label.lower()))
-                )
-        is_new = any(row[-1] is None for row in (*entities, *relations))
-        if is_new or len(ranges) > _MOST_ENTITIES or len({*relations}) < len(relations):
-            return None
-        source, label = np.array(entities, np.int32).reshape(-1, 2).T
-        parts = Fragments(*np.array(ranges, int).reshape(-1, 3).T).canonical(Texts(texts))
-        start, end, gapped = parts.edges()
-        if len(start) < len(source):
-            return None
-        spans, span = number_spans(np.zeros(len(source), np.int32), start, end, gapped)
-        marks = Marks(source, span, label, *np.array(relations, np.int32).reshape(-1, 3).T)
-        marks = marks.select(marks.label != _DROPPED, marks.relation_label != _DROPPED)
-        marks, unexpected = within_scopes(
-            within_scopes(marks, schema.in_scope)[0], schema.label_coverage
-        )
-        return None if len(unexpected) else (spans, marks)
 
-
-def _with_renames(numbers: dict[str, int], label_map: LabelMap) -> dict[str, int | None]:
-    renamed = {
-        old.lower(): numbers.get(new.lower()) if new else _DROPPED for old, new in label_map.items()
-    }
-    return {**numbers, **renamed}
+def _number(
+    texts: pl.Series,
+    answers: Sequence[Document],
+    sources: Ints,
+    labels: Sequence[Sequence[str | None]],
+    schema: DatasetSchema,
+) -> tuple[Spans, Marks] | None:
+    """`labels` has those of all entities and all relations. `None` if anything would be lost."""
+    entities, links, numbers = list[Entity](), list[tuple[int, int]](), count()
+    for own in answers:
+        links += [(len(entities) + link.head, len(entities) + link.tail) for link in own.relations]
+        entities += own.entities or ()
+    ranges = [
+        (row, *part)
+        for row, own in enumerate(entities)
+        for part in own.fragments or [(own.start, own.end)]
+    ]
+    by_name = [
+        {name.lower(): next(numbers) for name in own} for own in schema.labels.by_kind.values()
+    ]
+    label, relation_label = (
+        np.array([known[name.lower()] if name else -1 for name in own], np.int32)
+        for own, known in zip(labels, by_name, strict=True)
+    )
+    if len(ranges) > _MOST_ENTITIES or len({*zip(links, relation_label, strict=True)}) < len(links):
+        return None
+    start, end, gapped = (
+        Fragments(*np.array(ranges, int).reshape(-1, 3).T).canonical(Texts(texts)).edges()
+    )
+    if len(start) < len(entities):
+        return None
+    spans, span = number_spans(np.zeros(len(entities), np.int32), start, end, gapped)
+    source = sources.repeat([len(own.entities or ()) for own in answers])
+    head, tail = np.array(links, np.int32).reshape(-1, 2).T
+    marks = Marks(source, span, label, head, tail, relation_label).select(
+        label >= 0, relation_label >= 0
+    )
+    marks, unexpected = within_scopes(
+        within_scopes(marks, schema.in_scope)[0], schema.label_coverage
+    )
+    return None if len(unexpected) else (spans, marks)
 
 
 def _as_document(text: str, name: str, given: Any, notices: Notices) -> Document:
@@ -194,7 +226,12 @@ def _is_plain(document: Document) -> bool:
         return type(value) is int and 0 <= value < size
 
     def has_only_label(own: Any, kind: Any) -> bool:
-        return isinstance(own, kind) and type(own.label) is str and not own.attributes
+        return (
+            isinstance(own, kind)
+            and type(own.label) is str
+            and own.label != ""
+            and not own.attributes
+        )
 
     def fits(own: Entity) -> bool:
         parts = own.fragments or [(own.start, own.end)]

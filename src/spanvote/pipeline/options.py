@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from spanvote.align.coverage import check_empty_gold
 from spanvote.align.labels import LabelMap
@@ -22,6 +22,14 @@ from spanvote.pipeline.runners import check_runner
 from spanvote.progress import Progress, quiet
 
 MIN_DOCUMENTS = 5
+
+Use = Literal["merge", "compare", "agree", "score", "test"]
+"""What a dataset is for.
+
+In the first two, sources vote, so answers that must not vote go. Only `merge` takes gold from the
+sources' files. The last two accept sources that marked nothing. For `compare` and `test`, the
+sample holds all gold.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)

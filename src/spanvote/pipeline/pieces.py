@@ -53,9 +53,7 @@ class Piece:
 def describe_piece(corpus: Corpus, given: Sequence[Corpus]) -> tuple[Piece, pl.DataFrame]:
     """With its `copies`, a row for each document. `given` is it before labels were renamed."""
     documents, names = corpus.documents, corpus.documents["source"].unique(maintain_order=True)
-    number = pl.col("source").replace_strict(
-        names, pl.Series(range(len(names))), return_dtype=pl.Int32
-    )
+    number = documents["source"].replace_strict(names, pl.Series(range(len(names)), dtype=pl.Int32))
     numbered = corpus.with_documents(documents.with_columns(number.cast(pl.Int32)))
     copies = numbered.documents.select(
         "source",

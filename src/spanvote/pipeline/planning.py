@@ -1,6 +1,6 @@
 """Settles, from hashes alone, which documents are the same, and the batch that each goes to.
 
-The sample to fit on has all the gold, and as many other documents as fit in memory. A text's hash
+The sample to fit on has as much gold as fits in memory, and then other documents. A text's hash
 decides which, so the sample is random, and the same for any order of the input.
 """
 
@@ -11,17 +11,18 @@ from spanvote.align.documents import Fetch
 from spanvote.align.exclusion import find_among
 from spanvote.arrays import Bools, Ints, mask_of, new_positions, offsets, run_starts
 from spanvote.notices import Notices
-from spanvote.pipeline.options import Options
+from spanvote.pipeline.options import Options, Use
 from spanvote.text.hashes import Hashes
 
 SAMPLE_COST = 3_000_000
+SAMPLE_COST_WITH_GOLD = 4_000_000
 BATCH_COST = 1_500_000
 _COPIES_PER_TEXT = 16
 _LEAST_LENGTH = 20
 
 
 def plan_batches(
-    copies: pl.DataFrame, options: Options, samples_gold: bool, notices: Notices, fetch: Fetch
+    copies: pl.DataFrame, options: Options, use: Use, notices: Notices, fetch: Fetch
 ) -> pl.DataFrame:
     """The settled copies, each with its `batch`, and whether it is `in_sample` and `wanted`."""
     # Documents are numbered in the order of the output, so that each batch is a stretch of it.
@@ -36,17 +37,23 @@ def plan_batches(
     cost = pl.max_horizontal(length.max(), length.sum() // _COPIES_PER_TEXT)
     documents = copies.group_by("doc").agg(pl.col("hash").min(), cost=cost).sort("doc")
     hashes, costs = documents["hash"].to_numpy(), documents["cost"].to_numpy()
-    in_sample = _sample(hashes, costs, mask_of(doc[is_gold & samples_gold], len(order)))
+    has_gold = mask_of(doc[is_gold & (use != "score")], len(order))
+    # Gold that no source holds costs little, and a test must be whole.
+    in_sample = has_gold & (~mask_of(doc[~is_gold], len(order)) | (use in ("compare", "test")))
+    in_sample |= _first(hashes, costs, has_gold & ~in_sample, SAMPLE_COST_WITH_GOLD)
+    room = min(SAMPLE_COST, SAMPLE_COST_WITH_GOLD - int(costs[in_sample].sum()))
+    in_sample |= _first(hashes, costs, ~has_gold, room)
     batch = np.cumsum(run_starts(offsets(costs)[:-1] // BATCH_COST), dtype=np.int32) - 1
     return copies.drop("id", "hash", "length", "answered", "annotated").with_columns(
         batch=batch[doc], in_sample=in_sample[doc], wanted=wanted[doc]
     )
 
 
-def _sample(hashes: Hashes, costs: Ints, has_gold: Bools) -> Bools:
-    order = np.argsort(hashes)
-    before = offsets((costs * ~has_gold)[order])[:-1]
-    return has_gold | (hashes <= hashes[order][before < SAMPLE_COST].max(initial=0))
+def _first(hashes: Hashes, costs: Ints, among: Bools, room: int) -> Bools:
+    """Those with the lowest hashes, until they have used up the room."""
+    order = np.flatnonzero(among)[np.argsort(hashes[among])]
+    taken = hashes[order][offsets(costs[order])[:-1] < room]
+    return among & (hashes <= taken[-1]) if len(taken) else np.zeros_like(among)
 
 
 def _documents(copies: pl.DataFrame) -> pl.DataFrame:

@@ -42,7 +42,7 @@ class Summary:
     sampled: how many documents the method was fitted on, if not all.
     propagated: how many of the kept entities no source marked.
     estimates: each source's quality as `consensus` sees it, the best first.
-    min_score: the cut that was given, or that was chosen for a precision.
+    min_score: the threshold that was given, or that was chosen for a precision.
     """
 
     method: str

@@ -30,7 +30,7 @@ class Member:
 
 @dataclass(frozen=True)
 class EntityModel:
-    """keys: the fingerprint of each feature, in order.
+    """keys: the hash of each feature, in order.
 
     tangles: the pairs of tags that may follow each other because the corpus's overlaps and gaps
         had them. With any, the tags are BILOUV.

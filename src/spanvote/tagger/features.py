@@ -1,4 +1,4 @@
-"""What the entity models see of each token. Tagger files hold these fingerprints."""
+"""What the entity models see of each token. Tagger files hold these hashes."""
 
 from dataclasses import dataclass
 
@@ -16,14 +16,14 @@ _GROUP = 3
 
 
 def hashes(strings: pl.Series, cased: bool = False) -> Hashes:
-    """A fingerprint for each string."""
+    """A hash for each string."""
     words = Words(strings)
     return words.hashes(*words.text_places, cased)
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """Fingerprints of each token in lower case, of its shape such as `Aa`, and of its ending."""
+    """Hashes of each token in lower case, of its shape such as `Aa`, and of its ending."""
 
     word: Hashes
     shape: Hashes

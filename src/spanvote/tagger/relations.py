@@ -24,7 +24,7 @@ class RelationThreshold:
 
 @dataclass(frozen=True)
 class RelationModel:
-    """found, given: the cuts for entities that the tagger found, and for those that it is given."""
+    """found, given: the thresholds for entities that the tagger found, and for those that it is given."""
 
     labels: tuple[str, ...]
     reach: Reach
@@ -65,6 +65,6 @@ def discounted(candidates: pl.DataFrame, entities: pl.DataFrame) -> pl.DataFrame
     return candidates.with_columns(pl.col("score") * (head * tail).sqrt())
 
 
-def kept(candidates: pl.DataFrame, cut: RelationThreshold) -> pl.DataFrame:
-    relations = candidates.filter(pl.col("score") >= cut.least)
-    return relations.with_columns(score=cut.calibration.apply(relations["score"].to_numpy()))
+def kept(candidates: pl.DataFrame, threshold: RelationThreshold) -> pl.DataFrame:
+    relations = candidates.filter(pl.col("score") >= threshold.least)
+    return relations.with_columns(score=threshold.calibration.apply(relations["score"].to_numpy()))

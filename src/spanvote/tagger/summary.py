@@ -29,7 +29,7 @@ class TestResult:
 class TrainingSummary:
     """silver: how many of the documents come from a merge or a model.
 
-    held_out: how many entities `spread`, `o_weight` and the cuts were chosen on, or 0.
+    held_out: how many entities `spread`, `o_weight` and the thresholds were chosen on, or 0.
     relation_cut: `None` if no relations were learned.
     """
 

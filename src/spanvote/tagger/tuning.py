@@ -1,4 +1,4 @@
-"""Chooses the spread, the weight of O and the relations' cuts on held-out training data."""
+"""Chooses the spread, the weight of O and the relations' thresholds on held-out training data."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from spanvote.tagger.training_data import TrainingData
 _FOLDS = 5
 _FEWEST_ENTITIES, _ENOUGH_ENTITIES = 50, 1000
 _O_WEIGHTS = np.round(2 ** np.arange(1.5, -6.5, -0.5), 3)
-_CUTS = np.round(np.arange(0.8, 0.03, -0.025), 3)
+_THRESHOLDS = np.round(np.arange(0.8, 0.03, -0.025), 3)
 _SMOOTHING = 1.5
 
 Scorer = Callable[[list[Corpus], Corpus, str | None], list[float | None]]
@@ -108,7 +108,7 @@ class Tuner:
         return replace(model, spread=spread, o_weight=o_weight, calibration=calibration)
 
     def relations(self, model: RelationModel) -> RelationModel:
-        """The model with its best cuts. Call it after `entities`."""
+        """The model with its best thresholds. Call it after `entities`."""
         if not len(self._gold[1]):
             return model
         return replace(model, found=self._cut(given=False), given=self._cut(given=True))
@@ -123,13 +123,15 @@ class Tuner:
             start += len(own)
         entities, candidates = pl.concat(tables), pl.concat(parts)
         candidates = candidates.filter(self._related[candidates["doc"].to_numpy()])
-        results = [(entities, candidates.filter(pl.col("score") >= cut)) for cut in _CUTS]
+        results = [
+            (entities, candidates.filter(pl.col("score") >= threshold)) for threshold in _THRESHOLDS
+        ]
         docs = self._docs[self._related[self._docs]]
         best = _best(self._f1(results, docs, "relations" if given else None))
         kept = results[best][1]
         right = _relation_keys(entities, kept).is_in(_relation_keys(*self._gold).implode())
         return RelationThreshold(
-            float(_CUTS[best]), Calibration.fit(kept["score"].to_numpy(), right.to_numpy())
+            float(_THRESHOLDS[best]), Calibration.fit(kept["score"].to_numpy(), right.to_numpy())
         )
 
     def _f1(

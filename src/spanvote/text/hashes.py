@@ -1,4 +1,4 @@
-"""Numbers and fingerprints that equal texts share."""
+"""Numbers and 64-bit hashes that equal texts share."""
 
 from hashlib import blake2b
 from typing import Any
@@ -10,20 +10,21 @@ from numpy.typing import NDArray
 from spanvote.text.texts import text_key
 
 Hashes = NDArray[np.uint64]
-"""64-bit fingerprints. Model files hold them, so the way they are made must never change."""
+"""64-bit hashes. Model files hold them, so the way they are made must never change."""
 
 HASH_BASE = 0x9E3779B97F4A7C15
+_ONE, _BASE, _HALF = (np.array(own, np.uint64) for own in (1, HASH_BASE, 32))
 
 
 def mix(*parts: Any) -> Hashes:
-    """One fingerprint for each row of these columns of whole numbers."""
-    result = np.zeros(np.broadcast(*parts).shape, np.uint64)
+    """One hash for each row of these columns of whole numbers."""
+    result = np.zeros((), np.uint64)
     for part in parts:
-        result += np.asarray(part).astype(np.uint64)
+        result = np.atleast_1d(result + np.asarray(part).astype(np.uint64, copy=False))
         for _ in range(2):
-            result += np.uint64(1)
-            result *= np.uint64(HASH_BASE)
-            result ^= result >> np.uint64(32)
+            result += _ONE
+            result *= _BASE
+            result ^= result >> _HALF
     return result
 
 
@@ -39,14 +40,14 @@ def stable_hashes(strings: pl.Series) -> pl.Series:
     """64 bits for each string, the same in every process and release. Null stays null."""
     distinct = strings.drop_nulls().unique()
     digests = b"".join([blake2b(own, digest_size=8).digest() for own in distinct.cast(pl.Binary)])
-    table = pl.DataFrame({"string": distinct, "print": np.frombuffer(digests, "<u8")})
-    return strings.to_frame("string").join(table, "string", "left", maintain_order="left")["print"]
+    table = pl.DataFrame({"string": distinct, "hash": np.frombuffer(digests, "<u8")})
+    return strings.to_frame("string").join(table, "string", "left", maintain_order="left")["hash"]
 
 
 def text_hashes(texts: pl.Series) -> pl.Series:
-    """Fingerprints that equal texts share."""
+    """Hashes that equal texts share."""
     distinct = texts.unique().to_frame("text")
     distinct = distinct.with_columns(
         stable_hashes(distinct.select(text_key(pl.col("text")))["text"])
     )
-    return texts.to_frame("text").join(distinct, on="text", maintain_order="left")["print"]
+    return texts.to_frame("text").join(distinct, on="text", maintain_order="left")["hash"]

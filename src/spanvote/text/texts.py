@@ -100,6 +100,9 @@ class RecentTexts:
     def __init__(self) -> None:
         self._last: Texts | None = None
 
+    def clear(self) -> None:
+        self._last = None
+
     def index(self, texts: pl.Series) -> Texts:
         if self._last is None or not self._last.series.equals(texts):
             self._last = Texts(texts)

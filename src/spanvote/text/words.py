@@ -1,4 +1,4 @@
-"""The words of many texts, and fingerprints that stand for stretches of them."""
+"""The words of many texts, and hashes that stand for stretches of them."""
 
 import unicodedata
 from enum import IntEnum
@@ -54,7 +54,7 @@ def is_inside_word(text: str, place: int) -> bool:
 
 @lru_cache(maxsize=256)
 def name_hashes(names: tuple[str, ...]) -> Hashes:
-    """A fingerprint for each name, whatever its case."""
+    """A hash for each name, whatever its case."""
     return Words(pl.Series(names, dtype=pl.String)).text_hashes
 
 
@@ -102,7 +102,7 @@ class Words:
         return doc, start - origin, end - origin
 
     def hashes(self, start: Ints, end: Ints, cased: bool = False) -> Hashes:
-        """A fingerprint of the characters between each two places."""
+        """A hash of the characters between each two places."""
         sums = self._cased_sums if cased else self._folded_sums
         return mix((sums[end] - sums[start]) * self._inverse_powers[start])
 
@@ -132,7 +132,7 @@ class Words:
         table[used] = [function(chr(code)) for code in used.tolist()]
         return table[self._codes]
 
-    # A stretch's fingerprint is a polynomial in its characters, modulo 2⁶⁴. With running sums,
+    # A stretch's hash is a polynomial in its characters, modulo 2⁶⁴. With running sums,
     # that takes the same time for any length.
     @cached_property
     def _cased_sums(self) -> Hashes:

@@ -135,6 +135,8 @@ class Votes:
 
     def on(self, documents: Bools) -> "Votes":
         """The tally of some documents alone. Documents, spans and labels keep their numbers."""
+        if documents.all():
+            return self
         inside = documents[self.doc]
         candidates = self.candidates.select(inside[: self.entity_count])
         texts = pl.select(pl.when(pl.Series(documents)).then(self.texts).otherwise(pl.lit("")))
@@ -164,7 +166,7 @@ class Votes:
     def in_fixed_order(self) -> "Votes":
         """The answered documents by `rank`, so that not even rounding depends on their order.
 
-        Documents and spans get new numbers, so no judge can score the result.
+        Documents and spans get new numbers, so no scorer can score the result.
         """
         docs = np.argsort(self.rank)
         docs = docs[self.answered[docs]]

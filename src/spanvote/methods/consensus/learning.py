@@ -1,4 +1,4 @@
-"""Learns the sources' habits from their votes alone, in rounds."""
+"""Learns the sources' parameters from their votes alone, in rounds."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""What consensus learns, and how that judges a tally. No document affects another here."""
+"""What consensus learns, and how that scores a tally. No document affects another here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -95,7 +95,7 @@ class ConsensusParameters:
         return self._for(self.entities, votes).posterior(entity_candidates(votes, self.constants))
 
     def on_relations(self, entities: Choice) -> Posterior:
-        """The opinion's tally has the pooled relations too."""
+        """The posterior's tally has the pooled relations too."""
         parameters = self._for(self.relations, entities.posterior.candidates.votes)
         return parameters.posterior(pooled_relations(entities))
 

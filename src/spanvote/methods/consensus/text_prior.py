@@ -22,7 +22,7 @@ _TOLERANCE = 1e-3
 class TextPrior:
     """Logistic regressions on the wording of entities, one for each fold.
 
-    A document's text decides its fold. So it is never judged by a model that learned from it,
+    A document's text decides its fold. So it is never scored by a model that learned from it,
     and it gets the same result whenever it is merged.
 
     base: for each label, the log odds of its average candidate. weights: keys × folds.

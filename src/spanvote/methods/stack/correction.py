@@ -20,9 +20,9 @@ def bounded_logit(probability: Floats, surest: float) -> Floats:
 
 @dataclass(frozen=True)
 class Features:
-    """The candidates' own traits, and traits of things that they share, such as a source's answer.
+    """The candidates' own features, and features of things that they share, such as a source's answer.
 
-    has: candidates × things. Every weight has the same penalty, so a trait's value sets how fast
+    has: candidates × things. Every weight has the same penalty, so a feature's value sets how fast
     gold can move it.
     start: the log odds to correct.
     """
@@ -40,7 +40,7 @@ class Features:
 
     def total(self, keys: Hashes, weights: Floats) -> Floats:
         """`matrix(keys) @ weights`, without building that large matrix."""
-        return self.own.matrix(keys) @ weights + self.has @ (self.shared.matrix(keys) @ weights)
+        return self.own.total(keys, weights) + self.has @ self.shared.total(keys, weights)
 
 
 @dataclass(frozen=True)

@@ -83,13 +83,9 @@ def relation_features(
 
 
 def _measures(**values: Floats | Bools) -> SparseFeatures:
-    rows = np.arange(len(next(iter(values.values()))))
-    return SparseFeatures.joined(
-        *(
-            SparseFeatures.some(len(rows), name, rows, 0 * rows, value)
-            for name, value in values.items()
-        )
-    )
+    table = np.array([*values.values()], np.float32)
+    size = table.shape[1]
+    return SparseFeatures.of(size, dict.fromkeys(values, np.zeros(size, np.uint64)), table)
 
 
 def _posterior_features(posterior: Posterior, start: Floats, scales: Scales) -> SparseFeatures:
@@ -150,7 +146,7 @@ def _answer_features(
             scales.sources_on_label
         ),
     )
-    # With these values, a panel can be moved as far as any other, whatever its size and copies.
+    # With these values, a set of sources can be moved as far as any other, whatever its size and copies.
     return candidates.answers.by_cell(
         np.sqrt(posterior.weights.by_answer * posterior.share_weight)
     ), features

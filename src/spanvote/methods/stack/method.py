@@ -24,7 +24,7 @@ from spanvote.methods.stack.statistics import CorpusStatistics, collect_statisti
 from spanvote.text.hashes import Hashes
 from spanvote.votes import CandidateScores, Votes, decode
 
-# The best cut is half the F1 on new text, and the F1 on the fitting data is higher than that.
+# The best threshold is half the F1 on new text, and the F1 on the fitting data is higher than that.
 _THRESHOLD_PER_F1 = 0.4
 _OUTCOMES_TO_MOVE_THRESHOLD = 30
 
@@ -107,16 +107,16 @@ class Stack(Method):
         if statistics is None:
             result.consensus_ = self.consensus_.without_rare_wording(votes, None, allowed, least)
             return result
-        posterior, features = self._examine(votes, statistics)
-        tally = posterior.candidates.votes
+        tally = statistics.examine(base, votes, self.propagate)[0].candidates.votes
         common, rare = split_wording(tally, base.constants, allowed, least)
         public = votes.sample(allowed)
         result.consensus_ = copy(self.consensus_)
         result.consensus_.parameters_ = pruned(base, common, public, least)
-        statistics = statistics.pruned(base, public, self.propagate, least)
+        proposing, statistics = statistics, statistics.pruned(base, public, self.propagate, least)
         if gold is not None:  # weights that leaned on the rare wording would be wrong without it
             return result._learn_from_gold(votes, gold, statistics, rare)
-        own, allowed_keys = self.parameters_, np.setdiff1d(features.keys(), rare)
+        own, keys = self.parameters_, self._examine(votes, proposing)[1].keys()
+        allowed_keys = np.setdiff1d(keys, rare)
         entities = own.entities and own.entities.where(np.isin(own.entities.keys, allowed_keys))
         result.parameters_ = replace(own, statistics=statistics, entities=entities)
         return result
@@ -195,7 +195,7 @@ def _in_fixed_order(candidates: CandidateSet) -> Ints:
 
 
 def _thresholds(start: float, gold: GoldScorer, counts: Ints) -> Floats:
-    """One cut for all labels, or for macro-F1 one for each. With little gold they stay put."""
+    """One threshold for all labels, or for macro-F1 one for each. With little gold they stay put."""
 
     def moved(threshold: Any, f1: Floats, outcomes: Any) -> Floats:
         return threshold + (_THRESHOLD_PER_F1 * f1 - threshold) * outcomes / (

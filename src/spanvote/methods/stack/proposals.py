@@ -19,7 +19,7 @@ class Proposer:
     """lexicon: strings that were an entity somewhere, whatever their case.
     shapes: the shapes of words that lie in entities far more often than others do.
     labels: the commonest labels, with which each run of such words is proposed.
-    penalty: in log odds. The text prior has not met such proposals, so gold must speak for them.
+    penalty: in log odds. The text prior has not met such proposals, so only gold can lift them.
     """
 
     lexicon: Lexicon

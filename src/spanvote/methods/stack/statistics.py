@@ -23,7 +23,7 @@ class CorpusStatistics:
     def examine(
         self, parameters: ConsensusParameters, votes: Votes, proposes: bool
     ) -> tuple[Posterior, dict[str, Bools]]:
-        """The opinion on the entities and proposals, and flags for how each was proposed."""
+        """The posterior of the entities and proposals, and flags for how each was proposed."""
         usual = votes = parameters.candidates(votes, proposes)
         kinds = self.proposer.propose(votes, votes.labels.find(parameters.labels))
         for proposals in kinds.values() if proposes else ():

@@ -36,7 +36,7 @@ class Usage:
     far: int = _FAR
 
     def of_entities(self, candidates: CandidateSet) -> dict[str, Floats]:
-        """For each entity, the habits of its first and of its last word."""
+        """For each entity, the usage of its first and of its last word."""
         votes, fold = (
             candidates.votes,
             document_folds(candidates.votes, self.counts.shape[1])[candidates.doc],
