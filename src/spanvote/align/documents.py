@@ -3,7 +3,7 @@
 The functions pass along one table, `copies`, with a row for each document of each input:
 `input` (a source or gold; 0 is the one with the most documents), `file`, `tokenised`, `id`, `text`,
 and `key`, a number for the text with blanks and composition set aside. An input's rows are
-together and in file order. A large input has numbers for ids, and no `text`: `fetch` supplies it for
+together and in file order. Large input has numbers for ids, and no `text`: `fetch` supplies it for
 the few rows that need it.
 Finding that two texts are versions of one gives them one `key`.
 """

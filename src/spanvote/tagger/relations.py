@@ -24,7 +24,7 @@ class RelationThreshold:
 
 @dataclass(frozen=True)
 class RelationModel:
-    """found, given: the thresholds for entities that the tagger found, and for those that it is given."""
+    """found, given: the thresholds for entities that the tagger found, and for given ones."""
 
     labels: tuple[str, ...]
     reach: Reach

@@ -106,7 +106,7 @@ def plain_posterior(weights: VoteWeights) -> Posterior:
 
 
 def choose_share_weight(weights: VoteWeights) -> float:
-    """Few effective sources say little about which of them is right, so then the share counts for more."""
+    """Few effective sources say little about who is right, so then the share counts for more."""
     return 1 / max(float(weights.effective_sources.mean()), 1.0)
 
 
@@ -118,7 +118,7 @@ def text_odds(
     A candidate without votes is no random stretch of text, so the text prior replaces its prior.
     """
     unvoted = lift + (base - np.log(prior))[candidates.label]
-    # With two effective sources the beliefs only echo one of them, and the wording would echo it again.
+    # With two effective sources the beliefs only echo one, and the wording would echo it again.
     constants = candidates.constants
     weight = np.clip(constants.text_weight * (1 - 2 * share_weight), 0, constants.max_text_weight)
     return np.where(candidates.support > 0, weight * lift, unvoted)

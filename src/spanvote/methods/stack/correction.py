@@ -20,7 +20,7 @@ def bounded_logit(probability: Floats, surest: float) -> Floats:
 
 @dataclass(frozen=True)
 class Features:
-    """The candidates' own features, and features of things that they share, such as a source's answer.
+    """The candidates' own, and those of things that they share, such as a source's answer.
 
     has: candidates × things. Every weight has the same penalty, so a feature's value sets how fast
     gold can move it.

@@ -146,7 +146,7 @@ def _answer_features(
             scales.sources_on_label
         ),
     )
-    # With these values, a set of sources can be moved as far as any other, whatever its size and copies.
+    # With these values, gold moves any set of sources as far, whatever its size and copies.
     return candidates.answers.by_cell(
         np.sqrt(posterior.weights.by_answer * posterior.share_weight)
     ), features

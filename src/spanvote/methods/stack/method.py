@@ -195,7 +195,7 @@ def _in_fixed_order(candidates: CandidateSet) -> Ints:
 
 
 def _thresholds(start: float, gold: GoldScorer, counts: Ints) -> Floats:
-    """One threshold for all labels, or for macro-F1 one for each. With little gold they stay put."""
+    """One for all labels, or for macro-F1 one for each. With little gold they stay put."""
 
     def moved(threshold: Any, f1: Floats, outcomes: Any) -> Floats:
         return threshold + (_THRESHOLD_PER_F1 * f1 - threshold) * outcomes / (
