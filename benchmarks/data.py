@@ -58,3 +58,26 @@ def _flat(name: str) -> DataSet:
 _REFERENCE_WITHOUT_TEST = ROOT / "ehealthkd-gold" / "reference-without-test.jsonl"
 EHEALTH = DataSet("eHealth-KD", RUNS, _REFERENCE_WITHOUT_TEST, VALIDATION, "ehealthkd")
 CROWD, RULES = _flat("conll-crowd"), _flat("wikigold-rules")
+
+FAMILIES = {
+    "ade-llm-rel": "ade",
+    "biodivner-llm": "ecology",
+    "ccner-llm": "ecology",
+    "measeval-llm": "measeval",
+    "pet-llm": "pet",
+    "conll03-systems": "systems",
+    "hipe2020-fr": "hipe",
+    "noisebench-mixed": "crowd",
+    "conll-crowd": "crowd",
+    "redewiedergabe-human": "speech",
+    "bc5cdr-weak": "chmm",
+    "conll03-weak": "skweak",
+    "laptop-weak": "chmm",
+    "restaurants-weak": "restaurants",
+    "wikigold-rules": "skweak",
+    "pet-llm-rel": "pet",
+    "eHealth-KD": "ehealth",
+}
+"""Sets of one family share texts or sources, so they are held out together."""
+SETS = {name: EHEALTH if name == EHEALTH.name else _flat(name) for name in FAMILIES}
+WIDE = list(FAMILIES)[:15]

@@ -19,7 +19,7 @@ class Errors:
     false: float = 0.1
 
 
-def make_truth(size, seed=0, intricate=1 / 3, longest=3):
+def make_truth(size, seed=0, intricate=1 / 3, longest=3, apart=6):
     """Documents of made-up words. The share `intricate` of the entities is nested or has a gap."""
     random = Random(seed)
 
@@ -50,7 +50,7 @@ def make_truth(size, seed=0, intricate=1 / 3, longest=3):
                     label = random.choice(LABELS)
                     tokens += name(label)
                 marked.append((list(range(start, len(tokens))), label))
-            tokens += words("w", random.randint(2, 6))
+            tokens += words("w", random.randint(2, apart))
         links = [
             (place, place + 1, random.choice(LINKS))
             for place in range(len(marked) - 1)

@@ -54,7 +54,9 @@ def number_annotations(
         for end in ("head", "tail")
     )
     source = copies["source"].to_numpy()[copy]
-    marks = Marks(source, span, label, head, tail, relation_label + len(labels.entities))
+    scores = pl.concat(c.entities["score"] for c in corpora)
+    score = scores.to_numpy() if scores.count() else None
+    marks = Marks(source, span, label, head, tail, relation_label + len(labels.entities), score)
     return spans, marks if kept.all() else marks.select(kept), list_attributes(corpora, marks, kept)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spanvote.arrays import Bools, Ints, find_sorted, new_positions, number_rows, run_starts
+from spanvote.arrays import Bools, Floats, Ints, find_sorted, new_positions, number_rows, run_starts
 from spanvote.text.fragments import Fragments, shape_numbers
 
 
@@ -92,7 +92,10 @@ class Labels:
 
 @dataclass(frozen=True)
 class Marks:
-    """Entities, and the relations between their rows."""
+    """Entities, and the relations between their rows.
+
+    score: each entity's own, or NaN. `None` if no source gives any.
+    """
 
     source: Ints
     span: Ints
@@ -100,6 +103,7 @@ class Marks:
     head: Ints
     tail: Ints
     relation_label: Ints
+    score: Floats | None = None
 
     def select(self, entities: Bools | Ints, relations: Bools | None = None) -> "Marks":
         """Take some entities, in the order given, and the relations that keep both ends."""
@@ -116,6 +120,7 @@ class Marks:
             head[whole],
             tail[whole],
             self.relation_label[whole],
+            None if self.score is None else self.score[rows],
         )
 
     def distinct(self) -> "Marks":

@@ -10,6 +10,7 @@ import numpy as np
 from spanvote.align import Alignment, Marks, Spans
 from spanvote.arrays import Bools, Floats, Ints, mask_of
 from spanvote.errors import InputError
+from spanvote.evaluation.articles import number_articles
 from spanvote.evaluation.metric import Counts, Metric, Outcome
 from spanvote.evaluation.pairing import Pairing
 from spanvote.votes import CandidateScores, Votes, decode
@@ -42,13 +43,11 @@ class GoldScorer:
         narrower._f1 = {}
         return narrower
 
-    def texts(self) -> tuple[Ints, Ints, int]:
-        """Its documents, a number for each that equal texts share, and how many texts there are."""
+    def articles(self) -> tuple[Ints, Ints, int]:
+        """Its documents, the number of each one's article, and how many articles there are."""
         docs = np.flatnonzero(self.documents)
-        keys, text = np.unique(
-            self.alignment.documents["key"].to_numpy()[docs], return_inverse=True
-        )
-        return docs, text, len(keys)
+        article = number_articles(self.alignment, docs)
+        return docs, article, int(article.max(initial=-1)) + 1
 
     def source_totals(self, seen_only: bool = False) -> Ints:
         """Sources × labels × outcomes. Unless `seen_only`, gold in unseen documents is missing."""

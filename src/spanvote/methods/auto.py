@@ -13,8 +13,8 @@ from spanvote.methods.base import Selection, learned
 from spanvote.methods.validation import cross_validate, joined_outcomes, make_folds, score_fold
 from spanvote.votes import CandidateScores, Votes
 
-MIN_TEXTS = 10
-"""With fewer gold texts, a bootstrap interval cannot be trusted to tell methods apart."""
+MIN_ARTICLES = 10
+"""With fewer gold articles, a bootstrap interval cannot be trusted to tell methods apart."""
 
 
 @dataclass(kw_only=True)
@@ -44,7 +44,7 @@ class Auto(Method):
 
     def _select(self, stack: Stack, votes: Votes, gold: GoldScorer) -> Self:
         chosen = Selection("stack", "there is gold, but too little to compare methods on", stack)
-        if gold.texts()[2] >= MIN_TEXTS:
+        if gold.articles()[2] >= MIN_ARTICLES:
             chosen = _compare(stack, votes, gold)
         if chosen.method is stack and not stack.corrects_anything:
             reason = "there is too little disagreement to learn from"

@@ -41,10 +41,10 @@ class Quality:
 
 
 def make_folds(gold: GoldScorer, count: int = FOLDS, seed: int = 0) -> list[Bools]:
-    """Split the scorer's documents, keeping equal texts together. Their order does not matter."""
-    docs, text, texts = gold.texts()
-    count = min(count, texts)
-    fold = np.random.default_rng(seed).permutation(texts)[text] % count
+    """Split the scorer's documents, keeping articles together. Their order does not matter."""
+    docs, article, articles = gold.articles()
+    count = min(count, articles)
+    fold = np.random.default_rng(seed).permutation(articles)[article] % count
     return [mask_of(docs[fold == number], len(gold.documents)) for number in range(count)]
 
 

@@ -19,17 +19,19 @@ from spanvote.methods.consensus import Consensus
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.candidate_set import Constants
 from spanvote.methods.consensus.parameters import ConsensusParameters, SourceParameters
+from spanvote.methods.consensus.prior import Prior
 from spanvote.methods.consensus.propagation import Lexicon
 from spanvote.methods.consensus.rates import Rates
 from spanvote.methods.consensus.text_prior import TextPrior
 from spanvote.methods.registry import from_settings, to_settings
 from spanvote.methods.stack import Stack
+from spanvote.methods.stack.confidence import Confidence
 from spanvote.methods.stack.correction import Correction
 from spanvote.methods.stack.features import Scales
 from spanvote.methods.stack.method import StackParameters
 from spanvote.methods.stack.proposals import Proposer
-from spanvote.methods.stack.statistics import CorpusStatistics
 from spanvote.methods.stack.usage import Usage
+from spanvote.methods.stack.word_tagger import WordTagger
 from spanvote.methods.voters import Voters
 from spanvote.models.schema import BLOCKS, checked, encode
 
@@ -119,10 +121,12 @@ def _of_consensus(method: Consensus) -> Blocks:
         "consensus": own,
         "entity_sources": own.entities,
         "entity_rates": own.entities.rates,
+        "entity_prior": own.entities.prior,
         "text_prior": own.entities.text,
         "propagation": own.lexicon,
         "relation_sources": own.relations,
         "relation_rates": own.relations.rates,
+        "relation_prior": own.relations.prior,
     }
 
 
@@ -130,7 +134,9 @@ def _to_consensus(method: Consensus, blocks: Blocks) -> None:
     own, labels = blocks["consensus"], Labels(**blocks["consensus"]["labels"])
     entities, relations = (
         SourceParameters(
-            **blocks[f"{kind}_sources"], rates=_optional(Rates, blocks, f"{kind}_rates")
+            **blocks[f"{kind}_sources"],
+            rates=_optional(Rates, blocks, f"{kind}_rates"),
+            prior=_optional(Prior, blocks, f"{kind}_prior"),
         )
         for kind in ("entity", "relation")
     )
@@ -154,27 +160,34 @@ def _of_stack(method: Stack) -> Blocks:
     own = method.parameters_
     return _of_consensus(method.consensus_) | {
         "stack": own,
-        "proposals": own.statistics and own.statistics.proposer,
-        "usage": own.statistics and own.statistics.usage,
+        "word_tagger": own.tagger,
+        "confidence": own.confidence,
+        "proposals": own.proposer,
+        "usage": own.usage,
         "entity_correction": own.entities,
         "relation_correction": own.relations,
     }
 
 
 def _to_stack(method: Stack, blocks: Blocks) -> None:
-    method.consensus_, statistics = Consensus(), None
+    method.consensus_, proposer = Consensus(), None
     _to_consensus(method.consensus_, blocks)
+    labels = len(method.consensus_.parameters_.labels)
     if own := blocks.get("proposals"):
         proposer = Proposer(**own | {"lexicon": Lexicon(**own["lexicon"])})
-        labels = np.append(proposer.labels, proposer.lexicon.label)
-        _check_below(labels, len(method.consensus_.parameters_.labels))
-        statistics = CorpusStatistics(proposer, Usage(**blocks["usage"]))
+        _check_below(np.append(proposer.labels, proposer.lexicon.label), labels)
+    if tagger := _optional(WordTagger, blocks, "word_tagger"):
+        _check_below(tagger.labels, labels)
+        if tagger.weights.shape[1] != 4 * len(tagger.labels) + 1 or not len(tagger.keys):
+            raise ValueError("its tables do not fit together")
     method.parameters_ = StackParameters(
-        blocks["stack"]["thresholds"],
-        statistics,
-        _optional(Correction, blocks, "entity_correction"),
-        _optional(Correction, blocks, "relation_correction"),
-        Scales(**blocks["stack"]["scales"]),
+        **blocks["stack"] | {"scales": Scales(**blocks["stack"]["scales"])},
+        entities=_optional(Correction, blocks, "entity_correction"),
+        relations=_optional(Correction, blocks, "relation_correction"),
+        tagger=tagger,
+        confidence=_optional(Confidence, blocks, "confidence"),
+        proposer=proposer,
+        usage=_optional(Usage, blocks, "usage"),
     )
 
 

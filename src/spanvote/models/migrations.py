@@ -3,10 +3,12 @@
 from typing import Any
 
 # What prediction took from the code while files had version 1.
-_CONSTANTS = {"threshold": 0.35, "pseudo_votes": 0.4, "damping": 0.5, "nested_share": 0.5}
+_CONSTANTS = {"threshold": 0.35, "pseudo_votes": 0.4, "damping": 0.5, "nested_shares": [0.5, 0]}
+_CONSTANTS |= {"relation_threshold": 0.35}
 _CONSTANTS |= {"text_weight": 4.5, "max_text_weight": 3.0, "longest": 6, "suffix": 3}
 _SCALES = {"bias": 0.5, "label": 0.4, "slope": 0.35, "sources": 0.8, "sources_on_label": 0.6}
 _SCALES |= {"wording": 0.55, "usage": 0.4, "standing": 0.4, "surest": 0.995, "negligible": 0.01}
+_SCALES |= {"tagger": 0, "confidence": 0}
 
 
 def model_2(old: dict[str, Any]) -> dict[str, Any]:
@@ -21,7 +23,7 @@ def model_2(old: dict[str, Any]) -> dict[str, Any]:
         blocks["voters"] = learned
         blocks["vote_patterns"] = {"rows": learned["examples"]} if "examples" in learned else None
     if stack := learned.get("stack"):
-        blocks["stack"] = {"thresholds": stack["cuts"], "scales": _SCALES}
+        blocks["stack"] = {"thresholds": stack["cuts"], "scales": _SCALES, "uncorrected": []}
         blocks |= {
             "entity_correction": stack["entities"],
             "relation_correction": stack["relations"],

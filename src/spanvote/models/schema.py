@@ -37,6 +37,7 @@ Count = Annotated[int, Meta(ge=0, lt=2**31)]
 Size = Annotated[int, Meta(ge=1, le=1000)]
 Mean = Annotated[float, Meta(gt=1, le=limits.CHARACTERS)]
 Names = tuple[str, ...]
+_SUREST = Annotated[float, Meta(gt=0.5, le=0.999999)]
 _TINY = 1e-60
 
 _LABELS = {"entities": Names, "relations": Names}
@@ -59,6 +60,12 @@ _LEXICON = {
     "label": Array("i", "entries", 0),
     "length": Array("i", "entries", 1, 1000),
     "cased": bool,
+}
+_PRIOR = {
+    "weights": dict[str, Annotated[float, Meta(ge=-1000, le=1000)]],
+    "uncontested": Array("f", "sources", -1, 1),
+    "surest": _SUREST,
+    "most_lift": Factor,
 }
 _WEIGHTS = {"keys": Array("u", "keys"), "weights": Array("f", "keys")}
 
@@ -104,7 +111,8 @@ BLOCKS: dict[str, dict[str, Any]] = {
             }
         ],
         "constants": {
-            **dict.fromkeys(("threshold", "damping", "nested_share"), Share),
+            **dict.fromkeys(("threshold", "relation_threshold", "damping"), Share),
+            "nested_shares": tuple[Share, Share],
             "pseudo_votes": Annotated[float, Meta(ge=1e-6, le=1000)],
             **dict.fromkeys(("text_weight", "max_text_weight"), Factor),
             **dict.fromkeys(("longest", "suffix"), Size),
@@ -112,6 +120,7 @@ BLOCKS: dict[str, dict[str, Any]] = {
     },
     "entity_sources": _SOURCE_PARAMETERS,
     "entity_rates": _RATES,
+    "entity_prior": _PRIOR,
     "text_prior": {
         "base": Array("f", "labels"),
         "keys": Array("u", "keys"),
@@ -120,15 +129,26 @@ BLOCKS: dict[str, dict[str, Any]] = {
     "propagation": _LEXICON,
     "relation_sources": _SOURCE_PARAMETERS,
     "relation_rates": _RATES,
+    "relation_prior": _PRIOR,
     "stack": {
+        "uncorrected": tuple[Count, ...],
         "thresholds": Array("f", "labels", 0, 1),
         "scales": {
             **dict.fromkeys(("bias", "label", "slope", "sources", "sources_on_label"), Factor),
-            **dict.fromkeys(("wording", "usage", "standing"), Factor),
-            "surest": Annotated[float, Meta(gt=0.5, le=0.999999)],
+            **dict.fromkeys(("wording", "usage", "standing", "tagger", "confidence"), Factor),
+            "surest": _SUREST,
             "negligible": Share,
         },
     },
+    "word_tagger": {
+        "labels": Array("i", "tagged", 0),
+        "keys": Array("u", "keys"),
+        "weights": Array("f", "keys tags"),
+        "least": Annotated[float, Meta(ge=0.01, le=1)],
+        "longest": Size,
+        "penalty": Factor,
+    },
+    "confidence": {"quantiles": Array("f", "sources quantiles")},
     "proposals": {
         "lexicon": _LEXICON,
         "shapes": Array("i", "shapes"),
@@ -168,7 +188,7 @@ def checked(schema: Any, value: Any, sizes: dict[str, int]) -> Any:
     shape = tuple(sizes.setdefault(*pair) for pair in zip(names, array.shape, strict=True))
     if (
         shape != array.shape
-        or sizes.get("folds") == 0
+        or 0 in (sizes.get("folds"), sizes.get("quantiles"))
         or schema.kind not in ("s", array.dtype.kind)
     ):
         raise ValueError("its tables do not fit together")

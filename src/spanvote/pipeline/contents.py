@@ -187,8 +187,7 @@ def _partition(store: Store, bucket: Ints, with_provenance: set[str], piece: str
             own.relations_by_document().hstack(owner[own.relations["doc"]]),
         )
         for name, table in zip(TABLES, tables, strict=True):
-            # A merge ignores the sources' own scores.
-            unused = () if name == "documents" else ("doc", "score", "sources")
+            unused = () if name == "documents" else ("doc", "sources")
             store.put(f"bucket{number}-{piece}.{name}", table.drop(unused))
     return [int(number) for (number,) in buckets]
 

@@ -164,7 +164,8 @@ def _number(
     spans, span = number_spans(np.zeros(len(entities), np.int32), start, end, gapped)
     source = sources.repeat([len(own.entities or ()) for own in answers])
     head, tail = np.array(links, np.int32).reshape(-1, 2).T
-    marks = Marks(source, span, label, head, tail, relation_label).select(
+    score = np.array([own.score for own in entities], float)
+    marks = Marks(source, span, label, head, tail, relation_label, score).select(
         label >= 0, relation_label >= 0
     )
     marks, unexpected = within_scopes(
@@ -235,10 +236,14 @@ def _is_plain(document: Document) -> bool:
 
     def fits(own: Entity) -> bool:
         parts = own.fragments or [(own.start, own.end)]
-        return all(
-            len(part) == 2 and is_index(part[1], len(text) + 1) and is_index(part[0], part[1])
-            for part in parts
-        ) and own.text in (None, " ".join(text[start:end] for start, end in parts))
+        return (
+            all(
+                len(part) == 2 and is_index(part[1], len(text) + 1) and is_index(part[0], part[1])
+                for part in parts
+            )
+            and isinstance(own.score, float | None)
+            and own.text in (None, " ".join(text[start:end] for start, end in parts))
+        )
 
     return (
         not document.metadata

@@ -32,6 +32,7 @@ class Votes:
     texts: each document's text; empty for one that is outside the tally.
     rank: each document's place in an order that the order of the input cannot change.
     active: the sources that answered anything in the whole dataset.
+    scored: the sources' entities that have a `score` of their own.
     """
 
     sources: tuple[str, ...]
@@ -45,6 +46,7 @@ class Votes:
     texts: pl.Series
     rank: Ints
     active: Bools
+    scored: Marks | None = None
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
@@ -193,6 +195,7 @@ class Votes:
             seen=self.seen[docs],
             texts=self.texts.gather(docs),
             rank=self.rank[docs],
+            scored=None,
         )
 
 
@@ -256,4 +259,5 @@ def tally(
         texts,
         rank,
         schema.active,
+        None if marks.score is None else marks.select(np.isfinite(marks.score)),
     )

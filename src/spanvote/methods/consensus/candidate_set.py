@@ -18,18 +18,19 @@ class Constants:
     """The numbers that prediction needs and no fit changes. A model holds those of its fit.
 
     threshold: the least probability that is kept. F1 gains from any candidate whose probability
-        is over half the F1, which is often near 0.7.
+        is over half the F1, which is often near 0.7. On relations it is lower.
     pseudo_votes: votes against every candidate, so that a few sources never make it certain.
     damping: log odds are divided by this power of the effective sources. No two are wholly
         independent, so their evidence grows slower than their number.
-    nested_share: two candidates are nested if this share of the less-voted one's voters gave both.
+    nested_shares: see `find_rivals`.
     text_weight, max_text_weight: how much the wording counts. longest, suffix: see `wording`.
     """
 
     threshold: float = 0.35
+    relation_threshold: float = 0.3
     pseudo_votes: float = 0.4
     damping: float = 0.5
-    nested_share: float = 0.5
+    nested_shares: tuple[float, float] = (0.5, 0.5)
     text_weight: float = 4.5
     max_text_weight: float = 3.0
     longest: int = 6
@@ -76,6 +77,11 @@ class CandidateSet:
     @cached_property
     def present(self) -> Ints:
         return np.diff(self.asked.indptr)[self.ballot]
+
+    @property
+    def threshold(self) -> float:
+        own = self.constants
+        return own.relation_threshold if self.length is None else own.threshold
 
     @property
     def ends(self) -> tuple[Ints, Ints]:
@@ -168,7 +174,9 @@ def entity_candidates(votes: Votes, constants: Constants = DEFAULTS) -> Candidat
     differing = length[first] + length[second] - 2 * np.bincount(pair, common).astype(np.int32)
     distance = np.where(span[first] == span[second], 0, np.maximum(differing, 1))
     matrix = take_rows(votes.matrix, rows)
-    rivals = find_rivals(matrix, votes.label[rows], first, second, distance, constants.nested_share)
+    rivals = find_rivals(
+        matrix, votes.label[rows], first, second, distance, constants.nested_shares
+    )
     return CandidateSet(votes, rows, matrix, rivals, length, np.diff(votes.words.first), constants)
 
 
@@ -182,6 +190,8 @@ def relation_candidates(votes: Votes, kept: Bools, constants: Constants) -> Cand
     first, second = first[first < second], second[first < second]
     distance = (head[first] != head[second]).astype(np.int32)
     matrix = take_rows(votes.matrix, rows)
-    rivals = find_rivals(matrix, votes.label[rows], first, second, distance, constants.nested_share)
+    rivals = find_rivals(
+        matrix, votes.label[rows], first, second, distance, constants.nested_shares
+    )
     room = 2 * np.bincount(votes.doc[: len(kept)][kept], minlength=len(votes.texts))
     return CandidateSet(votes, rows, matrix, rivals, None, room, constants)

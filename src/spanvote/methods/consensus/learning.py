@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from spanvote.methods.consensus.agreement import independence, pairwise_f1
 from spanvote.methods.consensus.candidate_set import CandidateSet, entity_candidates
 from spanvote.methods.consensus.dependence import (
     VoteWeights,
@@ -24,6 +25,7 @@ from spanvote.methods.consensus.posterior import (
     text_odds,
     vote_share,
 )
+from spanvote.methods.consensus.prior import prior_for
 from spanvote.methods.consensus.propagation import collect_lexicon, occurrences, with_proposals
 from spanvote.methods.consensus.quality import estimate_relations, estimate_sources, find_noise
 from spanvote.methods.consensus.rates import RateEstimator
@@ -59,11 +61,13 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
             lexicon = collect_lexicon(entities.candidates, entities.belief)
             found = occurrences(votes, lexicon, np.arange(len(votes.labels)))
             entities = parameters.posterior(entity_candidates(with_proposals(votes, found)))
-        parameters, entities = _learn_text(parameters, entities)
+        parameters, entities = _with_prior(*_learn_text(parameters, entities))
 
     chosen = entities.choose(entities.probability)
     # Sources with the same entities are rarely independent on relations, however they differ.
     relation_parameters, relations = _learn_rates(pooled_relations(chosen), parameters.correlation)
+    if not relations.is_plain:
+        relation_parameters, relations = _with_prior(relation_parameters, relations)
     given = votes.matrix[votes.entity_count :].sum(axis=0)
     relation_f1 = estimate_relations(relations, relations.with_ends(chosen), given)
     estimates = [
@@ -82,6 +86,13 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
     )
 
 
+def _with_prior(
+    parameters: SourceParameters, posterior: Posterior
+) -> tuple[SourceParameters, Posterior]:
+    prior = prior_for(posterior.weights, posterior.mixture)
+    return replace(parameters, prior=prior), replace(posterior, prior=prior)
+
+
 def _is_too_little(candidates: CandidateSet) -> bool:
     """On input that a reader can check by eye, a plain count is what they expect."""
     if len(np.unique(candidates.doc)) <= _FEW_DOCUMENTS:
@@ -95,9 +106,10 @@ def _learn_rates(
     parameters = SourceParameters(least_correlation, silence_values(candidates))
     if _is_too_little(candidates) or candidates.unanimous.all():
         return parameters, plain_posterior(VoteWeights(candidates, least_correlation))
-    belief = None
+    belief, independent = None, independence(pairwise_f1(candidates))
     for _ in range(_CORRELATION_PASSES):
-        correlation = measure_correlation(candidates, belief).maximum(least_correlation)
+        measured = measure_correlation(candidates, belief)
+        correlation = (measured - measured.multiply(independent)).maximum(least_correlation)
         weights = VoteWeights(candidates, correlation)
         share, nothing = vote_share(weights, parameters.silence), np.zeros(len(candidates))
         posterior = Posterior(weights, choose_share_weight(weights), share, nothing, nothing)

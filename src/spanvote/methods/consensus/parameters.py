@@ -27,6 +27,7 @@ from spanvote.methods.consensus.posterior import (
     text_odds,
     vote_share,
 )
+from spanvote.methods.consensus.prior import Prior
 from spanvote.methods.consensus.propagation import Lexicon, occurrences, with_proposals
 from spanvote.methods.consensus.rates import RateEstimator, Rates
 from spanvote.methods.consensus.text_prior import TextFeatures, TextPrior
@@ -43,6 +44,7 @@ class SourceParameters:
     share_weight: float = 1.0
     rates: Rates | None = None
     text: TextPrior | None = None
+    prior: Prior | None = None
 
     def take(self, sources: Ints, labels: Ints) -> "SourceParameters":
         return SourceParameters(
@@ -51,6 +53,7 @@ class SourceParameters:
             self.share_weight,
             self.rates and self.rates.take(sources, labels),
             self.text and self.text.take(labels),
+            self.prior and self.prior.take(sources),
         )
 
     def posterior(self, candidates: CandidateSet) -> Posterior:
@@ -65,7 +68,12 @@ class SourceParameters:
                 candidates, self.share_weight, lift, self.text.base, self.rates.prior
             )
         return Posterior(
-            weights, self.share_weight, vote_share(weights, self.silence), log_odds, lift
+            weights,
+            self.share_weight,
+            vote_share(weights, self.silence),
+            log_odds,
+            lift,
+            prior=self.prior,
         )
 
 

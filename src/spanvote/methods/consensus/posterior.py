@@ -9,6 +9,7 @@ from spanvote.arrays import Bools, Floats, ratio
 from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.candidate_set import CandidateSet
 from spanvote.methods.consensus.dependence import VoteWeights
+from spanvote.methods.consensus.prior import Prior
 from spanvote.votes import CandidateScores
 
 
@@ -28,6 +29,7 @@ class Posterior:
     log_odds: Floats
     lift: Floats
     is_plain: bool = False
+    prior: Prior | None = None
 
     @property
     def candidates(self) -> CandidateSet:
@@ -39,20 +41,38 @@ class Posterior:
         return self._held_to_share(self.log_odds)
 
     @cached_property
-    def probability(self) -> Floats:
+    def mixture(self) -> Floats:
+        """The probability by this panel alone."""
         if self.is_plain:
             return self.share
         sources = np.maximum(self.weights.effective_sources, 1)
         result = self._held_to_share(self.log_odds / sources**self.candidates.constants.damping)
         return self._at_least_share_if_unanimous(result)
 
+    @cached_property
+    def probability(self) -> Floats:
+        """An entity's, or a relation's if its ends are right."""
+        return self.mixture if self.prior is None else self._revised(self.prior, None)
+
     def with_ends(self, entities: "Choice") -> Floats:
         """The probability of each relation together with both of its ends."""
         if self.is_plain or entities.posterior.is_plain:
             return self.probability
+        if self.prior is not None:
+            return self._revised(self.prior, entities)
         head, tail = self.candidates.ends
         joint = self.probability * entities.score[head] * entities.score[tail]
         return self._at_least_share_if_unanimous(joint)
+
+    def features(self, prior: Prior, entities: "Choice | None" = None) -> dict[str, Floats]:
+        ends = None
+        if entities is not None and not entities.posterior.is_plain:
+            ends = entities.score[np.array(self.candidates.ends)].prod(axis=0)
+        return prior.features(self.weights, self.mixture, self.share, self.lift, ends)
+
+    def _revised(self, prior: Prior, entities: "Choice | None") -> Floats:
+        least = self.candidates.threshold * self.candidates.unanimous
+        return np.maximum(prior.apply(self.features(prior, entities)), least)
 
     def between(self, entities: "Choice") -> "Choice":
         """The relations to keep between these entities."""
@@ -63,7 +83,7 @@ class Posterior:
         eligible = (
             2 * candidates.support >= candidates.present
             if self.is_plain
-            else score >= candidates.constants.threshold
+            else score >= candidates.threshold
         )
         return Choice(self, score, candidates.rivals.choose(score, eligible))
 

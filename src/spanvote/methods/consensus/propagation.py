@@ -61,22 +61,16 @@ class Lexicon:
         return np.unique(self.length).tolist()
 
 
-def collect_lexicon(
-    candidates: CandidateSet,
-    belief: Floats,
-    likely: float = _LIKELY,
-    usual: float = _USUAL,
-    cased: bool = True,
-) -> Lexicon:
-    """The strings that are `likely` entities in the share `usual` of their occurrences."""
+def collect_lexicon(candidates: CandidateSet, belief: Floats) -> Lexicon:
+    """The strings that are likely entities in enough of their occurrences."""
     votes, places, length = candidates.votes, candidates.votes.entity_places, candidates.length
     assert length is not None
     has_no_gap = np.bincount(places.owner) == 1
-    usable = has_no_gap & (belief >= likely) & (length <= MAX_WORDS)
+    usable = has_no_gap & (belief >= _LIKELY) & (length <= MAX_WORDS)
     places = places.where(usable[places.owner])
     mentions = pl.DataFrame(
         {
-            "string": votes.words.hashes(places.start, places.end, cased),
+            "string": votes.words.hashes(places.start, places.end, cased=True),
             "label": candidates.label[usable],
             "length": length[usable],
             "belief": belief[usable],
@@ -84,9 +78,9 @@ def collect_lexicon(
     )
     entries = mentions.group_by(_ENTRY).agg(pl.col("belief").sum().round(6)).sort(_ENTRY)
     string, label, length = (entries[name].to_numpy() for name in _ENTRY)
-    lexicon = Lexicon(string, label, length, cased)
+    lexicon = Lexicon(string, label, length, cased=True)
     found = np.bincount(lexicon.find(votes.words)[0], minlength=len(string))
-    return lexicon.where((found > 0) & (entries["belief"].to_numpy() >= usual * found))
+    return lexicon.where((found > 0) & (entries["belief"].to_numpy() >= _USUAL * found))
 
 
 def occurrences(votes: Votes, lexicon: Lexicon, labels: Ints) -> Proposals:

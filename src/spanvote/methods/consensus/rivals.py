@@ -8,6 +8,7 @@ from scipy import sparse
 
 from spanvote.arrays import Bools, Floats, Ints, mask_of, number_rows, offsets, run_starts
 
+_ALL = slice(None)
 _LARGEST_ODDS = 600  # its exponential still fits a float
 
 
@@ -32,6 +33,12 @@ class Rivals:
     def total(self, values: Floats) -> Floats:
         """For each candidate, the sum of its rivals' values."""
         return self._matrix @ values
+
+    def highest(self, values: Floats, among: Bools | slice = _ALL) -> Floats:
+        """For each candidate, the highest value of a rival, or 0. `among` picks pairs."""
+        result = np.zeros(self.size)
+        np.maximum.at(result, self.own[among], values[self.other[among]])
+        return result
 
     def compete(self, log_odds: Floats) -> Floats:
         """Each candidate's probability, against its rivals and against nothing being there."""
@@ -63,16 +70,23 @@ class Rivals:
 
 
 def find_rivals(
-    matrix: sparse.csr_array, label: Ints, first: Ints, second: Ints, distance: Ints, nested: float
+    matrix: sparse.csr_array,
+    label: Ints,
+    first: Ints,
+    second: Ints,
+    distance: Ints,
+    nested: tuple[float, float],
 ) -> Rivals:
     """Of these overlapping pairs, those that are not nested.
 
-    A pair is nested if at least the share `nested` of the voters of its less-voted side gave both.
+    A pair is nested if those who gave both are at least the shares `nested` of the voters of its
+    less-voted and of its more-voted side.
     """
     support = np.diff(matrix.indptr)
     fewer = np.minimum(support[first], support[second])
     gave_both = np.diff(matrix[first].multiply(matrix[second]).indptr)
-    rival = np.tile((gave_both < nested * fewer) | (fewer == 0), 2)
+    needed = np.maximum(nested[0] * fewer, nested[1] * np.maximum(support[first], support[second]))
+    rival = np.tile((gave_both < needed) | (fewer == 0), 2)
     own, other = np.append(first, second)[rival], np.append(second, first)[rival]
     distance = np.tile(distance, 2)[rival]
     order = number_rows(own, distance, label[own] != label[other], other)[1]

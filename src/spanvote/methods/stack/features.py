@@ -18,6 +18,7 @@ from spanvote.text.words import name_hashes
 class Scales:
     """How large each kind of weight is expected to be, in log odds. A model holds its own.
 
+    usage, standing: only older models have these features.
     surest: a probability counts as no nearer to 0 or 1 than this.
     negligible: a rival that is less likely does not count.
     """
@@ -25,17 +26,23 @@ class Scales:
     bias: float = 0.5
     label: float = 0.4
     slope: float = 0.35
-    sources: float = 0.8
+    sources: float = 1.5
     sources_on_label: float = 0.6
     wording: float = 0.55
-    usage: float = 0.4
-    standing: float = 0.4
+    usage: float = 0.0
+    standing: float = 0.0
+    tagger: float = 0.6
+    confidence: float = 1.0
     surest: float = 0.995
     negligible: float = 0.01
 
 
 def entity_features(
-    posterior: Posterior, origin: dict[str, Bools], usage: Usage, sources: Ints, scales: Scales
+    posterior: Posterior,
+    origin: dict[str, Bools],
+    usage: Usage | None,
+    sources: Ints,
+    scales: Scales,
 ) -> Features:
     """origin: flags for the ways in which an entity was proposed.
     sources: the fit's number for each of the tally's.
@@ -45,8 +52,8 @@ def entity_features(
         _posterior_features(posterior, posterior.probability, scales),
         _measures(lift=2 * posterior.lift).scaled(scales.slope),
         _measures(**origin),
-        _measures(**usage.of_entities(candidates)).scaled(scales.usage),
-        _standing(posterior, scales).scaled(scales.standing),
+        *([_measures(**usage.of_entities(candidates)).scaled(scales.usage)] if usage else []),
+        *([_standing(posterior, scales).scaled(scales.standing)] if scales.standing else []),
         wording(candidates.votes, candidates.constants.longest, candidates.constants.suffix).scaled(
             scales.wording
         ),
@@ -55,6 +62,21 @@ def entity_features(
         own,
         *_answer_features(posterior, sources, scales),
         bounded_logit(posterior.probability, scales.surest),
+    )
+
+
+def tagger_features(
+    posterior: Posterior, own: Floats, any_label: Floats, known: Bools
+) -> SparseFeatures:
+    """From the tagger's probability of each entity, and of its span with any label."""
+    unvoted, odds = posterior.candidates.support == 0, bounded_logit(own, 0.999) / 3 * known
+    return _measures(
+        **{
+            "tagger": (2 * own - 1) * known,
+            "tagger's odds": odds,
+            "tagger's odds if unvoted": odds * unvoted,
+            "tagger on the span": (2 * any_label - 1) * known,
+        }
     )
 
 

@@ -1,17 +1,12 @@
-"""Proposes entities that every source missed. Only gold can tell which of them to trust."""
+"""The block `proposals` of older models: entities that every source missed."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from spanvote.arrays import Floats, Ints, run_starts
-from spanvote.methods.consensus.posterior import Posterior
-from spanvote.methods.consensus.propagation import Lexicon, Proposals, collect_lexicon, occurrences
+from spanvote.arrays import Ints, run_starts
+from spanvote.methods.consensus.propagation import Lexicon, Proposals, occurrences
 from spanvote.votes import Votes
-
-_RARELY = 0.02
-_LIFT_OF_SHAPE = 2
-_LABELS_OF_A_RUN = 5
 
 
 @dataclass(frozen=True)
@@ -25,7 +20,7 @@ class Proposer:
     lexicon: Lexicon
     shapes: Ints
     labels: Ints
-    penalty: float = 3.0
+    penalty: float
 
     def propose(self, votes: Votes, labels: Ints) -> dict[str, Proposals]:
         """By kind. `labels` has the tally's number for each of the fit's, or -1."""
@@ -37,17 +32,3 @@ class Proposer:
             "known string": occurrences(votes, self.lexicon, labels),
             "run": (first.repeat(len(label)), last.repeat(len(label)), np.tile(label, len(first))),
         }
-
-
-def learn_proposer(posterior: Posterior, inside: Floats) -> Proposer:
-    """`inside` has the probability of each word lying in an entity."""
-    candidates = posterior.candidates
-    shapes = candidates.votes.words.shapes
-    telling = np.bincount(shapes, inside - _LIFT_OF_SHAPE * inside.mean()) > 0
-    by_label = candidates.by_label(posterior.probability)
-    labels = np.argsort(-by_label, kind="stable")[: min(_LABELS_OF_A_RUN, (by_label > 0).sum())]
-    voted = posterior.probability * (candidates.support > 0)
-    lexicon = collect_lexicon(
-        candidates, voted, likely=candidates.constants.threshold, usual=_RARELY, cased=False
-    )
-    return Proposer(lexicon, np.flatnonzero(telling), labels)

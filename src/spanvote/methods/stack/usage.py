@@ -1,6 +1,6 @@
-"""How the merge without gold treats the same words in the rest of the corpus."""
+"""The block `usage` of older models: how their merge treated the same words elsewhere."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +9,12 @@ from spanvote.arrays import Floats, Ints
 from spanvote.learn.features import (
     SparseFeatures,
     edge_words,
-    entity_words,
     label_hashes,
     string_hashes,
 )
 from spanvote.methods.consensus.candidate_set import CandidateSet
-from spanvote.methods.consensus.text_prior import FOLDS, document_folds
+from spanvote.methods.consensus.text_prior import document_folds
 from spanvote.text.hashes import Hashes, mix
-from spanvote.votes import Votes
-
-_WORDS_BETWEEN = 4
-_FAR = 8
 
 
 @dataclass(frozen=True)
@@ -32,8 +27,8 @@ class Usage:
 
     keys: Hashes
     counts: Floats
-    words_between: int = _WORDS_BETWEEN
-    far: int = _FAR
+    words_between: int
+    far: int
 
     def of_entities(self, candidates: CandidateSet) -> dict[str, Floats]:
         """For each entity, the usage of its first and of its last word."""
@@ -76,49 +71,6 @@ class Usage:
         """With a last row of zeros, for unknown keys."""
         counts = np.pad(self.counts.astype(float), ((0, 1), (0, 0)))
         return np.maximum(counts.sum(axis=1, keepdims=True) - counts, 0)
-
-
-def count_usage(votes: Votes, of_words: SparseFeatures, of_relations: SparseFeatures) -> Usage:
-    features = SparseFeatures.joined(of_words, of_relations)
-    # A setting that occurs once says little.
-    keys = np.union1d(of_words.common_keys(least=1), features.common_keys(least=2))
-    by_fold = replace(features, owner=document_folds(votes)[features.owner], size=FOLDS)
-    return Usage(keys, by_fold.matrix(keys).T.toarray().astype(np.float32))
-
-
-def find_uses(
-    entities: CandidateSet, weight: Floats, relations: CandidateSet, belief: Floats
-) -> tuple[SparseFeatures, SparseFeatures]:
-    """What `Usage` counts of words and of relations, each owned by its document.
-
-    Each entity counts with its `weight`, and each relation with its `belief`.
-    """
-    votes = entities.votes
-    (first, last), (entity, inner) = edge_words(votes), entity_words(votes)
-    word, doc = votes.words.word_hashes, votes.words.doc
-
-    def counted(name: str, key: Hashes, docs: Ints, value: Floats) -> SparseFeatures:
-        return SparseFeatures.some(
-            len(votes.texts), name, docs[value > 0], key[value > 0], value[value > 0]
-        )
-
-    parts = [
-        counted("word", word, doc, np.ones(len(word))),
-        counted("inside", word[inner], doc[inner], weight[entity]),
-        counted("label", mix(word[inner], label_hashes(votes)[entity]), doc[inner], weight[entity]),
-        counted("alone", word[first], entities.doc, weight * (first == last)),
-        counted("first", word[first], entities.doc, weight * (first != last)),
-        counted("last", word[last], entities.doc, weight * (first != last)),
-    ]
-    of_words, parts = SparseFeatures.joined(*parts), []
-    label = label_hashes(relations.votes)[relations.rows]
-    for name, key in _settings(relations, _WORDS_BETWEEN, _FAR).items():
-        parts += [
-            counted(name, key, relations.doc, belief),
-            counted(f"{name}, right", mix(key, label), relations.doc, belief),
-            counted(f"{name}, proposed", mix(key, label), relations.doc, np.ones(len(key))),
-        ]
-    return of_words, SparseFeatures.joined(*parts)
 
 
 def _settings(relations: CandidateSet, words_between: int, far: int) -> dict[str, Hashes]:
