@@ -10,10 +10,11 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import tomli_w
-from data import SETS
+from data import FAMILIES, SETS
 from sklearn.linear_model import LogisticRegression
 from training_panels import GENERATED, panels
 
@@ -26,7 +27,7 @@ HELD_OUT = Path(__file__).with_name("held_out_priors.json")
 TERMS = {
     "entities": {
         "bias": "base closeness narrowness redundancy conflict spread",
-        "odds": "base closeness",
+        "odds": "base closeness sparsity",
         "count": "base closeness conflict",
         "margin": "base closeness narrowness redundancy",
         "uncontested": "base closeness",
@@ -43,7 +44,7 @@ TERMS = {
         "ends": "base",
     },
 }
-SHARES = {"whole": 2, "part": 1, "noisy": 0.5, "careful": 10}
+SHARES = {"whole": 2, "part": 1, "noisy": 0.5, "workers": 1, "careful": 10}
 """How much a data set's whole panel counts, all its sub-panels, and each kind of generated ones.
 
 Careful panels count most, because they have few mistakes to learn from, and none may be added.
@@ -75,6 +76,11 @@ class Table:
         score = 1 / (1 + np.exp(-self.matrix() @ weights))
         kept = self.rivals.choose(score, (score >= self.threshold) | self.unanimous)
         return 2 * self.right[kept].sum() / max(kept.sum() + self.in_gold, 1)
+
+
+def held_out(name):
+    """A context in which `consensus` has the weights that never saw this data set's family."""
+    return mock.patch.dict(prior.WEIGHTS, json.loads(HELD_OUT.read_text())[FAMILIES[name]])
 
 
 def terms(kind):

@@ -91,7 +91,20 @@ def noisy_sources(seed, documents=300):
     return as_documents(truth), sources
 
 
-GENERATED = {"careful": careful_sources, "noisy": noisy_sources}
+def crowd_sources(seed, documents=800):
+    """Workers of very different care. Each document goes to a few of them."""
+    random = Random(seed)
+    truth, size = make_truth(documents, seed, 0, apart=15), random.randint(8, 30)
+    asked = [random.sample(range(size), random.randint(1, 3 + seed % 4)) for _ in truth]
+    sources = []
+    for worker in range(size):
+        errors = Errors(*(most * random.random() for most in (0.7, 0.3, 0.2, 0.2)))
+        own = as_documents(annotate(truth, errors, 100 * seed + worker + 1))
+        sources.append([each for each, who in zip(own, asked, strict=True) if worker in who])
+    return as_documents(truth), sources
+
+
+GENERATED = {"careful": careful_sources, "noisy": noisy_sources, "workers": crowd_sources}
 
 
 def panels(name):
@@ -99,7 +112,7 @@ def panels(name):
     if name in SETS:
         yield from real_panels(name)
         return
-    for seed in range(48 if name == "careful" else 10):
+    for seed in range(48 if name == "careful" else 8):
         truth, sources = GENERATED[name](seed)
         sample = sample_of(sources, gold=truth)
         yield Panel(name, name, "generated", sample.votes, sample.scorer)

@@ -8,18 +8,16 @@ that was fitted without the set's family. PYTHON has `peers/requirements.txt` in
 """
 
 import argparse
-import json
 import multiprocessing
 import os
 import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
-from data import EHEALTH, FAMILIES, SETS, WIDE
-from fit_prior import HELD_OUT
+from data import EHEALTH, SETS, WIDE
+from fit_prior import held_out
 from targets import finish
 from trial import sample_of
 
@@ -27,12 +25,29 @@ import spanvote
 from spanvote import CandidateScores
 from spanvote.arrays import mask_of
 from spanvote.methods.auto import Auto
-from spanvote.methods.consensus import prior
 from spanvote.methods.consensus.candidate_set import Constants, entity_candidates
 from spanvote.methods.validation import cross_validate, joined_outcomes, make_folds, outcomes
 
-LITTLE_GOLD, DRAWS, SUB_PANELS = 50, 5, 10
+LITTLE_GOLD, DRAWS = 50, 5
 LLMS, NESTED = WIDE[:5], "redewiedergabe-human"
+
+TARGETS = {
+    ("All 15", "none"): 0.70,
+    ("The five LLM sets", "none"): 0.645,
+    ("All 15", "little"): 0.725,
+    ("All 15", "all"): 0.77,
+    (EHEALTH.name, "none"): 0.66,
+    (EHEALTH.name, "all"): 0.675,
+}
+MOST_CALIBRATION_ERROR = 0.11
+_OF_ENTITIES = (
+    "0.823 0.480 0.477 0.585 0.734 0.922 0.805 0.810 0.758 0.704 0.663 0.681 0.605 0.240 0.661"
+)
+RELEASED = (
+    dict(zip(WIDE, map(float, _OF_ENTITIES.split()), strict=True)),
+    {"ade-llm-rel": 0.711, "pet-llm-rel": 0.904, NESTED: 0.583},
+)
+"""Test F1 without gold at commit 06afa27. No set may fall 0.02 below it, or below `half`."""
 
 
 class Count(spanvote.Method):
@@ -107,7 +122,7 @@ def measure(options, name):
     )
     if options.peers and name in WIDE:
         row |= {peer: peer_f1(options.peers, peer, data) for peer in ("crowd-kit", "skweak")}
-    with mock.patch.dict(prior.WEIGHTS, json.loads(HELD_OUT.read_text())[FAMILIES[name]]):
+    with held_out(name):
         if "none" in options.gold:
             method = Auto().fit(votes)
             row["none"] = score(method, test.votes, test.scorer)
@@ -165,7 +180,15 @@ def main():
 
 
 def check_targets(entities, relations):
-    pass
+    for (name, column), least in TARGETS.items():
+        check(entities[name].get(column, 1) >= least, f"{least} for {name} with gold {column}")
+    check(entities["All 15"].get("calibration", 0) <= MOST_CALIBRATION_ERROR, "the calibration")
+    for kind, rows in enumerate((entities, relations)):
+        for name, released in RELEASED[kind].items():
+            row = {"none": np.inf} | rows[name]
+            check(row["none"] >= max(released, row["half"]) - 0.02, f"{name} without gold")
+            for column in row.keys() & {"little", "all"} if "none" in rows[name] else ():
+                check(row[column] >= row["none"] - 0.01, f"{name} with gold {column}")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ from spanvote.votes import Votes
 
 _MIN_CANDIDATES = 20
 _FEW_CANDIDATES, _FEW_DOCUMENTS = 50, 3
-_ROUNDS = 5
+_ROUNDS = 3
 _CORRELATION_PASSES = 3
 _TEXT_PASSES = 2
 

@@ -105,6 +105,10 @@ def describe_panel(weights: VoteWeights, belief: Floats) -> tuple[dict[str, floa
         "narrowness": max(1 - overlap / 0.6, 0),
         "redundancy": overlap * np.log(sources) / np.log(_MOST_SOURCES),
         "fewness": 1 / sources,
+        "sparsity": 1
+        - candidates.seen.nnz
+        / np.count_nonzero(room)
+        / np.count_nonzero(np.diff(candidates.seen.indptr)),
         "conflict": 1 - usual,
         "closeness": np.clip((median_f1 - 0.81) / 0.06, 0, 1),
         "spread": min(np.sqrt(part @ (amount / (part @ amount) - 1) ** 2), 1.5),
