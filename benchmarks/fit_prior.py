@@ -41,6 +41,8 @@ TERMS = {
         "odds": "base",
         "count": "base closeness",
         "margin": "base",
+        "uncontested": "base",
+        "relabelled": "base",
         "ends": "base",
     },
 }
@@ -124,7 +126,7 @@ def tables_of(name):
                     kind,
                     *described,
                     *outcomes,
-                    candidates.threshold,
+                    posterior.threshold,
                 )
             )
     return tables

@@ -19,15 +19,18 @@ class Errors:
     false: float = 0.1
 
 
-def make_truth(size, seed=0, intricate=1 / 3, longest=3, apart=6):
-    """Documents of made-up words. The share `intricate` of the entities is nested or has a gap."""
+def make_truth(size, seed=0, intricate=1 / 3, longest=3, apart=6, telling=0.7):
+    """Documents of made-up words. The share `intricate` of the entities is nested or has a gap.
+
+    apart: the most words between two entities. telling: the share whose words show their label.
+    """
     random = Random(seed)
 
     def words(stem, count):
         return [f"{stem}{int(400 ** random.random())}" for _ in range(count)]
 
     def name(label):
-        stem = label if random.random() < 0.7 else "w"
+        stem = label if random.random() < telling else "w"
         return words(stem.lower(), random.randint(1, longest))
 
     documents = []

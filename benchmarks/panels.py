@@ -78,9 +78,7 @@ def against_majority():
         merged = [spanvote.merge(sources, method=own) for own in ("auto", "majority")]
         default, majority = spanvote.score(merged, truth)
         gains.append(default.f1 - majority.f1)
-    print(
-        f"{len(gains)} careful panels against majority: {np.mean(gains):+.3f}, and {min(gains):+.3f} at worst"
-    )
+    print(f"Careful panels against majority: {np.mean(gains):+.3f}, at worst {min(gains):+.3f}")
     check(min(gains) >= -MOST_LOSS, "careful panels")
 
 

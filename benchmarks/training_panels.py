@@ -12,6 +12,8 @@ from spanvote import GoldScorer, Votes
 from spanvote.arrays import mask_of
 
 SUB_PANELS = 8
+_SLOPPY = (0.5, 0.1, 0.2, 0.3), (0.15, 0.02, 0.02, 1), (0.4, 0.1, 0.2, 1)
+"""The highest `Errors` of one who misses much, one who marks too much, and one who does both."""
 _MOST_CHARACTERS = 200_000
 
 
@@ -61,7 +63,7 @@ def careful_sources(seed, documents=200):
     """The truth, and 3 to 10 annotators of F1 0.85 to 1. With an odd seed, one is sloppy."""
     random = Random(seed)
     intricate, apart = random.choice((0, 0, 0.3)), random.choice((6, 40))
-    truth = make_truth(documents, seed, intricate, apart=apart)
+    truth = make_truth(documents, seed, intricate, apart=apart, telling=random.choice((0, 0.7)))
     # Each kind of error costs F1 this much, and each panel has its own mix of them.
     costs, mix = np.array([0.55, 1, 1, 0.5]), np.array([random.random() ** 2 for _ in range(4)])
     worst = random.choice((0.02, 0.07, 0.14))
@@ -71,7 +73,7 @@ def careful_sources(seed, documents=200):
     )
     errors = [Errors(*(own * mix / (mix @ costs))) for own in losses]
     if seed % 2:
-        errors[0] = Errors(*(most * random.random() for most in (0.4, 0.1, 0.2, 1)))
+        errors[0] = Errors(*(most * random.random() for most in random.choice(_SLOPPY)))
     sources = [
         as_documents(annotate(truth, own, 100 * seed + n)) for n, own in enumerate(errors, 1)
     ]
@@ -112,7 +114,7 @@ def panels(name):
     if name in SETS:
         yield from real_panels(name)
         return
-    for seed in range(48 if name == "careful" else 8):
+    for seed in range(72 if name == "careful" else 8):
         truth, sources = GENERATED[name](seed)
         sample = sample_of(sources, gold=truth)
         yield Panel(name, name, "generated", sample.votes, sample.scorer)

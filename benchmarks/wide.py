@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from data import EHEALTH, SETS, WIDE
 from fit_prior import held_out
-from targets import finish
+from targets import check, finish
 from trial import sample_of
 
 import spanvote

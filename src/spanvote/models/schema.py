@@ -63,6 +63,7 @@ _LEXICON = {
 }
 _PRIOR = {
     "weights": dict[str, Annotated[float, Meta(ge=-1000, le=1000)]],
+    "threshold": Share,
     "uncontested": Array("f", "sources", -1, 1),
     "surest": _SUREST,
     "most_lift": Factor,
@@ -111,7 +112,8 @@ BLOCKS: dict[str, dict[str, Any]] = {
             }
         ],
         "constants": {
-            **dict.fromkeys(("threshold", "relation_threshold", "damping"), Share),
+            **dict.fromkeys(("threshold", "damping"), Share),
+            "nested_labels": tuple[tuple[str, str], ...],
             "nested_shares": tuple[Share, Share],
             "pseudo_votes": Annotated[float, Meta(ge=1e-6, le=1000)],
             **dict.fromkeys(("text_weight", "max_text_weight"), Factor),

@@ -6,7 +6,16 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, Ints, matches, number_rows, row_numbers, take_rows
+from spanvote.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    find_rows,
+    matches,
+    number_rows,
+    row_numbers,
+    take_rows,
+)
 from spanvote.methods.consensus.answers import Answers, find_answers
 from spanvote.methods.consensus.rivals import Rivals, find_rivals
 from spanvote.text.fragments import Fragments
@@ -15,22 +24,22 @@ from spanvote.votes import Votes
 
 @dataclass(frozen=True)
 class Constants:
-    """The numbers that prediction needs and no fit changes. A model holds those of its fit.
+    """What prediction needs beside the learned tables. A model holds those of its fit.
 
-    threshold: the least probability that is kept. F1 gains from any candidate whose probability
-        is over half the F1, which is often near 0.7. On relations it is lower.
+    threshold: the least probability that is kept, where there is no `Prior` with its own.
     pseudo_votes: votes against every candidate, so that a few sources never make it certain.
     damping: log odds are divided by this power of the effective sources. No two are wholly
         independent, so their evidence grows slower than their number.
     nested_shares: see `find_rivals`.
+    nested_labels: pairs of labels, in lower case, whose different spans are never rivals.
     text_weight, max_text_weight: how much the wording counts. longest, suffix: see `wording`.
     """
 
     threshold: float = 0.35
-    relation_threshold: float = 0.3
     pseudo_votes: float = 0.4
     damping: float = 0.5
     nested_shares: tuple[float, float] = (0.5, 0.5)
+    nested_labels: tuple[tuple[str, str], ...] = ()
     text_weight: float = 4.5
     max_text_weight: float = 3.0
     longest: int = 6
@@ -38,6 +47,7 @@ class Constants:
 
 
 DEFAULTS = Constants()
+_FEWEST_NESTED = 10
 
 
 @dataclass(frozen=True)
@@ -77,11 +87,6 @@ class CandidateSet:
     @cached_property
     def present(self) -> Ints:
         return np.diff(self.asked.indptr)[self.ballot]
-
-    @property
-    def threshold(self) -> float:
-        own = self.constants
-        return own.relation_threshold if self.length is None else own.threshold
 
     @property
     def ends(self) -> tuple[Ints, Ints]:
@@ -158,8 +163,8 @@ class CandidateSet:
         return np.bincount(self.label, values, self.shape[1]).astype(float)
 
 
-def entity_candidates(votes: Votes, constants: Constants = DEFAULTS) -> CandidateSet:
-    """Entities overlap if they share a character."""
+def _overlaps(votes: Votes) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each entity's length; and the pairs that share a character, with their distances."""
     rows, span = np.arange(votes.entity_count), votes.candidates.span
     places, words = votes.entity_places, votes.word_ranges
     length = np.bincount(words.owner, words.end - words.start, len(rows)).astype(np.int32)
@@ -173,7 +178,43 @@ def entity_candidates(votes: Votes, constants: Constants = DEFAULTS) -> Candidat
     first, second = places.owner[one[sample]], places.owner[other[sample]]
     differing = length[first] + length[second] - 2 * np.bincount(pair, common).astype(np.int32)
     distance = np.where(span[first] == span[second], 0, np.maximum(differing, 1))
-    matrix = take_rows(votes.matrix, rows)
+    return length, first, second, distance
+
+
+def find_nested_labels(votes: Votes) -> tuple[tuple[str, str], ...]:
+    """The pairs of different labels whose overlapping spans most of their voters give together."""
+    _, first, second, distance = _overlaps(votes)
+    first, second = (
+        own[(distance > 0) & (votes.label[first] != votes.label[second])] for own in (first, second)
+    )
+    labels, support = (
+        np.sort(votes.label[np.array([first, second])], axis=0),
+        np.diff(votes.matrix.indptr),
+    )
+    pair, sample = number_rows(*labels)
+    both = np.bincount(pair, np.diff(votes.matrix[first].multiply(votes.matrix[second]).indptr))
+    either = np.bincount(pair, np.maximum(support[first], support[second]))
+    nested = labels[:, sample[both >= np.maximum(either / 2, _FEWEST_NESTED)]].T
+    return tuple((votes.labels.names[a].lower(), votes.labels.names[b].lower()) for a, b in nested)
+
+
+def entity_candidates(votes: Votes, constants: Constants = DEFAULTS) -> CandidateSet:
+    rows, (length, *pairs) = np.arange(votes.entity_count), _overlaps(votes)
+    if constants.nested_labels:
+        number = {name.lower(): place for place, name in enumerate(votes.labels.entities)}
+        known = [
+            [number[a], number[b]]
+            for a, b in constants.nested_labels
+            if a in number and b in number
+        ]
+        nested, labels = (
+            np.sort(np.array(known, int).reshape(-1, 2).T, axis=0),
+            np.sort(votes.label[np.array(pairs[:2])], axis=0),
+        )
+        pairs = [
+            own[(find_rows(tuple(labels), tuple(nested)) < 0) | (pairs[2] == 0)] for own in pairs
+        ]
+    matrix, (first, second, distance) = take_rows(votes.matrix, rows), pairs
     rivals = find_rivals(
         matrix, votes.label[rows], first, second, distance, constants.nested_shares
     )

@@ -6,7 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.methods.consensus.agreement import independence, pairwise_f1
-from spanvote.methods.consensus.candidate_set import CandidateSet, entity_candidates
+from spanvote.methods.consensus.candidate_set import (
+    CandidateSet,
+    Constants,
+    entity_candidates,
+    find_nested_labels,
+)
 from spanvote.methods.consensus.dependence import (
     VoteWeights,
     declared_correlation,
@@ -41,8 +46,9 @@ _TEXT_PASSES = 2
 
 def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
     votes = votes.in_fixed_order()
+    constants = Constants(nested_labels=find_nested_labels(votes))
     parameters, entities = _learn_rates(
-        entity_candidates(votes), declared_correlation(votes.groups)
+        entity_candidates(votes, constants), declared_correlation(votes.groups)
     )
     noise, left_out = find_noise(entities), {}
     if noise.any():
@@ -53,14 +59,16 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
         }
         votes = votes.without(noise)
         parameters, entities = _learn_rates(
-            entity_candidates(votes), declared_correlation(votes.groups)
+            entity_candidates(votes, constants), declared_correlation(votes.groups)
         )
     lexicon = None
     if not entities.is_plain:
         if propagates:
             lexicon = collect_lexicon(entities.candidates, entities.belief)
             found = occurrences(votes, lexicon, np.arange(len(votes.labels)))
-            entities = parameters.posterior(entity_candidates(with_proposals(votes, found)))
+            entities = parameters.posterior(
+                entity_candidates(with_proposals(votes, found), constants)
+            )
         parameters, entities = _with_prior(*_learn_text(parameters, entities))
 
     chosen = entities.choose(entities.probability)
@@ -83,6 +91,7 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
         relation_parameters,
         lexicon,
         tuple(estimates),
+        constants,
     )
 
 

@@ -35,6 +35,10 @@ class Posterior:
     def candidates(self) -> CandidateSet:
         return self.weights.candidates
 
+    @property
+    def threshold(self) -> float:
+        return (self.prior or self.candidates.constants).threshold
+
     @cached_property
     def belief(self) -> Floats:
         """What the next round learns from."""
@@ -71,7 +75,7 @@ class Posterior:
         return prior.features(self.weights, self.mixture, self.share, self.lift, ends)
 
     def _revised(self, prior: Prior, entities: "Choice | None") -> Floats:
-        least = self.candidates.threshold * self.candidates.unanimous
+        least = prior.threshold * self.candidates.unanimous
         return np.maximum(prior.apply(self.features(prior, entities)), least)
 
     def between(self, entities: "Choice") -> "Choice":
@@ -83,7 +87,7 @@ class Posterior:
         eligible = (
             2 * candidates.support >= candidates.present
             if self.is_plain
-            else score >= candidates.threshold
+            else score >= self.threshold
         )
         return Choice(self, score, candidates.rivals.choose(score, eligible))
 

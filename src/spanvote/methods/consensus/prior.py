@@ -21,6 +21,9 @@ WEIGHTS: dict[str, dict[str, dict[str, float]]] = tomllib.loads(
 )
 """By kind of annotation, feature of a candidate, and statistic of the panel."""
 
+# F1 gains from any candidate whose probability is over half the F1. The second of each pair is
+# for a panel that agrees closely.
+_THRESHOLDS = {"entities": (0.35, 0.47), "relations": (0.3, 0.3)}
 _MOST_SOURCES = 16
 _PSEUDO_MARKS = 3
 
@@ -31,11 +34,13 @@ class Prior:
 
     uncontested: for each source, how much more often than the average one the others confirm its
         marks where they answer them at all.
+    threshold: the least probability that is kept.
     surest, most_lift: bounds on a probability that goes in, and on what the wording says.
     """
 
     weights: dict[str, float]
     uncontested: Floats
+    threshold: float
     surest: float = 0.98
     most_lift: float = 3.0
 
@@ -123,4 +128,5 @@ def prior_for(weights: VoteWeights, belief: Floats) -> Prior:
         feature: sum(weight * panel[name] for name, weight in terms.items())
         for feature, terms in WEIGHTS[kind].items()
     }
-    return Prior(own, uncontested)
+    usual, close = _THRESHOLDS[kind]
+    return Prior(own, uncontested, usual + (close - usual) * panel["closeness"])

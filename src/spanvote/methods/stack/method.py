@@ -167,9 +167,9 @@ class Stack(Method):
         common: Hashes | None = None,
     ) -> Self:
         """common: if given, the only wording that it may use."""
-        own, self.gold_ = self._base.constants, gold.documents
-        start = np.where(votes.labels.is_relation, own.relation_threshold, own.threshold)
-        start = np.append(start, own.threshold)
+        base, self.gold_ = self._base, gold.documents
+        kinds = ((own.prior or base.constants).threshold for own in (base.relations, base.entities))
+        start = np.where(np.append(votes.labels.is_relation, False), *kinds)
         self.parameters_ = StackParameters(start, tagger=tagger, confidence=Confidence.fit(votes))
         with one_thread():
             entities = self._fit_entities(votes.on(gold.documents), gold, common)
@@ -268,7 +268,7 @@ class Stack(Method):
         labels = self._base.places(candidates.votes)[1][candidates.label]
         is_left = np.isin(labels, own.uncorrected)
         score = np.where(is_left, expit(features.start), correction.apply(features))
-        eligible = score >= np.where(is_left, candidates.threshold, own.thresholds[labels])
+        eligible = score >= np.where(is_left, posterior.threshold, own.thresholds[labels])
         return Choice(posterior, score, candidates.rivals.choose(score, eligible))
 
 
