@@ -78,7 +78,9 @@ class TestRivals:
         edges = sorted({(a, b) for a, b in edges if a < b})
         first, second = np.array(edges, int).reshape(-1, 2).T
         voters = sparse.eye_array(8, dtype=bool, format="csr")
-        rivals = find_rivals(voters, np.zeros(8, int), first, second, np.ones(len(edges), int), 0.5)
+        rivals = find_rivals(
+            voters, np.zeros(8, int), first, second, np.ones(len(edges), int), (0.5, 0.5)
+        )
         expected = []
         for one in sorted(range(1, 8), key=lambda one: -merit[one]):
             if not any((min(one, kept), max(one, kept)) in edges for kept in expected):

@@ -79,7 +79,9 @@ def test_prediction_takes_its_constants_from_the_file(files):
     assert usual.min() < 0.95 <= strict.min()
 
 
-@pytest.mark.parametrize("block", ["propagation", "text_prior", "entity_correction", "proposals"])
+@pytest.mark.parametrize(
+    "block", ["propagation", "text_prior", "entity_prior", "entity_correction", "word_tagger"]
+)
 def test_a_model_works_without_an_optional_block(files, block):
     edit = resealed(lambda model: model["blocks"].pop(block))
     files({"m.json": edit((STORED / "stack-v2.json").read_text())})

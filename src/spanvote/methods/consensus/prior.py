@@ -22,7 +22,7 @@ WEIGHTS: dict[str, dict[str, dict[str, float]]] = tomllib.loads(
 """By kind of annotation, feature of a candidate, and statistic of the panel."""
 
 # F1 gains from any candidate whose probability is over half the F1. The second of each pair is
-# for a panel that agrees closely.
+# for three or more sources that agree closely.
 _THRESHOLDS = {"entities": (0.35, 0.47), "relations": (0.3, 0.3)}
 _MOST_SOURCES = 16
 _PSEUDO_MARKS = 3
@@ -129,4 +129,5 @@ def prior_for(weights: VoteWeights, belief: Floats) -> Prior:
         for feature, terms in WEIGHTS[kind].items()
     }
     usual, close = _THRESHOLDS[kind]
-    return Prior(own, uncontested, usual + (close - usual) * panel["closeness"])
+    has_majority = min(max(1 / panel["fewness"] - 2, 0), 1)
+    return Prior(own, uncontested, usual + (close - usual) * panel["closeness"] * has_majority)
