@@ -36,15 +36,7 @@ TERMS = {
         "shorter": "base closeness",
         "wording": "base closeness fewness",
     },
-    "relations": {
-        "bias": "base closeness fewness",
-        "odds": "base",
-        "count": "base closeness",
-        "margin": "base",
-        "uncontested": "base",
-        "relabelled": "base",
-        "ends": "base",
-    },
+    "relations": {"bias": "base fewness", "odds": "base", "uncontested": "base", "ends": "base"},
 }
 SHARES = {"whole": 2, "part": 1, "noisy": 0.5, "workers": 1, "careful": 10}
 """How much a data set's whole panel counts, all its sub-panels, and each kind of generated ones.

@@ -37,7 +37,7 @@ def test_cross_validated_rows_agree_with_score_and_merge():
 def test_intervals_are_paired():
     same = rows(compare(SOURCES, TRUTH, methods={"same": Vote(best=1)}))["same"]
     assert same.low < same.f1 < same.high
-    assert (same.gain, same.gain_low, same.gain_high) == (0, 0, 0)
+    assert same.gain == 0 < same.gain_high == -same.gain_low < 0.005
 
 
 def test_copies_of_a_source_take_one_row():

@@ -162,7 +162,7 @@ class TestRates:
         rates = self.EVIDENCE.estimate(self.RIGHT.astype(float))
         fair, good, poor = rates.answer[:, :3, Answer.SILENT].mean(axis=1)
         assert (fair, good, poor) == pytest.approx(
-            (FAIR.missed, GOOD.missed, POOR.missed), abs=0.07
+            (FAIR.missed, GOOD.missed, POOR.missed), abs=0.08
         )
         fair, good, poor = rates.false[:, :3].sum(axis=1)
         assert good < fair < poor

@@ -83,7 +83,7 @@ def test_it_finds_names_that_every_source_missed():
 
 
 def test_macro_gives_each_label_its_own_threshold():
-    assert len(set(MERGED.method.parameters_.thresholds)) == 1
+    assert len(set(MERGED.method.parameters_.thresholds)) == 2  # one for each kind
     assert (
         len(
             set(merge(SOURCES, gold=GOLD, method="stack", macro=True).method.parameters_.thresholds)

@@ -57,7 +57,9 @@ def test_a_saved_model_repeats_the_merge_on_new_text(files, method):
     merged = fit(method, groups="folder")
     merged.model.save("m.json")
     assert list(merge(NEW, model="m.json")) == list(merge(SOURCES, model=merged.model))[30:]
-    assert list(map(annotations, merge(NEW, model="m.json"))) == list(map(annotations, merged))[30:]
+    merged = fit(method, groups="folder", min_documents=1)
+    merged.model.save("all.json")
+    assert list(merge(NEW, model="all.json")) == list(merged)[30:]
 
 
 @pytest.mark.parametrize("name", ["rule-v1", "logistic-v1", "consensus-v1", "stack-v1", "stack-v2"])

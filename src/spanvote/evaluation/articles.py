@@ -31,11 +31,10 @@ def number_articles(alignment: Alignment, docs: Ints) -> Ints:
     table = table.with_columns(doc=docs.astype("int32")).join(
         named, "doc", "left", maintain_order="left"
     )
-    by_id = pl.when(pl.col("by_id").drop_nulls().n_unique() >= _FEWEST_BY_ID).then("by_id")
-    article = pl.coalesce("value", by_id).min().over("key")
-    table = table.with_columns(article=article).with_columns(
-        alone=pl.when(pl.col("article").is_null()).then("key")
-    )
+    has_parts = table["by_id"].drop_nulls().n_unique() >= _FEWEST_BY_ID
+    table = table.with_columns(article=pl.coalesce("value", "by_id" if has_parts else None))
+    table = table.with_columns(pl.col("article").min().over("key"))
+    table = table.with_columns(alone=pl.when(pl.col("article").is_null()).then("key"))
     numbers = table.select(pl.struct("article", "alone").rank("dense")).to_series()
     return (numbers if numbers.n_unique() > 1 else table["key"].rank("dense")).to_numpy().astype(
         int

@@ -119,6 +119,7 @@ def _of_consensus(method: Consensus) -> Blocks:
     own = method.parameters_
     return {
         "consensus": own,
+        "copies": None if own.shares is None else own,
         "entity_sources": own.entities,
         "entity_rates": own.entities.rates,
         "entity_prior": own.entities.prior,
@@ -153,6 +154,7 @@ def _to_consensus(method: Consensus, blocks: Blocks) -> None:
         lexicon,
         tuple(SourceEstimate(**each) for each in own["estimates"]),
         Constants(**own["constants"]),
+        **blocks.get("copies", {}),
     )
 
 

@@ -120,6 +120,7 @@ BLOCKS: dict[str, dict[str, Any]] = {
             **dict.fromkeys(("longest", "suffix"), Size),
         },
     },
+    "copies": {"shares": Array("f", "sources", _TINY, 1)},
     "entity_sources": _SOURCE_PARAMETERS,
     "entity_rates": _RATES,
     "entity_prior": _PRIOR,

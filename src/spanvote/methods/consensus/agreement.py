@@ -3,27 +3,37 @@
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, components, ratio, values_at
-from spanvote.methods.consensus.candidate_set import CandidateSet
+from spanvote.arrays import Floats, Ints, components, ratio, take_rows, values_at
+from spanvote.votes import Votes
 
 _CLUSTER_LEVELS = (0.99, 0.95, 0.9, 0.8)
+_COPY = 0.97
 _CAREFUL, _CARELESS = 0.35, 0.7
 """A cluster's error rate, as a share of the other sources'."""
 
 
-def pairwise_f1(candidates: CandidateSet) -> sparse.coo_array:
-    """Sources × sources, on the documents that both saw. A pair that never met has no entry."""
-    matrix, size = candidates.matrix.astype(float), len(candidates)
-    shape = len(candidates.room), size
-    by_document = (
-        sparse.csr_array((np.ones(size), (candidates.doc, np.arange(size))), shape) @ matrix
-    )
-    marked = by_document.T @ candidates.seen
+def pairwise_f1(matrix: sparse.csr_array, doc: Ints, seen: sparse.csr_array) -> sparse.coo_array:
+    """Sources × sources, on the documents that both saw. A pair that never met has no entry.
+
+    matrix: the votes for some candidates, each in a `doc`.
+    """
+    matrix, size = matrix.astype(float), len(doc)
+    by_document = sparse.csr_array((np.ones(size), (doc, np.arange(size))), (seen.shape[0], size))
+    marked = (by_document @ matrix).T @ seen
     chances = sparse.coo_array(marked + marked.T)
     one, other = (own[chances.row != chances.col] for own in chances.coords)
     shared = values_at((matrix.T @ matrix).tocsr(), one, other)
     f1 = 2 * shared / (chances.data[chances.row != chances.col] + 1)
     return sparse.coo_array((f1, (one, other)), chances.shape)
+
+
+def share_among_copies(votes: Votes) -> Floats:
+    """For each source, 1 over the size of its group of near copies."""
+    rows = np.arange(votes.entity_count)
+    f1 = pairwise_f1(take_rows(votes.matrix, rows), votes.doc[rows], votes.seen)
+    is_copy = (f1.data >= _COPY) & (values_at(independence(f1), f1.row, f1.col) < 0.5)
+    cluster = components(f1.row[is_copy], f1.col[is_copy], f1.shape[0])
+    return 1 / np.bincount(cluster)[cluster]
 
 
 def independence(f1: sparse.coo_array) -> sparse.csr_array:

@@ -17,7 +17,7 @@ from spanvote.arrays import (
     take_rows,
 )
 from spanvote.methods.consensus.answers import Answers, find_answers
-from spanvote.methods.consensus.rivals import Rivals, find_rivals
+from spanvote.methods.consensus.rivals import Rivals, count_voters, find_rivals
 from spanvote.text.fragments import Fragments
 from spanvote.votes import Votes
 
@@ -38,7 +38,7 @@ class Constants:
     threshold: float = 0.35
     pseudo_votes: float = 0.4
     damping: float = 0.5
-    nested_shares: tuple[float, float] = (0.5, 0.5)
+    nested_shares: tuple[float, float] = (0.5, 0.6)
     nested_labels: tuple[tuple[str, str], ...] = ()
     text_weight: float = 4.5
     max_text_weight: float = 3.0
@@ -181,24 +181,24 @@ def _overlaps(votes: Votes) -> tuple[Ints, Ints, Ints, Ints]:
     return length, first, second, distance
 
 
-def find_nested_labels(votes: Votes) -> tuple[tuple[str, str], ...]:
+def find_nested_labels(votes: Votes, shares: Floats) -> tuple[tuple[str, str], ...]:
     """The pairs of different labels whose overlapping spans most of their voters give together."""
     _, first, second, distance = _overlaps(votes)
     first, second = (
         own[(distance > 0) & (votes.label[first] != votes.label[second])] for own in (first, second)
     )
-    labels, support = (
-        np.sort(votes.label[np.array([first, second])], axis=0),
-        np.diff(votes.matrix.indptr),
-    )
+    labels = np.sort(votes.label[np.array([first, second])], axis=0)
     pair, sample = number_rows(*labels)
-    both = np.bincount(pair, np.diff(votes.matrix[first].multiply(votes.matrix[second]).indptr))
-    either = np.bincount(pair, np.maximum(support[first], support[second]))
+    both, _, either = (
+        np.bincount(pair, own) for own in count_voters(votes.matrix, first, second, shares)
+    )
     nested = labels[:, sample[both >= np.maximum(either / 2, _FEWEST_NESTED)]].T
     return tuple((votes.labels.names[a].lower(), votes.labels.names[b].lower()) for a, b in nested)
 
 
-def entity_candidates(votes: Votes, constants: Constants = DEFAULTS) -> CandidateSet:
+def entity_candidates(
+    votes: Votes, constants: Constants = DEFAULTS, shares: Floats | None = None
+) -> CandidateSet:
     rows, (length, *pairs) = np.arange(votes.entity_count), _overlaps(votes)
     if constants.nested_labels:
         number = {name.lower(): place for place, name in enumerate(votes.labels.entities)}
@@ -216,7 +216,7 @@ def entity_candidates(votes: Votes, constants: Constants = DEFAULTS) -> Candidat
         ]
     matrix, (first, second, distance) = take_rows(votes.matrix, rows), pairs
     rivals = find_rivals(
-        matrix, votes.label[rows], first, second, distance, constants.nested_shares
+        matrix, votes.label[rows], first, second, distance, constants.nested_shares, shares
     )
     return CandidateSet(votes, rows, matrix, rivals, length, np.diff(votes.words.first), constants)
 

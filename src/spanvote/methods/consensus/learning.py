@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from spanvote.methods.consensus.agreement import independence, pairwise_f1
+from spanvote.methods.consensus.agreement import independence, pairwise_f1, share_among_copies
 from spanvote.methods.consensus.candidate_set import (
     CandidateSet,
     Constants,
@@ -46,9 +46,10 @@ _TEXT_PASSES = 2
 
 def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
     votes = votes.in_fixed_order()
-    constants = Constants(nested_labels=find_nested_labels(votes))
+    shares = share_among_copies(votes)
+    constants = Constants(nested_labels=find_nested_labels(votes, shares))
     parameters, entities = _learn_rates(
-        entity_candidates(votes, constants), declared_correlation(votes.groups)
+        entity_candidates(votes, constants, shares), declared_correlation(votes.groups)
     )
     noise, left_out = find_noise(entities), {}
     if noise.any():
@@ -59,7 +60,7 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
         }
         votes = votes.without(noise)
         parameters, entities = _learn_rates(
-            entity_candidates(votes, constants), declared_correlation(votes.groups)
+            entity_candidates(votes, constants, shares), declared_correlation(votes.groups)
         )
     lexicon = None
     if not entities.is_plain:
@@ -67,7 +68,7 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
             lexicon = collect_lexicon(entities.candidates, entities.belief)
             found = occurrences(votes, lexicon, np.arange(len(votes.labels)))
             entities = parameters.posterior(
-                entity_candidates(with_proposals(votes, found), constants)
+                entity_candidates(with_proposals(votes, found), constants, shares)
             )
         parameters, entities = _with_prior(*_learn_text(parameters, entities))
 
@@ -77,7 +78,11 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
     if not relations.is_plain:
         relation_parameters, relations = _with_prior(relation_parameters, relations)
     given = votes.matrix[votes.entity_count :].sum(axis=0)
-    relation_f1 = estimate_relations(relations, relations.with_ends(chosen), given)
+    # Sources are measured against this panel's own consensus, in which each of them has a say.
+    own = replace(chosen, score=entities.mixture)
+    relation_f1 = estimate_relations(
+        relations, replace(relations, prior=None).with_ends(own), given
+    )
     estimates = [
         replace(estimate, relation_f1=relation_f1.get(place))
         for place, estimate in (estimate_sources(entities) | left_out).items()
@@ -92,6 +97,7 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
         lexicon,
         tuple(estimates),
         constants,
+        shares,
     )
 
 
@@ -115,7 +121,10 @@ def _learn_rates(
     parameters = SourceParameters(least_correlation, silence_values(candidates))
     if _is_too_little(candidates) or candidates.unanimous.all():
         return parameters, plain_posterior(VoteWeights(candidates, least_correlation))
-    belief, independent = None, independence(pairwise_f1(candidates))
+    belief, independent = (
+        None,
+        independence(pairwise_f1(candidates.matrix, candidates.doc, candidates.seen)),
+    )
     for _ in range(_CORRELATION_PASSES):
         measured = measure_correlation(candidates, belief)
         correlation = (measured - measured.multiply(independent)).maximum(least_correlation)

@@ -79,7 +79,10 @@ class SourceParameters:
 
 @dataclass(frozen=True)
 class ConsensusParameters:
-    """Tables are in the order of `sources` and `labels`. `noise` lists the sources left out."""
+    """Tables are in the order of `sources` and `labels`. `noise` lists the sources left out.
+
+    shares: how much each source counts where overlapping entities are told from nested ones.
+    """
 
     sources: tuple[str, ...]
     labels: Labels
@@ -89,6 +92,7 @@ class ConsensusParameters:
     lexicon: Lexicon | None
     estimates: tuple[SourceEstimate, ...]
     constants: Constants = DEFAULTS
+    shares: Floats | None = None
 
     def candidates(self, votes: Votes, propagates: bool) -> Votes:
         """The tally without the sources of noise, and with the propagated entities."""
@@ -100,7 +104,9 @@ class ConsensusParameters:
         )
 
     def on_entities(self, votes: Votes) -> Posterior:
-        return self._for(self.entities, votes).posterior(entity_candidates(votes, self.constants))
+        shares = None if self.shares is None else self.shares[self.places(votes)[0]]
+        candidates = entity_candidates(votes, self.constants, shares)
+        return self._for(self.entities, votes).posterior(candidates)
 
     def on_relations(self, entities: Choice) -> Posterior:
         """The posterior's tally has the pooled relations too."""

@@ -86,9 +86,10 @@ def describe_panel(weights: VoteWeights, belief: Floats) -> tuple[dict[str, floa
     source, row, own = (
         column[is_vote] for column in (answers.source, answers.candidate, weights.by_answer)
     )
-    # For each source, summed over its marks: the weight of the other sources that did so.
+    # For each source, summed over its marks: the weight of the others that did so. A source and
+    # its copies weigh 1 together, and their marks count once.
     confirmed, answered, asked = (
-        np.bincount(source, total[row] - own, candidates.shape[0])
+        np.bincount(source, own * np.maximum(total[row] - 1, 0), candidates.shape[0])
         for total in (
             answers.total(weights.by_answer * is_vote),
             answers.total(weights.by_answer),
@@ -99,7 +100,8 @@ def describe_panel(weights: VoteWeights, belief: Floats) -> tuple[dict[str, floa
     part = weights.by_source * room * (marks > 0)
     part /= part.sum()
     usual = (confirmed.sum() + 1) / (answered.sum() + 2)
-    uncontested = (confirmed + _PSEUDO_MARKS * usual) / (answered + _PSEUDO_MARKS)
+    pseudo_marks = _PSEUDO_MARKS * np.where(weights.by_source > 0, weights.by_source, 1)
+    uncontested = (confirmed + pseudo_marks * usual) / (answered + pseudo_marks)
     amount, likely = ratio(marks, room), (belief >= 0.5).astype(float)
     hits, true = (own(likely).sum(axis=1) for own in (candidates.voted_by, candidates.put_to))
     median_f1 = np.quantile(ratio(2 * hits, marks + true), 0.5, weights=part, method="inverted_cdf")

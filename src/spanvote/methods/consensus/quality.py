@@ -15,7 +15,7 @@ _ENOUGH_MARKS = 30
 def estimate_sources(entities: Posterior) -> dict[int, SourceEstimate]:
     """For the number of each source that answered anything."""
     candidates = entities.candidates
-    precision, recall, f1 = _rates(entities, entities.probability, candidates.matrix.sum(axis=0))
+    precision, recall, f1 = _rates(entities, entities.mixture, candidates.matrix.sum(axis=0))
     columns = np.stack([entities.weights.by_source, precision, recall, f1], axis=1).round(_DECIMALS)
     documents = candidates.votes.seen.sum(axis=0).tolist()
     return {
@@ -35,8 +35,8 @@ def find_noise(entities: Posterior) -> Bools:
     """The sources whose entities meet the others' no more often than random spans would."""
     candidates, given = entities.candidates, entities.candidates.matrix.sum(axis=0)
     # A source that alone knows a label may well be right about it.
-    is_shared = candidates.by_label((entities.probability >= _LIKELY).astype(float)) > 0
-    probability = np.where(is_shared[candidates.label], entities.probability, 1)
+    is_shared = candidates.by_label((entities.mixture >= _LIKELY).astype(float)) > 0
+    probability = np.where(is_shared[candidates.label], entities.mixture, 1)
     precision, recall, _ = _rates(entities, probability, given)
     noise = (np.maximum(precision, recall) < _CHANCE) & (given >= _ENOUGH_MARKS)
     return noise & (noise.sum() < candidates.votes.active.sum())

@@ -69,6 +69,15 @@ class Rivals:
         return result
 
 
+def count_voters(
+    matrix: sparse.csr_array, first: Ints, second: Ints, shares: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """For each pair: who gave both, its less-voted side, and its more-voted side."""
+    shares = np.ones(matrix.shape[1]) if shares is None else shares
+    support = (matrix @ shares)[np.array([first, second])]
+    return matrix[first].multiply(matrix[second]) @ shares, support.min(axis=0), support.max(axis=0)
+
+
 def find_rivals(
     matrix: sparse.csr_array,
     label: Ints,
@@ -76,18 +85,17 @@ def find_rivals(
     second: Ints,
     distance: Ints,
     nested: tuple[float, float],
+    shares: Floats | None = None,
 ) -> Rivals:
     """Of these overlapping pairs, those that are not nested.
 
-    A pair is nested if those who gave both are at least the shares `nested` of the voters of its
-    less-voted and of its more-voted side.
+    A pair is nested if those who gave both are at least the parts `nested` of the voters of its
+    less-voted and of its more-voted side. Each source counts with its share.
     """
-    support = np.diff(matrix.indptr)
-    fewer = np.minimum(support[first], support[second])
-    gave_both = np.diff(matrix[first].multiply(matrix[second]).indptr)
-    needed = np.maximum(nested[0] * fewer, nested[1] * np.maximum(support[first], support[second]))
-    rival = np.tile((gave_both < needed) | (fewer == 0), 2)
+    both, fewer, more = count_voters(matrix, first, second, shares)
+    needed = np.maximum(nested[0] * fewer, nested[1] * more)
+    rival = np.tile((both + 1e-9 < needed) | (fewer == 0), 2)
     own, other = np.append(first, second)[rival], np.append(second, first)[rival]
     distance = np.tile(distance, 2)[rival]
     order = number_rows(own, distance, label[own] != label[other], other)[1]
-    return Rivals(own[order], other[order], distance[order], len(support))
+    return Rivals(own[order], other[order], distance[order], len(label))
