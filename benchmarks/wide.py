@@ -60,7 +60,7 @@ class Count(spanvote.Method):
         score = votes.support(votes.active) / np.maximum(votes.present(votes.active), 1)
         kept, size = score >= self.share, votes.entity_count
         if self.is_flat:
-            every_overlap = Constants(nested_shares=(2, 2))
+            every_overlap = Constants(nesting=(2, 2, 0))
             kept[:size] = entity_candidates(votes, every_overlap).rivals.choose(
                 score[:size], kept[:size]
             )

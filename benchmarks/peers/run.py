@@ -1,12 +1,13 @@
 """Merges JSON Lines sources with a peer's defaults: `run.py PEER SOURCES OUTPUT`.
 
-It runs in an environment of its own, without spanvote. Both peers work on token tags, and these
-data sets have a space between tokens.
+It runs in an environment of its own, without spanvote. Both peers work on token tags, so of a
+source's overlapping entities they get the longest.
 """
 
 import json
 import re
 import sys
+from bisect import bisect_left, bisect_right
 
 
 def read(path):
@@ -14,14 +15,14 @@ def read(path):
     documents = {}
     with open(path, encoding="utf-8") as file:
         for record in map(json.loads, file):
-            tokens = [token.span() for token in re.finditer(r"\S+", record["text"])]
+            tokens = [token.span() for token in re.finditer(r"\w+|\S", record["text"])]
             _, _, sources = documents.setdefault(record["id"], (record["text"], tokens, {}))
-            first = {start: place for place, (start, _) in enumerate(tokens)}
-            after = {end: place + 1 for place, (_, end) in enumerate(tokens)}
-            sources[record["source"]] = [
-                (first[each["start"]], after[each["end"]], each["label"])
-                for each in record["entities"]
-            ]
+            starts, ends = zip(*tokens, strict=True)
+            spans = sources[record["source"]] = []
+            for each in sorted(record["entities"], key=lambda own: own["start"] - own["end"]):
+                first, after = bisect_right(ends, each["start"]), bisect_left(starts, each["end"])
+                if first < after and all(after <= own[0] or own[1] <= first for own in spans):
+                    spans.append((first, after, each["label"]))
     return documents
 
 

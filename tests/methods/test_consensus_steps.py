@@ -79,7 +79,7 @@ class TestRivals:
         first, second = np.array(edges, int).reshape(-1, 2).T
         voters = sparse.eye_array(8, dtype=bool, format="csr")
         rivals = find_rivals(
-            voters, np.zeros(8, int), first, second, np.ones(len(edges), int), (0.5, 0.5)
+            voters, np.zeros(8, int), first, second, np.ones(len(edges), int), (0.5, 0, 0)
         )
         expected = []
         for one in sorted(range(1, 8), key=lambda one: -merit[one]):

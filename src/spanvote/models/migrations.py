@@ -3,7 +3,7 @@
 from typing import Any
 
 # What prediction took from the code while files had version 1.
-_CONSTANTS = {"threshold": 0.35, "pseudo_votes": 0.4, "damping": 0.5, "nested_shares": [0.5, 0]}
+_CONSTANTS = {"threshold": 0.35, "pseudo_votes": 0.4, "damping": 0.5, "nesting": [0.5, 0, 0]}
 _CONSTANTS |= {"nested_labels": []}
 _CONSTANTS |= {"text_weight": 4.5, "max_text_weight": 3.0, "longest": 6, "suffix": 3}
 _SCALES = {"bias": 0.5, "label": 0.4, "slope": 0.35, "sources": 0.8, "sources_on_label": 0.6}

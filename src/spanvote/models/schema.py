@@ -114,7 +114,7 @@ BLOCKS: dict[str, dict[str, Any]] = {
         "constants": {
             **dict.fromkeys(("threshold", "damping"), Share),
             "nested_labels": tuple[tuple[str, str], ...],
-            "nested_shares": tuple[Share, Share],
+            "nesting": tuple[Share, Share, Factor],
             "pseudo_votes": Annotated[float, Meta(ge=1e-6, le=1000)],
             **dict.fromkeys(("text_weight", "max_text_weight"), Factor),
             **dict.fromkeys(("longest", "suffix"), Size),

@@ -30,7 +30,7 @@ class Constants:
     pseudo_votes: votes against every candidate, so that a few sources never make it certain.
     damping: log odds are divided by this power of the effective sources. No two are wholly
         independent, so their evidence grows slower than their number.
-    nested_shares: see `find_rivals`.
+    nesting: see `find_rivals`.
     nested_labels: pairs of labels, in lower case, whose different spans are never rivals.
     text_weight, max_text_weight: how much the wording counts. longest, suffix: see `wording`.
     """
@@ -38,7 +38,7 @@ class Constants:
     threshold: float = 0.35
     pseudo_votes: float = 0.4
     damping: float = 0.5
-    nested_shares: tuple[float, float] = (0.5, 0.6)
+    nesting: tuple[float, float, float] = (0.5, 0.7, 1.0)
     nested_labels: tuple[tuple[str, str], ...] = ()
     text_weight: float = 4.5
     max_text_weight: float = 3.0
@@ -216,7 +216,7 @@ def entity_candidates(
         ]
     matrix, (first, second, distance) = take_rows(votes.matrix, rows), pairs
     rivals = find_rivals(
-        matrix, votes.label[rows], first, second, distance, constants.nested_shares, shares
+        matrix, votes.label[rows], first, second, distance, constants.nesting, shares
     )
     return CandidateSet(votes, rows, matrix, rivals, length, np.diff(votes.words.first), constants)
 
@@ -231,8 +231,6 @@ def relation_candidates(votes: Votes, kept: Bools, constants: Constants) -> Cand
     first, second = first[first < second], second[first < second]
     distance = (head[first] != head[second]).astype(np.int32)
     matrix = take_rows(votes.matrix, rows)
-    rivals = find_rivals(
-        matrix, votes.label[rows], first, second, distance, constants.nested_shares
-    )
+    rivals = find_rivals(matrix, votes.label[rows], first, second, distance, constants.nesting)
     room = 2 * np.bincount(votes.doc[: len(kept)][kept], minlength=len(votes.texts))
     return CandidateSet(votes, rows, matrix, rivals, None, room, constants)

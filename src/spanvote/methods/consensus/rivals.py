@@ -84,16 +84,17 @@ def find_rivals(
     first: Ints,
     second: Ints,
     distance: Ints,
-    nested: tuple[float, float],
+    nested: tuple[float, float, float],
     shares: Floats | None = None,
 ) -> Rivals:
     """Of these overlapping pairs, those that are not nested.
 
-    A pair is nested if those who gave both are at least the parts `nested` of the voters of its
-    less-voted and of its more-voted side. Each source counts with its share.
+    A pair is nested if those who gave both are at least a part of the voters of its less-voted side,
+    and a part of those of its more-voted side, less a slack: the three numbers in `nested`. Each
+    source counts with its share.
     """
     both, fewer, more = count_voters(matrix, first, second, shares)
-    needed = np.maximum(nested[0] * fewer, nested[1] * more)
+    needed = np.maximum(nested[0] * fewer, nested[1] * more - nested[2])
     rival = np.tile((both + 1e-9 < needed) | (fewer == 0), 2)
     own, other = np.append(first, second)[rival], np.append(second, first)[rival]
     distance = np.tile(distance, 2)[rival]
