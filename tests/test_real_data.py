@@ -174,7 +174,7 @@ def test_a_crowd_keeps_its_repeated_sentences_apart(data):
 
 
 def test_the_default_merge_of_a_crowd_and_of_rules(data):
-    """On the fitting parts. benchmarks/quality.py has the test parts."""
+    """On the fitting parts. benchmarks/wide.py has the test parts."""
     for name, without_gold, with_gold in (
         ("conll-crowd", 0.77, 0.88),
         ("wikigold-rules", 0.66, 0.69),

@@ -67,7 +67,7 @@ def compare(
     test: fit on `gold` and score on this. Without it, `gold` is cross-validated.
     methods: names or methods, as a list or under names of your own. Here, `"search"` is held to
         rules.
-    folds: how many, or `"loo"` to leave out one text at a time.
+    folds: how many, or `"loo"` to leave out one article at a time.
 
     See `merge` for the other options.
     """

@@ -89,9 +89,8 @@ def find_rivals(
 ) -> Rivals:
     """Of these overlapping pairs, those that are not nested.
 
-    A pair is nested if those who gave both are at least a part of the voters of its less-voted side,
-    and a part of those of its more-voted side, less a slack: the three numbers in `nested`. Each
-    source counts with its share.
+    `nested` has a, b and c. A pair is nested if those who gave both are at least a × the voters of
+    its less-voted side, and b × those of its more-voted side - c. A source counts with its share.
     """
     both, fewer, more = count_voters(matrix, first, second, shares)
     needed = np.maximum(nested[0] * fewer, nested[1] * more - nested[2])
