@@ -21,9 +21,6 @@ WEIGHTS: dict[str, dict[str, dict[str, float]]] = tomllib.loads(
 )
 """By kind of annotation, feature of a candidate, and statistic of the panel."""
 
-# F1 gains from any candidate whose probability is over half the F1. The second of each pair is
-# for three or more sources that agree closely.
-_THRESHOLDS = {"entities": (0.35, 0.47), "relations": (0.3, 0.3)}
 _MOST_SOURCES = 16
 _PSEUDO_MARKS = 3
 
@@ -130,6 +127,9 @@ def prior_for(weights: VoteWeights, belief: Floats) -> Prior:
         feature: sum(weight * panel[name] for name, weight in terms.items())
         for feature, terms in WEIGHTS[kind].items()
     }
-    usual, close = _THRESHOLDS[kind]
+    # F1 gains from any candidate whose probability is over half the F1, which closeness raises.
+    # Between two sources, though, a relation whose ends are kept is worth keeping with them.
     has_majority = min(max(1 / panel["fewness"] - 2, 0), 1)
-    return Prior(own, uncontested, usual + (close - usual) * panel["closeness"] * has_majority)
+    if kind == "relations":
+        return Prior(own, uncontested, 0.25 + 0.15 * has_majority)
+    return Prior(own, uncontested, 0.35 + 0.12 * has_majority * panel["closeness"])

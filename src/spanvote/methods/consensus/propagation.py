@@ -25,6 +25,7 @@ MAX_WORDS = 8
 _LIKELY = 0.5
 # Below this share of its occurrences, a string is a common word that is an entity now and then.
 _USUAL = 0.25
+_UNUSED_BITS = np.uint64(44)
 _ENTRY = ("string", "label", "length")
 
 Proposals = tuple[Ints, Ints, Ints]
@@ -50,11 +51,17 @@ class Lexicon:
             first = np.arange(len(words) - length + 1)
             first = first[words.doc[first] == words.doc[first + length - 1]]
             string = words.hashes(words.start[first], words.end[first + length - 1], self.cased)
-            place, entry = find_sorted(string, self.string)
+            maybe = np.flatnonzero(self._prefixes[string >> _UNUSED_BITS])
+            first, (place, entry) = first[maybe], find_sorted(string[maybe], self.string)
             fits = self.length[entry] == length
             entries.append(entry[fits])
             firsts.append(first[place[fits]])
         return np.concatenate(entries), np.concatenate(firsts)
+
+    @cached_property
+    def _prefixes(self) -> Bools:
+        """A table that rules out nearly all strings far faster than a binary search."""
+        return mask_of(self.string >> _UNUSED_BITS, 1 << 64 - int(_UNUSED_BITS))
 
     @cached_property
     def _lengths(self) -> list[int]:
