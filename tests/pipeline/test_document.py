@@ -143,3 +143,13 @@ def test_a_missing_source_or_a_wrong_argument_is_an_error():
         MAJORITY.predict(TEXT, {"a": [ADA], "b": [ADA]})
     with pytest.raises(UsageError, match="a dict"):
         MAJORITY.predict(TEXT, [[ADA]])
+
+
+@pytest.mark.parametrize("text", ["", " \n", "w1", "w1 " * 700])
+@pytest.mark.parametrize("answer", [None, []])
+def test_a_model_with_a_tagger_takes_any_text_without_marks(text, answer):
+    model = fitted("stack")[0]
+    assert model.method.parameters_.tagger is not None
+    expected = merge({name: [Document(text, answer)] for name in CROWD}, model=model)[0]
+    assert model.predict(text, dict.fromkeys(CROWD, answer)) == expected
+    assert (expected.entities is None) == (answer is None)

@@ -144,9 +144,11 @@ def _columns(features: Hashes, keys: Hashes) -> Ints:
 
 def _common(keys: Hashes, votes: Votes, least: int) -> Hashes:
     """Those that occur in so many different texts."""
-    features = word_features(votes)
-    wanted, doc = _columns(features, keys) >= 0, np.broadcast_to(votes.words.doc, features.shape)
-    return np.sort(common_keys(features[wanted], doc[wanted], votes, least))
+    found = []
+    for feature in word_features(votes):
+        wanted = _columns(feature, keys) >= 0
+        found.append(common_keys(feature[wanted], votes.words.doc[wanted], votes, least))
+    return np.sort(np.concatenate(found))
 
 
 def word_features(votes: Votes) -> Hashes:
