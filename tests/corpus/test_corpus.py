@@ -128,3 +128,10 @@ def test_a_slice_is_a_corpus():
     corpus = Corpus(documents)
     for part in (slice(2), slice(None, None, -1), slice(5, 9)):
         assert corpus[part] == Corpus(documents[part])
+
+
+def test_take_also_orders_tables_that_were_put_together_by_folds():
+    corpus = Corpus(doc(f"Bo {n}", (0, 2, f"L{n}")) for n in range(4))
+    entities = corpus.entities[[1, 3, 0, 2]]
+    unordered = Corpus.from_tables(corpus.documents, entities, corpus.relations, corpus.origin)
+    assert unordered.take(np.arange(4)) == corpus

@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, find_sorted, new_positions
+from spanvote.arrays import Bools, Ints, matches, new_positions
 from spanvote.corpus import bounds
 from spanvote.corpus.draft import Draft, Layout
 from spanvote.corpus.objects import Document
@@ -203,8 +203,8 @@ class Corpus:
 
     def take(self, rows: Ints) -> "Corpus":
         """The documents at these distinct places, in the order given."""
-        entity_doc, entities = find_sorted(rows, self.entities["doc"].to_numpy())
-        relation_doc, relations = find_sorted(rows, self.relations["doc"].to_numpy())
+        entity_doc, entities = matches(rows, self.entities["doc"].to_numpy())
+        relation_doc, relations = matches(rows, self.relations["doc"].to_numpy())
         new_row = pl.lit(pl.Series(new_positions(entities, len(self.entities))))
         return Corpus.from_tables(
             self.documents[rows],
