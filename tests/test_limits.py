@@ -146,9 +146,9 @@ def test_a_long_number_in_a_members_name(files):
 
 
 def test_versions_of_a_long_text_differ_by_a_bounded_number_of_edits():
-    text = "a" * 100_000
-    assert are_versions(text, text + "b" * 10_000)
-    assert not are_versions(text, text + "b" * 10_001)
+    half = "a" * 50_000
+    assert are_versions(half + half, half + "." * 10_000 + half)
+    assert not are_versions(half + half, half + "." * 10_001 + half)
 
 
 def test_many_relations_on_one_entity_are_compared():

@@ -37,6 +37,15 @@ def find_sorted(needles: Ints, haystack: Ints) -> tuple[Ints, Ints]:
     return expand(haystack.searchsorted(needles), haystack.searchsorted(needles, "right"))
 
 
+def find_keys(needles: NDArray[Any], keys: NDArray[Any]) -> Ints:
+    """The place of each among the sorted `keys`, or -1."""
+    if not len(keys):
+        return np.full(needles.shape, -1)
+    place = keys[:-1].searchsorted(needles).astype(np.int32)
+    place[keys[place] != needles] = -1
+    return place
+
+
 def run_starts(values: NDArray[Any]) -> Bools:
     """True where a value differs from the one before it."""
     result = np.ones(len(values), bool)
@@ -121,9 +130,23 @@ def new_positions(rows: Ints, size: int) -> Ints:
     return result
 
 
+def incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Any:
+    """A sparse matrix that is true at these places."""
+    from scipy import sparse  # reading and writing do without it
+
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
+
+
 def row_numbers(matrix: Any) -> Ints:
     """The row of each entry of a sparse matrix that is stored by rows."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def number_sets(matrix: Any) -> Ints:
+    """A number for each row of such a matrix, shared by the rows with the same true columns."""
+    # A sum of random 64-bit numbers tells the sets apart, however many columns there are.
+    codes = np.random.default_rng(0).integers(2**64, size=matrix.shape[1], dtype=np.uint64)
+    return np.unique(matrix @ codes, return_inverse=True)[1]
 
 
 def entries_of(matrix: Any, rows: Ints) -> tuple[Ints, Ints]:

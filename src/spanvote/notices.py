@@ -59,6 +59,13 @@ class Notices:
         if len(rows):
             self.add(code, place(int(rows[0])), len(rows), what)
 
+    def withdraw(self, code: str, count: int) -> None:
+        """Take back so many, where a later step knows better."""
+        if own := self._by_kind.pop(kind := CODES[code][0], None):
+            self._by_kind |= (
+                {kind: replace(own, count=own.count - count)} if own.count > count else {}
+            )
+
     def extend(self, notices: Iterable[Notice]) -> None:
         for notice in notices:
             earlier = self._by_kind.get(notice.kind, replace(notice, count=0))

@@ -59,7 +59,7 @@ class TestCommonSense:
 
     def test_a_label_that_is_outvoted_by_silence_is_named(self):
         ids = [doc(d.text, *d.entities, (d.text.rindex("n"), len(d.text), "ID")) for d in TRUTH]
-        merged = merge(SOURCES | {"ids": ids})
+        merged = merge(SOURCES | {"ids": ids}, keep_labels=True)
         assert [n.first for n in merged.notices if n.code == "label-outvoted"] == ["ID"]
         merged = merge(SOURCES | {"ids": ids}, scopes={"[!i]*": ["A", "B", "C", "x", "y"]})
         assert all(d.entities[-1].label == "ID" for d in merged)

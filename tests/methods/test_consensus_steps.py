@@ -130,7 +130,7 @@ class TestDependence:
         first, second = doc("one", (0, 3, "A")), doc("two", (0, 3, "A"))
         candidates = entity_candidates(batch_of([[first, second], [first], [first, second]]).votes)
         weights = VoteWeights(candidates, declared_correlation(np.array([0, 0, 1])))
-        assert weights.by_document.toarray().tolist() == [[0.5, 0.5, 1], [1, 0, 1]]
+        assert weights.by_region.toarray().tolist() == [[0.5, 0.5, 1], [1, 0, 1]]
         assert weights.effective_sources.tolist() == [2, 2]
 
 

@@ -239,7 +239,7 @@ def test_the_label_map_and_scopes_travel_with_the_model(files):
         (lambda text: "", "no spanvote model"),
         (lambda text: '{"text": "x"}', "this is no spanvote model"),
         (lambda text: text.replace("team/a", "team/c"), "has changed since it was saved"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3.*Upgrade"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "version 4.*Upgrade"),
         (resealed(lambda model: model["blocks"].pop("vote_patterns")), "is damaged"),
         (
             resealed(

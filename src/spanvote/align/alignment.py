@@ -9,8 +9,12 @@ import polars as pl
 from scipy import sparse
 
 from spanvote.align.annotations import number_annotations
+from spanvote.align.conventions import Conventions
+from spanvote.align.coverage import Coverage
 from spanvote.align.crowding import check_overlaps, check_sources_of_documents
 from spanvote.align.marks import Labels, Marks, Spans
+from spanvote.align.parents import common_parents
+from spanvote.align.placing import IS_PASSAGE, chained_texts, with_targets
 from spanvote.align.scopes import within_scopes
 from spanvote.arrays import Bools, Ints, mask_of, new_positions
 from spanvote.corpus import Corpus, describe_document
@@ -27,6 +31,7 @@ class DatasetSchema:
     in_scope: sources × labels, what each was asked to mark. label_coverage: that, less the
         relations for a source that gives none. Elsewhere, a source abstains.
     attribute_coverage: each `source` with each `kind` and `name` of an attribute that it gives.
+    conventions: each source's, and then gold's.
     """
 
     sources: tuple[str, ...]
@@ -37,7 +42,12 @@ class DatasetSchema:
     in_scope: Bools
     label_coverage: Bools
     attribute_coverage: pl.DataFrame
+    conventions: tuple[Conventions, ...]
     gold_has_relations: bool = False
+
+    @property
+    def stop_lists(self) -> Bools:
+        return np.array([own.is_stop_list for own in self.conventions[:-1]], bool)
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,11 @@ class Alignment:
         `wanted` (in the output),
         `tested` (held by one that is not its gold's author), and gold's `covers_relations` and
         `covers_attributes`.
-    copies: each input's own version of each document: `source`, `doc`, `text`, `answered`, `gold`
-        and `metadata`. Gold's `source` is the number after the last source's.
+    copies: each input's own version of each document: `source`, `doc`, `text`, `answered`, `gold`,
+        `metadata`, and whether it is a `passage`. Gold's `source` comes after the last source's.
     seen: documents × sources, true where the source answered.
+    coverage, gold_coverage: what the partial answers speak for.
+    has_gold: the documents with any. `is_gold` has those whose whole text it covers.
     attributes: gold's and the sources'; see `list_attributes`.
     """
 
@@ -58,10 +70,13 @@ class Alignment:
     documents: pl.DataFrame
     copies: pl.DataFrame
     seen: sparse.csr_array
+    coverage: Coverage
     spans: Spans
     marks: Marks
     gold: Marks
+    gold_coverage: Coverage
     has_gold: Bools
+    is_gold: Bools
     attributes: pl.DataFrame
 
     @property
@@ -72,10 +87,16 @@ class Alignment:
     def labels(self) -> Labels:
         return self.schema.labels
 
-    @property
-    def covers_relations(self) -> Bools:
-        """False for the documents whose gold does not speak for relations."""
-        return self.documents["covers_relations"].fill_null(True).to_numpy()
+    def gold_covers(self, spans: Spans, marks: Marks) -> Bools:
+        """Which entities, and then relations, gold speaks for."""
+        doc, coverage = marks.docs(spans), self.gold_coverage
+        is_whole = self.has_gold & ~mask_of(coverage.doc, len(self.has_gold))
+        is_entity = np.arange(len(doc)) < len(marks.span)
+        has_relations = self.documents["covers_relations"].fill_null(True).to_numpy()
+        covered = is_whole[doc] & has_relations[doc] | self.is_gold[doc] & is_entity
+        if len(coverage):
+            covered[coverage.of_marks(spans, marks)[0]] = True
+        return covered
 
     def describe(self, doc: int) -> str:
         return describe_document(self.documents, doc)
@@ -88,14 +109,20 @@ def align(
     sources = schema.sources
     for corpus in corpora:
         corpus.check_lengths()
-    if copies["is_author"].any():
-        by_file = np.split(copies["is_author"].to_numpy(), np.cumsum(list(map(len, corpora))))
+    covers_nothing = (copies["covers"].list.len() == 0).fill_null(False)
+    answers = copies["answered"] & ~copies["is_author"] & ~covers_nothing
+    abstains = ~answers.to_numpy() & np.concatenate([own.annotated for own in corpora])
+    copies = copies.with_columns(answered=answers)
+    if abstains.any():
+        by_file = np.split(abstains, np.cumsum(list(map(len, corpora))))
         corpora = [own.abstaining(rows) for own, rows in zip(corpora, by_file, strict=False)]
     copies, documents = _choose_documents(copies)
     _count_versions(copies, documents, [*sources, "gold"], notices)
-    spans, marks, attributes = number_annotations(
-        corpora, copies, documents, schema.labels, notices
+    copies = with_targets(copies, documents)
+    spans, marks, attributes, coverage = number_annotations(
+        corpora, copies, schema.labels, schema.conventions[:-1], notices
     )
+    gold_coverage = coverage.where(coverage.source == len(sources))
     answered = copies.filter(pl.col("answered") & ~pl.col("is_gold"))
     seen = sparse.csr_array(
         (np.ones(len(answered), bool), (answered["doc"].to_numpy(), answered["source"].to_numpy())),
@@ -103,17 +130,21 @@ def align(
     )
     check_sources_of_documents(np.diff(seen.indptr), partial(describe_document, documents))
     check_overlaps(spans, marks, partial(describe_document, documents))
-    has_gold = mask_of(copies.filter("is_gold")["doc"].to_numpy(), len(documents))
+    has_gold = mask_of(copies.filter("is_gold", "answered")["doc"].to_numpy(), len(documents))
+    lacking = gold_coverage.union(documents["text"])[1] if len(gold_coverage) else np.zeros(0, int)
     from_gold = marks.source == len(sources)
     alignment = Alignment(
         schema,
         documents,
-        copies.select("source", "doc", "text", "answered", "gold", "metadata"),
+        copies.select("source", "doc", "text", "answered", "gold", "metadata", passage=IS_PASSAGE),
         seen,
+        coverage.where(coverage.source < len(sources)),
         spans,
         marks.select(~from_gold) if from_gold.any() else marks,
         marks.select(from_gold),
+        gold_coverage,
         has_gold,
+        has_gold & ~mask_of(lacking, len(has_gold)),
         attributes,
     )
     for code, allowed in (
@@ -140,12 +171,13 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     covers = copies.filter("is_gold").select("doc", "covers_relations", "covers_attributes")
     documents = documents.join(covers.unique("doc", keep="last"), on="doc", how="left")
     # Ties go to the shorter text, which is the raw one rather than the tokenised one.
-    texts = copies.group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
+    whole = copies.filter(~IS_PASSAGE)
+    texts = whole.filter("leads").group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
     texts = texts.sort(
         "is_gold", "len", -pl.col("text").str.len_chars().cast(pl.Int64), "text", descending=True
     )
     ids = (
-        copies.drop_nulls("id")
+        whole.drop_nulls("id")
         .group_by("doc", "id", "id_is_number")
         .agg(pl.len(), pl.col("is_gold").all())
     )
@@ -153,10 +185,16 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     for choices in (texts, ids):
         best = choices.unique("doc", keep="first").drop("len", "is_gold")
         documents = documents.join(best, on="doc", how="left")
+    if len(whole) < len(copies):
+        documents = documents.update(chained_texts(copies), on="doc")
+        parents = common_parents(copies.filter(IS_PASSAGE))
+        documents = documents.join(parents, on="doc", how="left", suffix="_named")
+        names = (pl.coalesce(own, f"{own}_named") for own in ("id", "id_is_number"))
+        documents = documents.with_columns(names).drop("id_named", "id_is_number_named")
     documents = documents.sort("row")
     doc = copies["doc"].to_numpy()
     new_doc = new_positions(documents["doc"].to_numpy(), len(copies))[doc]
-    copies = copies.with_columns(doc=new_doc, answered=pl.col("answered") & ~pl.col("is_author"))
+    copies = copies.with_columns(doc=new_doc)
     return copies, documents.drop("doc", "row")
 
 
@@ -167,6 +205,7 @@ def _count_versions(
     def where(row: int) -> str:
         return f"{names[copies['source'][row]]}, {describe_document(copies, row)}"
 
+    copies = copies.filter(~IS_PASSAGE)
     is_chosen = copies["text"] == documents["text"].gather(copies["doc"])
     chosen_key = np.zeros(len(documents), np.int64)
     chosen_key[copies["doc"].filter(is_chosen)] = copies["own_key"].filter(is_chosen)

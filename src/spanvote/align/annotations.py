@@ -1,5 +1,6 @@
 """Numbers the spans and labels of all inputs, on the texts of the output."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,11 +8,14 @@ import numpy as np
 import polars as pl
 
 from spanvote.align.attributes import list_attributes
+from spanvote.align.conventions import Conventions, refined_labels
+from spanvote.align.coverage import Coverage
 from spanvote.align.labels import number_labels
 from spanvote.align.marks import Labels, Marks, Spans, number_spans
-from spanvote.align.versions import carry
-from spanvote.arrays import Bools, Ints, new_positions, offsets
-from spanvote.corpus import Corpus
+from spanvote.align.placing import IS_PASSAGE, list_records, on_targets
+from spanvote.align.records import Records
+from spanvote.arrays import Bools, Ints, mask_of, offsets
+from spanvote.corpus import Corpus, describe_document
 from spanvote.notices import Notices
 from spanvote.text.fragments import Fragments
 
@@ -19,10 +23,11 @@ from spanvote.text.fragments import Fragments
 def number_annotations(
     corpora: Sequence[Corpus],
     copies: pl.DataFrame,
-    documents: pl.DataFrame,
     labels: Labels,
+    conventions: Sequence[Conventions],
     notices: Notices,
-) -> tuple[Spans, Marks, pl.DataFrame]:
+) -> tuple[Spans, Marks, pl.DataFrame, Coverage]:
+    """`copies` are `with_targets`, and `conventions` are the sources'."""
     first_copy = offsets(np.array([len(corpus) for corpus in corpora])).tolist()
     first_entity = offsets(np.array([len(corpus.entities) for corpus in corpora])).tolist()
     copy = np.concatenate(
@@ -31,15 +36,23 @@ def number_annotations(
             for c, first in zip(corpora, first_copy, strict=False)
         ]
     )
-    # Each corpus is carried on its own, which leaves the tables of most of them untouched.
-    pairs = _differing_texts(copies, documents).partition_by("file", as_dict=True)
-    carried = [
-        _on_output_text(corpus, pairs.get((file,)), first_copy[file], notices)
-        for file, corpus in enumerate(corpora)
-    ]
-    kept = np.concatenate([kept for _, kept in carried])
-    spans, span = _number_spans([table for table, _ in carried], copies["doc"].to_numpy()[copy])
 
+    def place(row: int) -> str:
+        own = int(np.append(copy, copy[head])[row])
+        name = corpora[bisect_right(first_copy, own) - 1].origin.name
+        return f"{name}, {describe_document(copies, own)}"
+
+    # Each corpus is carried on its own, which leaves the tables of most of them untouched.
+    carried = [
+        on_targets(
+            corpus.entities.select("start", "end", "fragments"),
+            corpus.entities["doc"].to_numpy(),
+            copies.slice(first, len(corpus)),
+        )
+        for corpus, first in zip(corpora, first_copy, strict=False)
+    ]
+    arrived = np.concatenate([kept for _, kept in carried])
+    spans, span = _number_spans([table for table, _ in carried], copies["doc"].to_numpy()[copy])
     label = number_labels(pl.concat(c.entities["label"] for c in corpora), labels.entities)
     relation_label = number_labels(
         pl.concat(c.relations["label"] for c in corpora), labels.relations
@@ -57,7 +70,42 @@ def number_annotations(
     scores = pl.concat(c.entities["score"] for c in corpora)
     score = scores.to_numpy() if scores.count() else None
     marks = Marks(source, span, label, head, tail, relation_label + len(labels.entities), score)
-    return spans, marks if kept.all() else marks.select(kept), list_attributes(corpora, marks, kept)
+    marks = replace(marks, label=refined_labels(marks, conventions, labels))
+    notices.count("entity-off-text", ~arrived, place)
+    kept = np.append(arrived, arrived[head] & arrived[tail])
+    records, record = list_records(copies)
+    joined = marks
+    if len(records.coverage):
+        by_record = replace(marks, source=record[copy])
+        covered = records.covered(spans, by_record)
+        notices.count("outside-covers", kept & ~covered, place)
+        rows, links = np.split(kept & covered, [len(span)])
+        uncut = records.uncut(spans, by_record.select(rows), source[rows], _whole_answers(copies))
+        span[rows] = np.where(uncut < 0, span[rows], uncut)
+        rows[np.flatnonzero(rows)[uncut < 0]] = False
+        stand_in, links = _stand_ins(records, spans, by_record, np.flatnonzero(rows), links)
+        kept = np.append(stand_in == np.arange(len(span)), links)
+        joined = replace(marks, head=stand_in[head].clip(0), tail=stand_in[tail].clip(0))
+    return spans, joined.where(kept), list_attributes(corpora, marks, kept), records.coverage
+
+
+def _whole_answers(copies: pl.DataFrame) -> Ints:
+    """For each document, how many sources cover all of it."""
+    is_whole = pl.col("answered") & ~pl.col("is_gold") & ~IS_PASSAGE & pl.col("covers").is_null()
+    return np.bincount(copies["doc"], copies.select(is_whole).to_series()).astype(int)
+
+
+def _stand_ins(
+    records: Records, spans: Spans, marks: Marks, rows: Ints, links: Bools
+) -> tuple[Ints, Bools]:
+    """What `Records.reconcile` gives if only these entities and relations are left."""
+    is_left = mask_of(rows, len(marks.span))
+    links = links & is_left[marks.head] & is_left[marks.tail]
+    own, counts = records.reconcile(spans, marks.select(rows, links))
+    stand_in = np.full(len(marks.span), -1)
+    stand_in[rows] = np.append(rows, -1)[own]
+    links[links] = counts
+    return stand_in, links & (stand_in[marks.head] >= 0) & (stand_in[marks.tail] >= 0)
 
 
 def _number_spans(tables: list[pl.DataFrame], doc: Ints) -> tuple[Spans, Ints]:
@@ -66,34 +114,3 @@ def _number_spans(tables: list[pl.DataFrame], doc: Ints) -> tuple[Spans, Ints]:
     parts = Fragments.of(table.drop_nulls("fragments"))
     parts = replace(parts, owner=gapped[parts.owner])
     return number_spans(doc, table["start"].to_numpy(), table["end"].to_numpy(), parts)
-
-
-def _differing_texts(copies: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
-    """The annotated copies whose `text` is not the output's, which is their `target`."""
-    by_word = copies.filter("by_word")["doc"].implode()
-    pairs = copies.select("file", "copy", "doc", "id", "text", "annotated").filter("annotated")
-    pairs = pairs.with_columns(target=documents["text"].gather(pairs["doc"]))
-    pairs = pairs.filter(pl.col("text") != pl.col("target"))
-    return pairs.with_columns(by_word=pl.col("doc").is_in(by_word))
-
-
-def _on_output_text(
-    corpus: Corpus, pairs: pl.DataFrame | None, first_copy: int, notices: Notices
-) -> tuple[pl.DataFrame, Bools]:
-    """The spans with offsets into the output's texts, and which of them have a place there."""
-    spans = corpus.entities.select("start", "end", "fragments")
-    kept = np.ones(len(spans), bool)
-    if pairs is None:
-        return spans, kept
-    doc = corpus.entities["doc"].to_numpy()
-    pair = new_positions(pairs["copy"].to_numpy() - first_copy, len(corpus))[doc]
-    moving = np.flatnonzero(pair >= 0)
-    carried = carry(spans[moving].with_columns(pair=pair[moving]), pairs)
-    arrived = moving[carried["owner"].to_numpy()]
-    kept[moving], kept[arrived] = False, True
-    notices.count(
-        "entity-off-text", ~kept, lambda row: f"{corpus.origin.name}, {corpus.describe(doc[row])}"
-    )
-    rows = np.arange(len(spans))
-    rows[arrived] = len(spans) + np.arange(len(arrived))
-    return pl.concat([spans, carried.drop("owner").cast(spans.schema)])[rows], kept

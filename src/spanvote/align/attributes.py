@@ -48,16 +48,13 @@ def annotation_keys(marks: Marks) -> pl.DataFrame:
 def list_attributes(corpora: Sequence[Corpus], marks: Marks, kept: Bools) -> pl.DataFrame:
     """A row for each: `source`, the key, `name`, `value`, and its `place` among its annotation's.
 
-    `marks` has all annotations of the corpora, of which some entities are `kept`.
+    `marks` has all annotations of the corpora, of which some are `kept`.
     """
     tables = [own.entities for own in corpora] + [own.relations for own in corpora]
     if not any(table["attributes"].count() for table in tables):
         tables, marks, kept = [tables[0].clear()], marks.select(np.zeros(0, int)), kept[:0]
     given = pl.concat(table["attributes"] for table in tables)
-    is_kept = np.append(kept, kept[marks.head] & kept[marks.tail])
-    rows = (
-        annotation_keys(marks).with_columns(given).filter(is_kept & given.is_not_null().to_numpy())
-    )
+    rows = annotation_keys(marks).with_columns(given).filter(kept & given.is_not_null().to_numpy())
     rows = rows.with_columns(place=pl.int_ranges(pl.col("attributes").list.len()))
     rows = rows.explode("attributes", "place").unnest("attributes").drop_nulls("name")
     rows = rows.filter(VALUE != "null").unique(

@@ -1,108 +1,111 @@
-"""Which documents count: those that a source answered, and those that gold covers."""
+"""What a source speaks for in a document, where that is not the whole text."""
 
-from collections.abc import Sequence
-from typing import get_args
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from spanvote.align.documents import Fetch
-from spanvote.arrays import Bools, find_rows, mask_of
-from spanvote.corpus import Corpus
-from spanvote.errors import InputError, check_choice, excerpt, some_of
-from spanvote.io.formats.unread import cause
-from spanvote.io.gold import EmptyGold
-from spanvote.notices import Notices
-
-
-def check_empty_gold(empty_gold: EmptyGold | None) -> None:
-    if empty_gold is not None:
-        check_choice("empty_gold", empty_gold, get_args(EmptyGold))
-
-
-def find_authors(
-    copies: pl.DataFrame, gold: Corpus, covered: pl.Series, identities: Sequence[Sequence[str]]
-) -> Bools:
-    """The copies whose source made their document's gold. `identities` are by source."""
-    doc, source = (copies[name].to_numpy() for name in ("doc", "source"))
-    made = pl.DataFrame(
-        {"doc": doc[copies["is_gold"].to_numpy()], "author": gold.documents["source"]}
-    )
-    known = pl.DataFrame({"author": identities}, {"author": pl.List(pl.String)})
-    pairs = made.filter(covered).join(known.with_row_index("source").explode("author"), on="author")
-    if not len(pairs):
-        return np.zeros(len(copies), bool)
-    return find_rows((doc, source), (pairs["doc"].to_numpy(), pairs["source"].to_numpy())) >= 0
+from spanvote.align.marks import Marks, Spans
+from spanvote.arrays import (
+    Bools,
+    Ints,
+    expand,
+    find_rows,
+    find_sorted,
+    incidence,
+    new_positions,
+    number_rows,
+)
+from spanvote.text.fragments import Fragments
+from spanvote.text.texts import Texts
+from spanvote.text.words import Words
 
 
-def covered_by_gold(
-    gold: Corpus, rows: pl.DataFrame, sources: pl.DataFrame, empty_gold: EmptyGold | None
-) -> pl.Series:
-    """Which of gold's `rows` are gold. Both tables have `doc`, `answered` and `annotated`."""
-    if empty_gold == "skip" or (gold.origin.layout == "lines" and empty_gold is None):
-        covered = rows["annotated"]
-    else:
-        covered = rows["answered"]
-        empty = rows.filter(covered & ~pl.col("annotated"))["doc"]
-        there = sources.filter(pl.col("answered") & pl.col("doc").is_in(empty.implode()))[
-            "annotated"
-        ]
-        if empty_gold is None and 2 * len(empty) > covered.sum() and 2 * there.sum() > len(there):
-            raise InputError(
-                f"{gold.origin.name}: {len(empty):,} of {covered.sum():,} gold documents are "
-                "empty, though the sources mostly mark something there. Give --empty-gold skip "
-                "if they were never annotated, or --empty-gold keep if they hold nothing."
-            )
-    if not covered.any():
-        raise InputError(
-            f"{gold.origin.name}: gold has no annotated document.{cause(gold.notices)}"
-        )
-    return covered
+@dataclass(frozen=True)
+class Coverage:
+    """A row for each record. A source that answered a document and has no row covers all of it.
 
-
-def find_empty_sources(copies: pl.DataFrame, count: int) -> Bools:
-    """Which sources have nothing at all, and so look like failed runs.
-
-    Marking nothing is an honest answer as long as at most one of the source's documents has a
-    mark from another source.
+    A record covers an entity that is wholly inside its `ranges`. If it `has_relations`, it covers
+    a relation whose ends both are.
     """
-    marked = copies.filter("annotated")["doc"].implode()
-    totals = copies.group_by("source").agg(
-        pl.col("answered", "annotated").any(),
-        missed=(pl.col("answered") & pl.col("doc").is_in(marked)).sum(),
-    )
-    working = totals.filter(pl.col("annotated") | pl.col("answered") & (pl.col("missed") <= 1))
-    return ~mask_of(working["source"].to_numpy(), count)
 
+    doc: Ints
+    source: Ints
+    has_relations: Bools
+    ranges: Fragments
 
-def check_shared(
-    copies: pl.DataFrame, names: Sequence[str], files: Sequence[str], notices: Notices, fetch: Fetch
-) -> None:
-    """Refuse a file that shares no document with any other. `names` ends with gold, if any."""
-    if copies["source"].n_unique() < 2:
-        return
-    shared = pl.col("doc").is_duplicated()
-    by_source = (
-        copies.with_columns(shared=shared).group_by("source", "file").agg(pl.col("shared").any())
-    )
-    alone = by_source.filter(~pl.col("shared")).sort("source")
-    in_company = by_source.filter(
-        pl.col("shared").any().over("file") | (pl.col("file").n_unique() == 1)
-    )
-    strangers = alone.join(in_company, on="source", how="anti")
-    if len(strangers):
-        source, file, _ = strangers.row(0)
-        first = fetch(copies.filter(pl.col("source") == source)[:1])["text"][0]
-        advice = (
-            "If it holds one document a line, give --lines"
-            if "\n" in first.strip()
-            else "Check that it is for the same texts"
+    @classmethod
+    def whole(cls) -> Self:
+        none = np.zeros(0, int)
+        return cls(none, none, none.astype(bool), Fragments(none, none, none))
+
+    def __len__(self) -> int:
+        return len(self.doc)
+
+    def where(self, kept: Bools) -> "Coverage":
+        ranges, new_row = self.ranges.where(kept[self.ranges.owner]), np.cumsum(kept) - 1
+        ranges = Fragments(new_row[ranges.owner], ranges.start, ranges.end)
+        return Coverage(self.doc[kept], self.source[kept], self.has_relations[kept], ranges)
+
+    def joined(self, other: "Coverage") -> "Coverage":
+        mine, theirs = self.ranges, other.ranges
+        return Coverage(
+            np.append(self.doc, other.doc),
+            np.append(self.source, other.source),
+            np.append(self.has_relations, other.has_relations),
+            Fragments(
+                np.append(mine.owner, theirs.owner + len(self)),
+                np.append(mine.start, theirs.start),
+                np.append(mine.end, theirs.end),
+            ),
         )
-        others = [names[other] for other in strangers["source"][1:]]
-        more = f" Nor does {some_of(others)}." if others else ""
-        raise InputError(
-            f"{names[source]} ({files[file]}) shares no document with any other "
-            f"input. It starts with {excerpt(first)}. {advice}.{more}"
-        )
-    for source in alone["source"]:
-        notices.add("source-alone", names[source])
+
+    def of_spans(self, spans: Spans, rows: Ints) -> tuple[Ints, Ints]:
+        """Each place in `rows` with each record that covers its span, in order."""
+        parts, ranges = spans.apart(rows), self.ranges.shifted(self.doc.astype(np.int64) << 32)
+        parts = parts.where(np.argsort(parts.start, kind="stable"))
+        own, part = expand(*map(parts.start.searchsorted, (ranges.start, ranges.end)))
+        inside = parts.end[part] <= ranges.end[own]
+        place, record = parts.owner[part[inside]], ranges.owner[own[inside]]
+        pair, first = number_rows(place, record)
+        first = first[np.bincount(pair) >= spans.part_counts[rows[place[first]]]]
+        return place[first], record[first]
+
+    def of_marks(self, spans: Spans, marks: Marks) -> tuple[Ints, Ints]:
+        """The same for the entities, and then for the relations."""
+        entity, record = self.of_spans(spans, marks.span)
+        link, pair = find_sorted(marks.head, entity)
+        has_tail = find_rows((marks.tail[link], record[pair]), (entity, record)) >= 0
+        link, pair = (own[has_tail & self.has_relations[record[pair]]] for own in (link, pair))
+        return np.append(entity, len(marks.span) + link), np.append(record, record[pair])
+
+    def is_partial(self, seen: sparse.csr_array) -> sparse.csr_array:
+        """Documents × sources: those of the answers in `seen` that have records."""
+        return incidence(self.doc, self.source, seen.shape).multiply(seen).tocsr()
+
+    def abstentions(self, spans: Spans, marks: Marks, seen: sparse.csr_array) -> sparse.csr_array:
+        """Annotations × sources: true where one answered the document, but does not cover it."""
+        row, record = self.of_marks(spans, marks)
+        partial = self.is_partial(seen)[marks.docs(spans)]
+        return partial > incidence(row, self.source[record], partial.shape)
+
+    def words(self, words: Words) -> tuple[Ints, Ints]:
+        """Each word that a record covers, with its source. Other texts may be left empty."""
+        own = self.where(np.diff(words.first)[self.doc] > 0)
+        ranges = words.touched(words.places(own.ranges, own.doc))
+        row, word = expand(ranges.start, ranges.end)
+        return word, own.source[ranges.owner[row]]
+
+    def union(self, texts: pl.Series) -> tuple[Fragments, Ints]:
+        """By document, all that its records cover; and the documents where that is not all."""
+        docs = np.unique(self.doc)
+        own, owner = Texts(texts.gather(docs)), new_positions(docs, len(texts))[self.doc]
+        ranges = Fragments(owner[self.ranges.owner], self.ranges.start, self.ranges.end)
+        ranges = ranges.where(np.argsort(ranges.owner, kind="stable"))
+        ranges, before = ranges.shifted(own.starts).canonical(own), own.visible_before
+        covered = np.bincount(ranges.owner, before[ranges.end] - before[ranges.start], len(docs))
+        lacking = docs[covered < before[own.starts + own.lengths] - before[own.starts]]
+        ranges = ranges.shifted(-own.starts)
+        return Fragments(docs[ranges.owner], ranges.start, ranges.end), lacking

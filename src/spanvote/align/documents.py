@@ -1,6 +1,7 @@
 """Decides which documents are the same across inputs.
 
 The functions pass along one table, `copies`, with a row for each document of each input:
+`part` (0, or a number that tells apart the partial records for one document),
 `input` (a source or gold; 0 is the one with the most documents), `file`, `tokenised`, `id`, `text`,
 and `key`, a number for the text with blanks and composition set aside. An input's rows are
 together and in file order. Large input has numbers for ids, and no `text`: `fetch` supplies it for
@@ -18,7 +19,7 @@ from spanvote.arrays import Ints, components, mask_of, number_rows, occurrence
 from spanvote.text.texts import text_key
 
 Fetch = Callable[[pl.DataFrame], pl.DataFrame]
-"""Gives the `id` and `text` of some rows of the copies."""
+"""Gives the `id`, `text` and `metadata` of some rows of the copies."""
 
 
 def own_columns(copies: pl.DataFrame) -> pl.DataFrame:
@@ -33,7 +34,8 @@ def match_documents(copies: pl.DataFrame, fetch: Fetch = own_columns) -> pl.Data
     copies = _join_versions_by_id(copies, fetch)
     # Within a space, ids keep equal texts apart. Across spaces, repeats of a text match in order.
     space, name, key = (copies[column].to_numpy() for column in ("space", "name", "key"))
-    member, first = number_rows(space, name, key, occurrence(copies["input"].to_numpy(), name, key))
+    turn = occurrence(copies["input"].to_numpy(), name, key, copies["part"].to_numpy())
+    member, first = number_rows(space, name, key, turn)
     first = np.sort(first)
     doc = np.empty(len(first), np.int32)
     doc[member[first]] = number_rows(key[first], occurrence(space[first], key[first]))[0]
@@ -114,6 +116,7 @@ def with_several_texts(copies: pl.DataFrame) -> pl.DataFrame:
 def _join_versions_by_id(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
     """Give nearly equal texts with one id the key of the commonest of them."""
     named = copies.filter(pl.col("name") > 0)
+    ids = named["name"].n_unique()
     named = with_several_texts(named).filter(pl.col("key").n_unique().over("space", "name") > 1)
     named = named.filter(pl.len().over("input", "name") == 1)
     versions = (
@@ -126,7 +129,12 @@ def _join_versions_by_id(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
     )
     if not len(versions):
         return copies
-    alike = [are_versions(*pair) for pair in versions.select("text", "usual_text").iter_rows()]
+    # Where most ids have one text, a single other word does not make another document.
+    slips = int(2 * versions["name"].n_unique() <= ids or ids == 1)
+    alike = [
+        are_versions(own, usual, slips)
+        for own, usual in versions.select("text", "usual_text").iter_rows()
+    ]
     versions = versions.filter(pl.Series(alike)).select("space", "name", "key", "usual_key")
     copies = copies.join(versions, on=["space", "name", "key"], how="left", maintain_order="left")
     # An input outside the space may hold the rarer version, and must follow it to its new key.

@@ -8,7 +8,14 @@ from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus
 from spanvote.notices import Notices
 from spanvote.text.hashes import stable_hashes, text_hashes
-from spanvote.text.texts import LINE
+from spanvote.text.search import Strings
+from spanvote.text.texts import LINE, folded_key, text_key
+
+_SLICE = 200_000
+_IS_DISTINCTIVE = (text_key(pl.col("text")).str.len_chars() >= 30) | pl.col("text").str.contains(
+    r"^\W*[^\p{Ll}\W]\w*\W+(?:\w+\W+)+\w+\W*[.!?]\W*$|\p{Han}{6}"
+)
+"""Long enough, or a sentence. A shorter text, such as a heading, is in other texts by chance."""
 
 
 def identified(documents: pl.DataFrame) -> pl.DataFrame:
@@ -24,7 +31,8 @@ def find_among(
 ) -> Bools:
     """The documents that are in `corpus`. Any copy of a test text would leak, whatever its id.
 
-    `own` has the documents as `identified`, and `copies` the `doc` and `hash` of each copy.
+    `own` has the documents as `identified`, and `copies` the `doc` and `hash` of each copy,
+    its `offset` and `extent` if it is a passage, and whether it `leads`.
     """
     wanted = np.ones(len(corpus), bool)
     if corpus.origin.layout == "lines" and corpus.annotated.any():
@@ -39,14 +47,35 @@ def find_among(
         listed = listed.unique(["id", "text", "wanted"], maintain_order=True)
     # A plain list of test sentences is read as one text, so single lines count too.
     texts = listed.filter("wanted")["text"]
-    banned = text_hashes(pl.concat([texts, texts.str.extract_all(LINE).explode().drop_nulls()]))
+    lines = pl.concat([texts, texts.str.extract_all(LINE).explode().drop_nulls()]).unique()
+    banned = text_hashes(lines)
     leaking = copies["doc"].filter(copies["hash"].is_in(banned.implode()))
     excluded = mask_of(leaking.to_numpy(), len(own))
+    excluded |= _share_a_passage(copies, lines, len(own), fetch)
     tokenised = corpus.origin.layout == "tokens"
     excluded |= find_versions(own, listed, tokenised, listed["wanted"].to_numpy(), fetch)
     if not excluded.any():
         notices.add("exclude-unused", corpus.origin.name)
     return excluded
+
+
+def _share_a_passage(copies: pl.DataFrame, texts: pl.Series, size: int, fetch: Fetch) -> Bools:
+    """The documents that hold one of the texts, or that lie in one."""
+    banned = pl.select(folded_key(pl.lit(texts))).to_series()
+    strings = Strings(banned.filter(texts.to_frame("text").select(_IS_DISTINCTIVE).to_series()))
+    leading = copies.filter("leads").unique(["doc", "offset"]).sort("doc", "offset")
+    known = (pl.col("extent").shift().over("doc") - pl.col("offset")).fill_null(0)
+    leading = leading.with_columns(known=known, part=pl.col("doc") // _SLICE)
+    found = np.zeros(size, bool)
+    for part in leading.partition_by("part"):
+        key = folded_key(pl.col("text")).str.slice(part["known"])
+        own = fetch(part).select(_IS_DISTINCTIVE, doc=part["doc"], key=key)
+        own = own.group_by("doc").agg(pl.col("key").str.join(""), pl.col("text").any())
+        doc, keys, is_distinctive = own["doc"].to_numpy(), own["key"], own["text"].to_numpy()
+        found[doc[strings.find(keys)[1]]] = True
+        inner = Strings(keys.filter(is_distinctive))
+        found[doc[is_distinctive][np.isin(inner.first, inner.find(banned)[0])]] = True
+    return found
 
 
 def find_versions(
@@ -69,7 +98,7 @@ def find_versions(
     if own["id"].dtype != pl.String:  # the ids of a large input are hashes too
         other = other.with_columns(id=stable_hashes(other["id"]))
     copies = pl.concat(
-        table.select("id", "hash", input=side, file=side, tokenised=tokenised)
+        table.select("id", "hash", input=side, file=side, part=0, tokenised=tokenised)
         for side, table in enumerate((own, other))
     )
     copies = match_documents(copies.with_columns(key=pl.col("hash").rank("dense")), fetch_either)

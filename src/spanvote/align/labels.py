@@ -1,5 +1,6 @@
 """Renames and numbers labels. Labels that differ only in letter case are one label."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -7,13 +8,42 @@ import polars as pl
 
 from spanvote.arrays import Ints
 from spanvote.corpus import Corpus
+from spanvote.io.sources import is_match
 from spanvote.notices import Notices
 
 _FOLDED = pl.col("label").cast(pl.String).str.to_lowercase().str.normalize("NFC")
 
 
 LabelMap = Mapping[str, str | None]
-"""Old and new label names. An empty or `None` new name drops the label."""
+"""Old and new label names. An empty or `None` new name drops the label.
+
+In a merge, `SOURCE:OLD` is a label of the sources whose names match.
+"""
+
+
+def split_renames(label_map: LabelMap) -> tuple[dict[str, str | None], dict[str, str | None]]:
+    """Those for all sources alike, and those for a label that a source may have its own for."""
+    own = {key[colon.end() :].lower() for key in label_map for colon in re.finditer(":", key)}
+    first, later = (
+        {old: new for old, new in label_map.items() if (old.lower() in own) == is_later}
+        for is_later in (False, True)
+    )
+    return first, later
+
+
+def renames_by_source(
+    label_map: LabelMap, sources: Sequence[str]
+) -> tuple[list[dict[str, str | None]], dict[str, str | None]]:
+    """What is left to rename for each source after the first renames; and the map without those."""
+    later = {old.lower(): new or None for old, new in split_renames(label_map)[1].items()}
+    result, rest = [dict(later) for _ in sources], dict(label_map)
+    for key, new in label_map.items():
+        for colon in re.finditer(":", key):
+            for place, name in enumerate(sources):
+                if is_match(name, key[: colon.start()]):
+                    result[place][key[colon.end() :].lower()] = new or None
+                    rest.pop(key, None)
+    return result, rest
 
 
 def rename_labels(

@@ -123,6 +123,15 @@ class Marks:
             None if self.score is None else self.score[rows],
         )
 
+    def docs(self, spans: Spans) -> Ints:
+        """The document of each entity, and then of each relation."""
+        doc = spans.doc[self.span]
+        return np.concatenate([doc, doc[self.head]])
+
+    def where(self, kept: Bools) -> "Marks":
+        """`kept` has a flag for each entity, and then for each relation."""
+        return self if kept.all() else self.select(*np.split(kept, [len(self.span)]))
+
     def distinct(self) -> "Marks":
         """Each source's annotations once, in text order."""
         entity, rows = number_rows(self.source, self.span, self.label)

@@ -9,7 +9,7 @@ from spanvote import limits
 from spanvote.align.marks import Marks
 from spanvote.arrays import Bools, Ints
 from spanvote.errors import UsageError, some_of
-from spanvote.io.sources import matching
+from spanvote.io.sources import matching, sampled_source
 from spanvote.notices import Notices
 
 Groups = Mapping[str, str | Sequence[str]] | Literal["folder"]
@@ -24,7 +24,7 @@ def _listed(value: str | Sequence[str]) -> Sequence[str]:
 
 
 def number_groups(sources: Sequence[str], groups: Groups | None) -> Ints:
-    """A number for each source. A source in no group is a group of its own."""
+    """A number for each source. One in no group is a group of its own, or with its samples."""
     if groups == "folder":
         return np.unique([name.split("/")[0] for name in sources], return_inverse=True)[1]
     if isinstance(groups, str):
@@ -37,7 +37,10 @@ def number_groups(sources: Sequence[str], groups: Groups | None) -> Ints:
             for name in matching(pattern, sources, "--group"):
                 if declared.setdefault(name, group) != group:
                     raise UsageError(f"{name} is in two groups: {declared[name]} and {group}")
-    keys = [f"group {declared[name]}" if name in declared else f"source {name}" for name in sources]
+    keys = [
+        f"group {declared[name]}" if name in declared else f"source {sampled_source(name)}"
+        for name in sources
+    ]
     return np.unique(keys, return_inverse=True)[1]
 
 

@@ -25,6 +25,7 @@ def agree(
     groups: Groups | None = None,
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
+    keep_labels: bool = False,
     report: bool = False,
     progress: Progress = quiet,
     **reading: Unpack[Reading],
@@ -36,7 +37,12 @@ def agree(
     See `merge` for the other options.
     """
     options = Options.of(
-        groups=groups, scopes=scopes, label_map=label_map, progress=progress, **reading
+        groups=groups,
+        scopes=scopes,
+        label_map=label_map,
+        keep_labels=keep_labels,
+        progress=progress,
+        **reading,
     )
     with open_dataset(sources, options, "agree") as dataset:
         votes = dataset.sample.votes

@@ -6,6 +6,7 @@ from dataclasses import astuple, replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
+import polars as pl
 
 from spanvote.align.exclusion import find_among, identified
 from spanvote.align.labels import LabelMap
@@ -57,6 +58,7 @@ def compare(
     groups: Groups | None = None,
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
+    keep_labels: bool = False,
     empty_gold: EmptyGold | None = None,
     report: bool = False,
     progress: Progress = quiet,
@@ -81,6 +83,7 @@ def compare(
             groups=groups,
             scopes=scopes,
             label_map=label_map,
+            keep_labels=keep_labels,
             empty_gold=empty_gold,
             progress=progress,
             **reading,
@@ -159,9 +162,11 @@ def name_methods(
 
 def _open(sources: Sources, options: Sequence[Options]) -> list[Dataset]:
     """The sources with each gold. Only the samples stay usable, and those hold all of it."""
-    sources, loader, datasets = reiterable(sources), options[0].loader, []
+    sources, loader, datasets = reiterable(sources), options[0].loader, list[Dataset]()
     sources = sources if loader.is_large(sources) else loader.source_set(sources)
     for own in options:
+        # The test must have no say in which labels are one.
+        own = replace(own, conventions=datasets[0].schema.conventions) if datasets else own
         with open_dataset(sources, own, "compare") as dataset:
             datasets.append(dataset)
     return datasets
@@ -180,7 +185,12 @@ def _without_test(fitting: Batch, scored: Batch, notices: Notices) -> GoldScorer
     alignment, training = fitting.alignment, _scorer(fitting)
     tested = scored.alignment.documents.filter(_scorer(scored).documents)
     test = Corpus(Document(text, id=name) for text, name in tested.select("text", "id").iter_rows())
-    copies = alignment.copies.select("doc", hash=text_hashes(alignment.copies["text"]))
+    none, whole = pl.lit(None, pl.Int32), alignment.documents.select("text").with_row_index("doc")
+    copies = pl.concat(
+        own.select(pl.col("doc").cast(pl.Int32), "text", leads=own is whole)
+        for own in (whole, alignment.copies)
+    )
+    copies = copies.with_columns(hash=text_hashes(copies["text"]), offset=none, extent=none)
     leaking = training.documents & find_among(
         identified(alignment.documents), copies, test, Notices()
     )

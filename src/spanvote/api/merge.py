@@ -48,6 +48,7 @@ def merge(
     groups: Groups | None = None,
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
+    keep_labels: bool = False,
     empty_gold: EmptyGold | None = None,
     min_documents: int = MIN_DOCUMENTS,
     report: bool = False,
@@ -68,7 +69,8 @@ def merge(
     top: keep the documents with the highest agreement, in that order.
     exclude: corpora whose documents stay out of the result.
     groups, scopes: which sources belong together, and what each was asked to mark.
-    label_map: renames or drops labels in the sources and in gold.
+    label_map: renames or drops labels in the sources and in gold. `"SOURCE:OLD"` is one source's.
+    keep_labels: take labels as they are, with nothing concluded about how they relate.
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
     min_documents: the `model` holds only wording that occurs in this many documents.
     report: also make a `report`, a web page with `save(path)`.
@@ -89,6 +91,7 @@ def merge(
         groups=groups,
         scopes=scopes,
         label_map=label_map,
+        keep_labels=keep_labels,
         empty_gold=empty_gold,
         min_documents=min_documents,
         progress=progress,

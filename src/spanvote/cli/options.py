@@ -73,6 +73,17 @@ Map = Annotated[
     list[str] | None,
     option("--map", "OLD=NEW", "Rename a label everywhere. OLD= drops it. Repeatable."),
 ]
+SourceMap = Annotated[
+    list[str] | None,
+    option(
+        "--map",
+        "OLD=NEW",
+        "Rename a label. SOURCE:OLD is one source's, and OLD= drops it. Repeatable.",
+    ),
+]
+KeepLabels = Annotated[
+    bool, flag("--keep-labels", "Do not join labels, or leave one to its only source.")
+]
 Without = Annotated[
     list[str] | None, option("--without", "GLOB", "Drop the sources whose names match. Repeatable.")
 ]

@@ -38,11 +38,17 @@ class ReadingOptions:
 class SourceOptions:
     scope: opt.Scope = None
     without: opt.Without = None
-    rename: opt.Map = None
+    rename: opt.SourceMap = None
+    keep_labels: opt.KeepLabels = False
 
     def keywords(self) -> dict[str, Any]:
         label_map, scopes = values.renames("--map", self.rename), values.scopes(self.scope)
-        return {"scopes": scopes, "without": self.without or (), "label_map": label_map}
+        return {
+            "scopes": scopes,
+            "without": self.without or (),
+            "label_map": label_map,
+            "keep_labels": self.keep_labels,
+        }
 
 
 @dataclass(frozen=True)

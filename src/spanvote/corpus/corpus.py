@@ -232,21 +232,24 @@ class Corpus:
             return self
         renames = {old.lower(): new or None for old, new in mapping.items()}
         entities, relations = (
-            table.with_columns(
-                edit_labels(table["label"], lambda old: renames.get(old.lower(), old))
-            )
+            edit_labels(table["label"], lambda old: renames.get(old.lower(), old))
             for table in (self.entities, self.relations)
         )
-        relations = relations.drop_nulls("label")
-        renamed = Corpus.from_tables(self.documents, entities, relations, self.origin)
-        result, lost = renamed.with_entities(entities["label"].is_not_null().to_numpy())
         notices = Notices(self.notices)
+        return self.with_labels(entities, relations, notices).with_origin(notices=tuple(notices))
+
+    def with_labels(self, entities: pl.Series, relations: pl.Series, notices: Notices) -> "Corpus":
+        """The corpus with these labels. An annotation whose label is null goes."""
+        links = self.relations.with_columns(label=relations).drop_nulls("label")
+        renamed = Corpus.from_tables(
+            self.documents, self.entities.with_columns(label=entities), links, self.origin
+        )
+        result, lost = renamed.with_entities(entities.is_not_null().to_numpy())
         notices.count(
             "relation-of-dropped-label",
             lost,
-            lambda row: f"{self.origin.name}, {self.describe(relations['doc'][row])}",
+            lambda row: f"{self.origin.name}, {self.describe(links['doc'][row])}",
         )
         link = ["head", "tail", "label"]
         result.relations = result.relations.unique(link, keep="first", maintain_order=True)
-        result.origin = replace(self.origin, notices=tuple(notices))
         return result

@@ -50,6 +50,7 @@ class Document:
 
     Empty `entities` say that there is nothing here; `None` says that nobody looked.
     `source` names the annotator, in a corpus that holds several.
+    `covers` has the ranges of the text that it speaks for, if not all of it.
     """
 
     text: str
@@ -61,8 +62,11 @@ class Document:
     agreement: float | None = None
     gold: bool = False
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    covers: Sequence[tuple[int, int]] | None = None
 
     def __post_init__(self) -> None:
+        if self.covers is not None:
+            object.__setattr__(self, "covers", tuple(map(tuple, self.covers)))
         _freeze(self, "entities")
         _freeze(self, "relations")
 

@@ -116,13 +116,24 @@ def _annotations(records: Sequence[Any]) -> pl.DataFrame:
     )
 
 
+def _ranges(rows: Ints, groups: list[Any], size: int) -> pl.Series:
+    parts = np.array(list(chain.from_iterable(groups)), np.int64).reshape(-1, 2)
+    items = pl.DataFrame({"start": parts[:, 0], "end": parts[:, 1]}).to_struct()
+    return _spread(rows, groups, items, size)
+
+
+def _covers(documents: Sequence[Any]) -> pl.Series:
+    given = [own.covers for own in documents]
+    # An empty range keeps the list from being null, and is dropped with the other blank ones.
+    rows, groups = _filled([None if own is None else own or [(0, 0)] for own in given])
+    return _ranges(rows, groups, len(documents))
+
+
 def _fragments(entities: Sequence[Any]) -> tuple[Fragments, pl.Series]:
     """The entities' ranges, and which entities have other edges than their fragments."""
     rows, groups = _rare(entities, "fragments")
-    parts = np.array(list(chain.from_iterable(groups)), np.int64).reshape(-1, 2)
-    items = pl.DataFrame({"start": parts[:, 0], "end": parts[:, 1]}).to_struct()
     edges = {edge: _required(entities, edge, pl.Int64()) for edge in ("start", "end")}
-    spans = pl.DataFrame({**edges, "fragments": _spread(rows, groups, items, len(entities))})
+    spans = pl.DataFrame({**edges, "fragments": _ranges(rows, groups, len(entities))})
     start, end = (pl.col("fragments").list.eval(pl.element().struct[edge]) for edge in edges)
     disagree = (start.list.min() != pl.col("start")) | (end.list.max() != pl.col("end"))
     return Fragments.of(spans), spans.select(disagree.fill_null(False)).to_series()
@@ -142,6 +153,7 @@ def _documents(documents: Sequence[Any]) -> pl.DataFrame:
             "text": _column(documents, "text", pl.String()),
             "source": names("source"),
             "answered": [document.entities is not None for document in documents],
+            "covers": _covers(documents),
             "agreement": _finite(documents, "agreement"),
             "gold": _column(documents, "gold", pl.Boolean()).fill_null(False),
             "metadata": properties(list(map(attrgetter("metadata"), documents))),
@@ -175,6 +187,7 @@ def build_documents(
             agreement=row["agreement"],
             gold=row["gold"],
             metadata=as_mapping(row["metadata"]),
+            covers=row["covers"] and [(own["start"], own["end"]) for own in row["covers"]],
         )
 
 

@@ -5,6 +5,7 @@ import polars as pl
 
 from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows, run_starts
 from spanvote.corpus import bounds
+from spanvote.corpus.covers import as_covers, checked_covers
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.lines import clip_to_lines, find_lines, line_documents
 from spanvote.corpus.mentions import fit_offsets
@@ -26,7 +27,7 @@ def repair(
     draft: Draft, name: str, recent: RecentTexts
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The documents, entities and relations. Repairs are added to the draft's notices."""
-    documents = conform(draft.documents, DOCUMENTS)
+    documents = conform(draft.documents.drop("covers", strict=False), DOCUMENTS)
 
     def place(row: int) -> str:
         return f"{name}, {describe_document(documents, row)}"
@@ -36,16 +37,24 @@ def repair(
     given = _positions(draft, fit_offsets(draft, texts), texts)
     spans = given.canonical(texts)
     _count_untidy(draft, given, spans, texts)
-    starts = texts.starts
+    starts, origins = texts.starts, texts.text_at(texts.starts)
+    covers = draft.documents.get_column("covers", default=pl.Series())
+    covered = checked_covers(covers, texts, place) if covers.count() else None
     if draft.layout == "lines":
         lines = find_lines(texts)
         documents, starts = line_documents(documents, texts, lines), lines.start
+        origins, covered = lines.owner, covered and covered.cut_at(texts.line_breaks)
         if draft.line_agreement is not None:
             documents = _with_agreement(documents, draft.line_agreement, draft)
         clipped, cut = clip_to_lines(spans, lines)
         if len(cut):
             spans = clipped.canonical(texts)
             _note(draft, "span-leaves-line", cut)
+    if covered is not None:
+        owner = starts.searchsorted(covered.start, "right") - 1
+        covered = Fragments(owner, covered.start, covered.end).canonical(texts).shifted(-starts)
+        is_partial = covers.is_not_null().to_numpy()[origins]
+        documents = documents.with_columns(as_covers(covered, is_partial))
     entities, rows = _entities(draft, spans, starts)
     relations = _relations(draft, entities, rows)
     bounds.check_annotations(entities, relations, place)

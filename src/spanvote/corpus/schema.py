@@ -21,6 +21,8 @@ DOCUMENTS = pl.Schema(
         "text": pl.String(),
         "source": pl.String(),
         "answered": pl.Boolean(),  # false where the source abstains
+        "maybe_seen": pl.Boolean(),  # no answer, in a tool that writes that like an empty one
+        "covers": FRAGMENTS,  # null if the answer speaks for the whole text
         "agreement": pl.Float64(),
         "gold": pl.Boolean(),
         "metadata": PROPERTIES,
@@ -54,7 +56,7 @@ RELATIONS = pl.Schema(
     }
 )
 
-_DEFAULTS = {"id_is_number": False, "answered": True, "gold": False}
+_DEFAULTS = {"id_is_number": False, "answered": True, "maybe_seen": False, "gold": False}
 
 
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

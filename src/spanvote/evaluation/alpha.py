@@ -17,6 +17,7 @@ def count_coincidences(votes: Votes) -> Floats:
     word, source, label = _labelled_words(votes)
     counts = sparse.csr_array((np.ones(len(word)), (word, label)), (len(words), labels))
     raters = np.diff(votes.seen.indptr)[words.doc] - _not_asked(votes, counts, word, source)
+    raters -= np.diff(votes.uncovered_words.indptr)
     unlabelled = raters - counts.sum(axis=1)
     paired = raters > 1
     totals = np.append(paired @ counts, unlabelled[paired].sum())
@@ -50,7 +51,7 @@ def _not_asked(votes: Votes, counts: sparse.csr_array, word: Ints, source: Ints)
         return np.zeros(counts.shape[0], int)
     marked = np.unique(word)
     unasked = (counts[marked] @ sparse.csr_array(~label_coverage.T)).multiply(
-        votes.seen[votes.words.doc[marked]]
+        votes.seen[votes.words.doc[marked]] > votes.uncovered_words[marked]
     )
     own = sparse.csr_array(
         (np.ones(len(word), bool), (marked.searchsorted(word), source)), unasked.shape

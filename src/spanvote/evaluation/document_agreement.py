@@ -1,9 +1,8 @@
 """How much the sources agree on each document."""
 
 import numpy as np
-from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, mask_of, ratio, run_starts
+from spanvote.arrays import Bools, Floats, incidence, mask_of, ratio, run_starts
 from spanvote.evaluation.gold_scorer import GoldScorer
 from spanvote.votes import Votes
 
@@ -38,13 +37,11 @@ def representatives(votes: Votes, scorer: GoldScorer | None) -> Bools:
 
 
 def _agreement_with_other_groups(votes: Votes) -> Floats:
-    """Each source's F1 with each other group's sources, on the documents that both saw."""
+    """Each source's F1 with each other group's sources, on what both cover."""
     matrix = votes.matrix.astype(np.float64)
-    in_document = sparse.csr_array(
-        (np.ones(len(votes)), (votes.doc, np.arange(len(votes)))),
-        shape=(votes.seen.shape[0], len(votes)),
-    )
-    marked = ((in_document @ matrix).T @ votes.seen).tocsr()
+    regions = votes.regions
+    inside = incidence(regions.of_candidate, np.arange(len(votes)), (len(regions.doc), len(votes)))
+    marked = ((inside @ matrix).T @ regions.seen).tocsr()
     shared = (matrix.T @ matrix).tocoo()
     own, other = shared.coords
     f1 = 2 * shared.data / (marked + marked.T)[own, other] if shared.nnz else shared.data

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from spanvote.align import Alignment, Marks, Spans
-from spanvote.arrays import Bools, Floats, Ints, mask_of
+from spanvote.arrays import Bools, Floats, Ints, find_rows, mask_of
 from spanvote.errors import InputError
 from spanvote.evaluation.articles import number_articles
 from spanvote.evaluation.metric import Counts, Metric, Outcome
@@ -28,7 +28,6 @@ class GoldScorer:
         self._gold = self._as_scored(gold)
         # Gold with no relation at all was not annotated for them, and cannot call one wrong.
         self.covered = ~labels.is_relation | alignment.schema.gold_has_relations
-        self._related = alignment.covers_relations
         self.counted = metric.counted(labels) & self.covered
         if metric.only == "relations" and not alignment.schema.gold_has_relations:
             raise InputError("--only relations leaves nothing to score: gold has no relations.")
@@ -43,6 +42,12 @@ class GoldScorer:
         narrower._f1 = {}
         return narrower
 
+    @property
+    def annotations(self) -> Marks:
+        """The gold of its documents."""
+        gold = self.alignment.gold
+        return gold.select(self.documents[self.alignment.spans.doc[gold.span]])
+
     def articles(self) -> tuple[Ints, Ints, int]:
         """Its documents, the number of each one's article, and how many articles there are."""
         docs = np.flatnonzero(self.documents)
@@ -50,13 +55,13 @@ class GoldScorer:
         return docs, article, int(article.max(initial=-1)) + 1
 
     def source_totals(self, seen_only: bool = False) -> Ints:
-        """Sources × labels × outcomes. Unless `seen_only`, gold in unseen documents is missing."""
+        """Sources × labels × outcomes. Unless `seen_only`, uncovered gold is missing."""
         totals = self._of_sources(False).on(self.documents).by_source(len(self.alignment.sources))
         if not seen_only:
             gold = self._all_missing().by_document(len(self.documents))
             unseen = gold.sum(axis=0) - (self.alignment.seen.T @ gold).toarray()
-            totals += unseen.astype(np.int64).reshape(totals.shape)
-        return totals
+            return totals + unseen.astype(np.int64).reshape(totals.shape)
+        return self._without_uncovered(totals)
 
     def source_counts(self, source: int) -> Counts:
         """One source's outcomes, with the gold in documents that it did not see as missing."""
@@ -78,7 +83,7 @@ class GoldScorer:
         """
         if "label" not in self._f1:
             counts = self._of_sources(True).on(self.documents)
-            totals = counts.by_source(len(self.alignment.sources))
+            totals = self._without_uncovered(counts.by_source(len(self.alignment.sources)))
             is_known = self.covered & (totals.sum(axis=(0, 2)) > 0)
             overall = self.metric.f1(self.source_totals(seen_only=True))
             self._f1["label"] = np.where(
@@ -88,10 +93,7 @@ class GoldScorer:
 
     def knows(self, votes: Votes) -> Bools:
         """The candidates that gold can call right or wrong."""
-        return self.covered[votes.label] & self._is_covered(votes.doc, votes.label)
-
-    def _is_covered(self, doc: Ints, label: Ints) -> Bools:
-        return self._related[doc] | ~self.alignment.labels.is_relation[label]
+        return self.covered[votes.label] & self.alignment.gold_covers(votes.spans, votes.candidates)
 
     def holds(self, votes: Votes) -> Bools:
         """The candidates that are exactly an annotation in the gold of this scorer's documents."""
@@ -108,19 +110,21 @@ class GoldScorer:
 
     def counter(self, votes: Votes) -> Callable[[Bools], Counts]:
         """A fast function from the kept candidates of a tally to their outcomes."""
-        inside = self.documents[votes.doc]
-        entities = inside[: votes.entity_count]
-        candidates = votes.candidates.select(entities)
+        inside = self._is_scored(votes.spans, votes.candidates)
+        candidates = votes.candidates.where(inside)
         pairing = self._pairing(candidates, votes.spans, self._single_sheets())
-        split = int(entities.sum())
+        split = len(candidates.span)
 
         def count(kept: Bools) -> Counts:
             return self._counted(pairing.count(*np.split(kept[inside], [split])))
 
         return count
 
+    def _is_scored(self, spans: Spans, marks: Marks) -> Bools:
+        return self.documents[marks.docs(spans)] & self.alignment.gold_covers(spans, marks)
+
     def _as_scored(self, marks: Marks) -> Marks:
-        marks = marks.select(self.documents[self.alignment.spans.doc[marks.span]])
+        marks = marks.where(self._is_scored(self.alignment.spans, marks))
         return marks.with_distinct_relations() if self.metric.rules.challenge else marks.distinct()
 
     def _pairing(
@@ -138,23 +142,37 @@ class GoldScorer:
         sheets = source[self.documents[doc]], doc[self.documents[doc]]
         marks = self._as_scored(self.alignment.marks)
         counts = self._pairing(marks, self.alignment.spans, sheets, by_label).count()
-        return self._where_covered(counts) if by_label else self._counted(counts)
+        return counts if by_label else self._counted(counts)
 
     def _all_missing(self) -> Counts:
         gold = self._gold
-        doc = self.alignment.spans.doc[np.concatenate([gold.span, gold.span[gold.head]])]
+        doc = gold.docs(self.alignment.spans)
         label = np.concatenate([gold.label, gold.relation_label])
         outcome = np.full(len(doc), Outcome.MISSING)
         counts = Counts(np.zeros_like(doc), doc, label, outcome, len(self.alignment.labels))
         return self._counted(counts).on(self.documents)
 
     def _counted(self, counts: Counts) -> Counts:
-        counts = self._where_covered(counts)
         return counts if self.counted.all() else counts.where(self.counted[counts.label])
 
-    def _where_covered(self, counts: Counts) -> Counts:
-        is_whole = self._related.all()
-        return counts if is_whole else counts.where(self._is_covered(counts.doc, counts.label))
+    def _without_uncovered(self, totals: Ints) -> Ints:
+        """Less the gold that a source missed outside the part of a document that it covers."""
+        own, gold = self.alignment, self._gold
+        if len(own.coverage):
+            row, source = own.coverage.abstentions(own.spans, gold, own.seen).nonzero()
+            label, missing = (
+                np.append(gold.label, gold.relation_label),
+                totals[..., Outcome.MISSING],
+            )
+            is_scored = self.documents[gold.docs(own.spans)[row]]
+            # An entity that a source marked in two parts is not missing.
+            span, marks = np.append(gold.span, gold.span[gold.head])[row], own.marks
+            is_scored &= (
+                find_rows((source, span, label[row]), (marks.source, marks.span, marks.label)) < 0
+            )
+            np.subtract.at(missing, (source[is_scored], label[row[is_scored]]), 1)
+            missing.clip(0, out=missing)
+        return totals
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Matches:
             relations = _table(one, other, len(own.head), len(own.head))
             matched = sparse.block_diag([entities, relations], "csr") @ self.voted
             matched.data = votes.label_coverage[matched.indices, votes.label[row_numbers(matched)]]
+            if len(votes.coverage):
+                matched = matched.multiply(votes.regions.seen[votes.regions.of_candidate]).tocsr()
             matched.eliminate_zeros()
             yield view, matched.astype(np.float32)
 

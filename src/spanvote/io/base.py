@@ -26,6 +26,7 @@ Feature = Literal[
     "agreement",
     "gold",
     "metadata",
+    "covers",
 ]
 Content = str | bytes | Path
 """What a file is to hold. A path is a finished file on the same file system, to be moved."""

@@ -63,8 +63,11 @@ def as_gold(corpus: Corpus, given: object = None) -> Corpus:
     names = set(corpus.attribute_uses.select(full_name(pl.col("kind"), pl.col("name"))).to_series())
     names |= {name for mark in marks if mark for name in mark.attributes}
     is_related = bool(len(corpus.relations) or marks) or len(corpus.entities) < _FEW_ENTITIES
+    is_partial = pl.col("covers").is_not_null()
     documents = corpus.documents.with_columns(
-        pl.col("covers_relations").fill_null(is_related),
+        pl.col("covers_relations").fill_null(
+            pl.when(is_partial).then(len(corpus.relations) > 0).otherwise(is_related)
+        ),
         pl.col("covers_attributes").fill_null(pl.lit(sorted(names), pl.List(pl.String))),
         source="author",
     )
@@ -134,7 +137,12 @@ def _unchecked(corpus: Corpus, marks: list[review_marks.Mark | None], notices: N
 
 def is_annotated(corpus: Corpus, empty_gold: EmptyGold | None) -> Bools:
     skips_empty = empty_gold == "skip" or (corpus.origin.layout == "lines" and empty_gold is None)
-    return corpus.annotated if skips_empty else corpus.documents["answered"].to_numpy()
+    answered, is_partial = corpus.documents["answered"], corpus.documents["covers"].is_not_null()
+    return (
+        corpus.annotated | (answered & is_partial).to_numpy()
+        if skips_empty
+        else answered.to_numpy()
+    )
 
 
 def with_marked_truth(
@@ -158,7 +166,7 @@ def _starred_once(corpus: Corpus) -> Corpus:
 
 
 def join_gold(corpora: Sequence[Corpus], empty_gold: EmptyGold | None) -> Corpus:
-    """Where several hold a document, the last one counts."""
+    """Where several hold a document, the last one counts, as far as it covers the text."""
     parts = list(map(as_gold, corpora))
     if len(parts) == 1:
         return parts[0]
@@ -171,8 +179,10 @@ def join_gold(corpora: Sequence[Corpus], empty_gold: EmptyGold | None) -> Corpus
     # A tool may give a document a new id, so ids count only where one file repeats a text.
     is_repeated = (pl.len().over("key", "file") > 1).any().over("key")
     same = "key", pl.when(is_repeated).then("id")
-    is_earlier = pl.col("file") < pl.col("file").max().over(*same)
-    replaced = table.select(is_earlier).to_series().to_numpy()
+    is_earlier = pl.col("file") < pl.col("file").filter(pl.col("covers").is_null()).max().over(
+        *same
+    )
+    replaced = table.select(is_earlier.fill_null(False)).to_series().to_numpy()
     notices = Notices(whole.notices)
     notices.count("gold-replaced", replaced, whole.describe)
     return whole.take(np.flatnonzero(~replaced)).with_origin(notices=tuple(notices), is_gold=True)

@@ -1,5 +1,6 @@
 """Loads inputs, and names the sources in them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,8 @@ Input = Corpus | StrPath | Iterable[Document]
 """A corpus, its documents, or the path to read it from. `PATH#NAME` picks one annotator."""
 
 
+SAMPLE_MARK = "/sample"
+"""Between the name of a source and the number of one of its samples."""
 ALL_CHECKED, ONLY_CHANGED = "checked", "changed"
 """After `#`, these say which documents of a review are gold."""
 
@@ -238,9 +241,18 @@ def without_superseded(corpus: Corpus) -> Corpus:
     return corpus.abstaining(superseded).with_origin(notices=tuple(notices))
 
 
+def sampled_source(name: str) -> str:
+    """The source that this one is a sample of, or itself."""
+    return re.sub(rf"{SAMPLE_MARK}[0-9]+$", "", name)
+
+
+def is_match(name: str, pattern: str) -> bool:
+    return any(own == pattern or fnmatchcase(own, pattern) for own in (name, sampled_source(name)))
+
+
 def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
     """The names that match a pattern such as `team/*`. There must be one."""
-    found = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
+    found = [name for name in names if is_match(name, pattern)]
     if not found:
         raise UsageError(
             f"{option} {pattern!r} matches no source. The sources are {some_of(names)}."

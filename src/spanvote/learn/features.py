@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, Ints, expand, run_starts
+from spanvote.arrays import Bools, Floats, Ints, expand, find_keys, run_starts
 from spanvote.text.hashes import Hashes, mix
 from spanvote.text.words import name_hashes
 from spanvote.votes import Votes
@@ -65,11 +65,7 @@ class SparseFeatures:
 
     def columns(self, keys: Hashes) -> Ints:
         """The place of each row's key among these sorted ones, or -1."""
-        if not len(keys):
-            return np.full(len(self.key), -1)
-        column = keys[:-1].searchsorted(self.key).astype(np.int32)
-        column[keys[column] != self.key] = -1
-        return column
+        return find_keys(self.key, keys)
 
     def matrix(self, keys: Hashes) -> sparse.csr_array:
         """Candidates × `keys`. Other features are left out."""

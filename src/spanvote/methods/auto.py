@@ -56,7 +56,8 @@ class Auto(Method):
 def _compare(stack: Stack, votes: Votes, gold: GoldScorer) -> Selection:
     methods = {"stack": stack, "consensus": stack.consensus_, "majority": Vote().fit(votes, gold)}
     # A source that did not see everything would leave documents without an answer.
-    if votes.seen.sum(axis=0)[np.argmax(gold.source_f1())] == votes.answered.sum():
+    best = np.argmax(gold.source_f1())
+    if votes.seen.sum(axis=0)[best] == votes.answered.sum() and best not in votes.coverage.source:
         methods["best source"] = Vote(best=1).fit(votes, gold)
     folds = make_folds(gold)
     results = {

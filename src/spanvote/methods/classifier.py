@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Ints, mask_of, number_rows, ratio
+from spanvote.arrays import Ints, mask_of, number_rows, number_sets, ratio
 from spanvote.errors import check_choice
 from spanvote.evaluation import GoldScorer
 from spanvote.learn import estimators
@@ -122,6 +122,4 @@ class Classifier(Voters):
 
 def _patterns(label: Ints, voters: sparse.csr_array) -> tuple[Ints, Ints]:
     """Number the distinct pairs of a label and a set of voters, as `number_rows` does."""
-    # A sum of random 64-bit numbers tells sets of voters apart, however many sources there are.
-    codes = np.random.default_rng(0).integers(2**64, size=voters.shape[1], dtype=np.uint64)
-    return number_rows(label, np.unique(voters @ codes, return_inverse=True)[1])
+    return number_rows(label, number_sets(voters))

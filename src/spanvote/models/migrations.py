@@ -44,3 +44,18 @@ def model_2(old: dict[str, Any]) -> dict[str, Any]:
         "sources": sources,
         "blocks": {name: block for name, block in blocks.items() if block is not None},
     }
+
+
+def model_3(old: dict[str, Any]) -> dict[str, Any]:
+    conventions = {
+        "renames": {},
+        "finer": {},
+        "unused": [],
+        "is_stop_list": False,
+        "stops_at": None,
+    }
+    blocks = dict(old["blocks"])
+    if own := blocks.get("consensus"):
+        blocks["consensus"] = own | {"constants": own["constants"] | {"denial": 0}}
+    sources = [source | {"conventions": conventions} for source in old["sources"]]
+    return old | {"sources": sources, "blocks": blocks}

@@ -1,4 +1,4 @@
-"""Version 2 of the model file: every key that it may hold, and the values that a fit can give.
+"""Version 3 of the model file: every key that it may hold, and the values that a fit can give.
 
 A dict is a JSON object, and a list repeats its one item. Anything else is a type for msgspec, or
 an `Array`. What a method has learned lies in named blocks, and one that is absent has no effect.
@@ -86,6 +86,13 @@ HEAD: dict[str, Any] = {
             "scope": Names | None,
             "attributes": tuple[tuple[str, str], ...],
             "represents": bool,
+            "conventions": {
+                "renames": dict[str, str | None],
+                "finer": dict[str, Names],
+                "unused": Names,
+                "is_stop_list": bool,
+                "stops_at": Count | None,
+            },
         }
     ],
 }
@@ -116,7 +123,7 @@ BLOCKS: dict[str, dict[str, Any]] = {
             "nested_labels": tuple[tuple[str, str], ...],
             "nesting": tuple[Share, Share, Factor],
             "pseudo_votes": Annotated[float, Meta(ge=1e-6, le=1000)],
-            **dict.fromkeys(("text_weight", "max_text_weight"), Factor),
+            **dict.fromkeys(("text_weight", "max_text_weight", "denial"), Factor),
             **dict.fromkeys(("longest", "suffix"), Size),
         },
     },

@@ -4,9 +4,19 @@ import numpy as np
 import polars as pl
 
 from spanvote.align import Alignment, Marks
-from spanvote.arrays import Bools, Floats, Ints, lists_by_row, mask_of, number_rows, run_starts
+from spanvote.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    lists_by_row,
+    mask_of,
+    new_positions,
+    number_rows,
+    run_starts,
+)
 from spanvote.corpus import Corpus, Origin
-from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform
+from spanvote.corpus.covers import as_covers
+from spanvote.corpus.schema import DOCUMENTS, ENTITIES, FRAGMENTS, RELATIONS, conform
 from spanvote.notices import Notices
 from spanvote.pipeline.properties import merged_attributes, merged_metadata
 from spanvote.votes import SCORE_DECIMALS, CandidateScores, Votes
@@ -15,23 +25,23 @@ from spanvote.votes import SCORE_DECIMALS, CandidateScores, Votes
 def assemble(
     alignment: Alignment, scores: CandidateScores, kept: Bools, agreement: Floats, notices: Notices
 ) -> Corpus:
-    """Every aligned document: with its gold if it has any, and else with the kept candidates."""
-    votes, score = scores.votes, scores.score
-    gold, outside = alignment.gold, kept & ~alignment.has_gold[votes.doc]
-    chosen = votes.candidates.select(*np.split(outside, [votes.entity_count]))
-    entities, relations = np.split(np.flatnonzero(outside), [len(chosen.span)])
+    """Every aligned document: with its gold where it has any, and else the kept candidates."""
+    votes, score, gold = scores.votes, scores.score, alignment.gold
+    outside = kept & ~alignment.gold_covers(votes.spans, votes.candidates)
+    entities = np.flatnonzero(outside[: votes.entity_count])
     gold_entities, gold_relations = np.split(votes.find(gold), [len(gold.span)])
-    left, left_head, left_tail = _left_to_merge(alignment, votes, kept, score, notices)
-    relations = np.append(relations, left)
+    relations, head, tail = _merged_relations(alignment, scores, kept, outside, notices)
     output = Marks(
         np.zeros(len(entities) + len(gold.span), np.int32),
-        np.concatenate([chosen.span, gold.span]),
-        np.concatenate([chosen.label, gold.label]),
-        np.append(chosen.head, np.append(left_head, gold.head) + len(entities)),
-        np.append(chosen.tail, np.append(left_tail, gold.tail) + len(entities)),
+        np.concatenate([votes.candidates.span[entities], gold.span]),
+        np.concatenate([votes.label[entities], gold.label]),
+        np.append(head, gold.head + len(entities)),
+        np.append(tail, gold.tail + len(entities)),
         np.concatenate([votes.label[relations], gold.relation_label]),
     )
-    attributes = merged_attributes(alignment, output, notices)
+    # Gold that came in one record keeps its order.
+    is_mixed = mask_of(alignment.gold_coverage.doc, len(votes.texts))[votes.spans.doc[output.span]]
+    attributes = merged_attributes(alignment, votes.spans, output, notices)
 
     def described(candidates: Ints, gold_candidates: Ints, labels: Ints) -> pl.DataFrame:
         values = np.concatenate([score[candidates], np.ones(len(gold_candidates))])
@@ -51,7 +61,7 @@ def assemble(
         .hstack(described(entities, gold_entities, output.label))
         .with_columns(attributes=attributes[: len(output.span)])
         .with_row_index()
-        .sort("doc", maintain_order=True)
+        .sort("doc", pl.col("start") * is_mixed, pl.col("end") * is_mixed, maintain_order=True)
     )
     new_row = np.argsort(entity_table["index"].to_numpy())
     head, tail = new_row[output.head], new_row[output.tail]
@@ -65,7 +75,8 @@ def assemble(
         pl.col("id_is_number").fill_null(False),
         answered=(alignment.seen @ scores.voting) | alignment.has_gold,
         agreement=pl.Series(agreement.round(SCORE_DECIMALS)).fill_nan(None),
-        gold=alignment.has_gold,
+        gold=alignment.is_gold,
+        covers=_covers(alignment, scores.voting),
         metadata=merged_metadata(alignment, notices),
     )
     return Corpus.from_tables(
@@ -76,6 +87,18 @@ def assemble(
     )
 
 
+def _covers(alignment: Alignment, voting: Bools) -> pl.Series | pl.Expr:
+    """Where neither gold nor any source speaks for the whole of a text, the merge does not."""
+    own, gold = alignment.coverage, alignment.gold_coverage
+    if not len(own) + len(gold):
+        return pl.lit(None, FRAGMENTS)
+    is_whole = (alignment.seen > own.is_partial(alignment.seen)) @ voting | alignment.is_gold
+    both = own.where(voting[own.source]).joined(gold)
+    ranges, docs = both.where(~is_whole[both.doc]).union(alignment.documents["text"])
+    is_partial = mask_of(docs, len(is_whole))
+    return as_covers(ranges.where(is_partial[ranges.owner]), is_partial)
+
+
 def _voters(votes: Votes, candidates: Ints) -> pl.Series:
     rows = np.flatnonzero(candidates >= 0)
     place, source = votes.matrix[candidates[rows]].nonzero()
@@ -83,33 +106,39 @@ def _voters(votes: Votes, candidates: Ints) -> pl.Series:
     return lists_by_row(rows[place], names, len(candidates)).fill_null([])
 
 
-def _left_to_merge(
-    alignment: Alignment, votes: Votes, kept: Bools, score: Floats, notices: Notices
+def _merged_relations(
+    alignment: Alignment, scores: CandidateScores, kept: Bools, outside: Bools, notices: Notices
 ) -> tuple[Ints, Ints, Ints]:
-    """The kept relations where gold cannot hold any, with their ends among gold's entities."""
-    own, gold, count = votes.candidates, alignment.gold, votes.entity_count
-    is_left = ~alignment.covers_relations[votes.doc]
-    rows = count + np.flatnonzero((kept & is_left)[count:])
-    if not len(rows):
-        return rows, rows, rows
+    """The relations `outside` gold, with their ends among the merged and then gold's entities."""
+    votes, gold = scores.votes, alignment.gold
+    own, count = votes.candidates, votes.entity_count
+    rows, entities = count + np.flatnonzero(outside[count:]), np.flatnonzero(outside[:count])
+    new_row, has_gold = new_positions(entities, count), alignment.has_gold[votes.doc]
+    if not has_gold[rows].any():
+        return rows, new_row[own.head[rows - count]], new_row[own.tail[rows - count]]
+
     # An end follows its entity where a person gave that another label, or moved its edges.
-    ends = np.flatnonzero((kept & is_left)[:count])
+    ends = np.flatnonzero((kept & ~outside)[:count])
     end, other = votes.spans.overlaps(own.span[ends], gold.span)
     differs = 2 * (own.span[ends[end]] != gold.span[other]) + (
         own.label[ends[end]] != gold.label[other]
     )
     order = np.lexsort((differs, end))
     order = order[run_starts(end[order]) & (differs[order] < 3)]
-    in_gold = np.full(count, -1)
-    in_gold[ends[end[order]]] = other[order]
-
-    rows = rows[np.argsort(-score[rows], kind="stable")]
-    head, tail = (in_gold[side[rows - count]] for side in (own.head, own.tail))
+    new_row[ends[end[order]]] = len(entities) + other[order]
+    rows = rows[np.argsort(-scores.score[rows], kind="stable")]
+    head, tail = (new_row[side[rows - count]] for side in (own.head, own.tail))
     is_first = mask_of(number_rows(head + 1, tail + 1, votes.label[rows])[1], len(rows))
     is_joined = (head == tail) & (own.head != own.tail)[rows - count]
     whole = (head >= 0) & (tail >= 0) & ~is_joined & is_first
+    # Its new ends may be a pair that gold has decided.
+    span = np.append(own.span[entities], gold.span)
+    moved = Marks(span, span, span, head[whole], tail[whole], votes.label[rows[whole]])
+    whole[whole] = ~alignment.gold_covers(votes.spans, moved)[len(span) :]
     notices.count(
-        "relation-left-to-merge", whole, lambda row: alignment.describe(votes.doc[rows[row]])
+        "relation-left-to-merge",
+        whole & alignment.is_gold[votes.doc[rows]],
+        lambda row: alignment.describe(votes.doc[rows[row]]),
     )
     order = np.flatnonzero(whole)[np.argsort(rows[whole])]
     return rows[order], head[order], tail[order]

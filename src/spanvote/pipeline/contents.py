@@ -1,6 +1,6 @@
 """Where a dataset's documents lie until a batch needs them: in memory, or in shards on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -30,6 +30,7 @@ from spanvote.pipeline.store import TABLES, Store
 Load = Callable[[], tuple[list[Corpus], pl.DataFrame]]
 """Gives a batch's corpora, and the plan's row for each of their documents."""
 
+_FETCHED = ("id", "text", "metadata")
 _MOST_BUCKETS = 256
 """Past this many batches, neighbours share their files, or shuffled sources would make millions."""
 
@@ -38,8 +39,14 @@ class InMemory:
     """All inputs as one piece. In `copies`, `place` counts the documents of all inputs."""
 
     def __init__(
-        self, given: Sequence[Corpus], has_gold: bool, sources: Sequence[str], label_map: LabelMap
+        self,
+        corpora: Sequence[Corpus],
+        others: Mapping[int, Corpus],
+        sources: Sequence[str],
+        label_map: LabelMap,
     ) -> None:
+        """others: the texts and the gold, by the number that they have among the sources."""
+        given = [*corpora, *others.values()]
         self._corpora = [corpus.relabel(label_map) for corpus in given]
         self.origins = [corpus.origin for corpus in self._corpora]
         self._whole, sizes = concatenate(self._corpora), list(map(len, given))
@@ -47,10 +54,12 @@ class InMemory:
             offsets(np.array(sizes)),
             np.arange(len(given), dtype=np.int32).repeat(sizes),
         )
-        source = pl.when(pl.Series(file < len(given) - has_gold)).then("source")
-        whole = self._whole.with_documents(self._whole.documents.with_columns(source))
-        piece, copies = describe_piece(whole, given)
-        numbers = {name: place for place, name in enumerate([*sources, None])}
+        numbers: dict[str | None, int] = {name: place for place, name in enumerate(sources)}
+        unnamed = {f"\0{number}": number for number in others}
+        source = pl.Series([*[None] * len(corpora), *unnamed], dtype=pl.String).gather(file)
+        documents = self._whole.documents.with_columns(source=pl.coalesce(source, "source"))
+        piece, copies = describe_piece(self._whole.with_documents(documents), given)
+        numbers.update(unnamed.items())
         self.pieces = [(piece, [numbers[name] for name in piece.sources])]
         self._copies = with_numbers(
             copies.with_columns(file=file).with_row_index("place"), self.pieces[0][1]
@@ -60,7 +69,7 @@ class InMemory:
         return self._copies
 
     def fetch(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return self._whole.documents.select("id", "text")[rows["place"]]
+        return self._whole.documents.select(_FETCHED)[rows["place"]]
 
     def split(self, plan: pl.DataFrame) -> tuple[Load, list[Load]]:
         """The sample, and the batches unless the sample is everything."""
@@ -94,7 +103,7 @@ class OnDisk:
         stored: StoredInputs,
         places: Sequence[InputPlace],
         source_set: SourceSet,
-        gold: Corpus | None,
+        others: Mapping[int, Corpus],
         label_map: LabelMap,
         run: Runner,
     ) -> None:
@@ -116,9 +125,9 @@ class OnDisk:
             self._files += [file] * len(pieces)
             if stand_in.documents["metadata"].count():  # `source` says where a text came from
                 self._with_provenance |= {own.name for own in pieces}
-        if gold is not None:
-            piece = store_piece(gold, "gold", label_map, self._store)
-            self.pieces.append((piece, [len(numbers)] * len(piece.sources)))
+        for number, corpus in others.items():
+            piece = store_piece(corpus, f"other{number}", label_map, self._store)
+            self.pieces.append((piece, [number] * len(piece.sources)))
             self._files.append(len(self.origins))
             self.origins.append(piece.origin)
         self._starts = offsets(np.array([piece.size for piece, _ in self.pieces]))
@@ -135,9 +144,9 @@ class OnDisk:
     def fetch(self, rows: pl.DataFrame) -> pl.DataFrame:
         place = rows["place"].to_numpy()
         piece = self._starts.searchsorted(place, "right") - 1
-        found = [pl.DataFrame(schema={"id": pl.String, "text": pl.String})]
+        found = [pl.DataFrame(schema=DOCUMENTS).select(_FETCHED)]
         for own in np.unique(piece):
-            table = self._store.get([f"{self.pieces[own][0].name}.documents"], ["id", "text"])
+            table = self._store.get([f"{self.pieces[own][0].name}.documents"], _FETCHED)
             found.append(table[place[piece == own] - self._starts[own]].rechunk())
         return pl.concat(found)[new_positions(np.argsort(piece, kind="stable"), len(piece))]
 
@@ -181,7 +190,7 @@ def _partition(store: Store, bucket: Ints, with_provenance: set[str], piece: str
     for (number,), rows in buckets.items():
         own, owner = corpus.take(rows["own"].to_numpy()), rows.select("place", "batch")
         tables = (
-            own.documents.drop("source").hstack(rows.drop("own")),
+            own.documents.drop("source", "answered").hstack(rows.drop("own")),
             own.entities.hstack(owner[own.entities["doc"]]),
             # A row of the entities means nothing among other pieces', but one in a document does.
             own.relations_by_document().hstack(owner[own.relations["doc"]]),
@@ -205,4 +214,4 @@ def _load(store: Store, files: Sequence[str], batch: int) -> tuple[list[Corpus],
         conform(relations.with_columns(ends, doc=relation_doc), RELATIONS),
         Origin("the sources"),
     )
-    return [corpus], copies.drop(DOCUMENTS.keys() - {"source"}).with_columns(file=0)
+    return [corpus], copies.drop(DOCUMENTS.keys() - {"source", "answered"}).with_columns(file=0)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,32 +12,38 @@ import numpy as np
 import polars as pl
 
 from spanvote.align import Alignment, DatasetSchema, align
-from spanvote.align.labels import remark_on_unused_renames
+from spanvote.align.conventions import Conventions, follow_conventions
+from spanvote.align.label_sets import Reach, relate_labels
 from spanvote.align.settling import settle
-from spanvote.align.synonyms import remark_on_synonyms
-from spanvote.arrays import Bools, mask_of
+from spanvote.arrays import Bools, mask_of, offsets
 from spanvote.corpus import Origin
-from spanvote.corpus.joining import joined_origin
 from spanvote.errors import InputError, some_of
 from spanvote.evaluation import GoldScorer, Metric
 from spanvote.io.formats.unread import cause
-from spanvote.io.gold import with_marked_truth
 from spanvote.io.scratch import scratch_folder
-from spanvote.io.sources import Sources, input_places, reiterable, without_superseded
+from spanvote.io.sources import Sources, reiterable
 from spanvote.methods import Method
 from spanvote.notices import Notices
-from spanvote.pipeline.contents import InMemory, Load, OnDisk, with_numbers
+from spanvote.pipeline.contents import Load
+from spanvote.pipeline.inputs import read_inputs
 from spanvote.pipeline.options import Options, Use
-from spanvote.pipeline.pieces import StoredInputs, store_inputs
 from spanvote.pipeline.planning import plan_batches
 from spanvote.pipeline.runners import Runner, in_turn, needs_dask, start_runner
-from spanvote.pipeline.schema import infer_schema
+from spanvote.pipeline.schema import first_conventions, infer_schema
 from spanvote.pipeline.store import Store
 from spanvote.text.texts import text_key
 from spanvote.votes import CandidateScores, Votes
 from spanvote.votes.tally import tally
 
 R = TypeVar("R")
+# A score must not gain from what gold shows about a source's labels.
+_LABEL_REACH: dict[Use, Reach] = {
+    "merge": "everything",
+    "compare": "everything",
+    "agree": "synonyms",
+    "score": "alike names",
+    "test": "nothing",
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,9 @@ class Batch:
     def votes(self) -> Votes:
         own = self.alignment
         rank = np.argsort(own.documents.select(pl.arg_sort_by("key", "id")).to_series().to_numpy())
-        return tally(own.schema, own.spans, own.marks, own.seen, own.documents["text"], rank)
+        return tally(
+            own.schema, own.spans, own.marks, own.seen, own.coverage, own.documents["text"], rank
+        )
 
     @property
     def wanted(self) -> Bools:
@@ -131,43 +138,18 @@ def _dataset(
     run: Runner,
     store: Store | None,
 ) -> Dataset:
-    loader, places, is_vote = options.loader, input_places(sources), use in ("merge", "compare")
-    if store:
-        loader = store_inputs(places, options, is_vote, store, run)
-    source_set, notices, unknown = loader.source_set(sources), Notices(), Notices()
-    options.progress("Aligning", 0, 1)
-    known = options.loaded_model.match(source_set.names) if options.loaded_model else {}
-    if options.loaded_model:
-        for name in (name for name in source_set.names if name not in known):
-            unknown.add("unknown-source", name)
-        source_set = source_set.without({*source_set.names} - {*known})
-    gold, empty_gold = options.loaded_gold, options.empty_gold
-    if use == "merge":
-        gold, empty_gold = with_marked_truth(source_set, gold, empty_gold)
-    names, golds = tuple(sorted(source_set.names)), [] if gold is None else [gold]
-
-    options.loader.options.recent.clear()
-    contents: InMemory | OnDisk
-    if isinstance(loader, StoredInputs):
-        contents = OnDisk(loader, places, source_set, gold, options.renames, run)
-    else:
-        corpora = map(without_superseded, source_set.corpora) if is_vote else source_set.corpora
-        contents = InMemory([*corpora, *golds], bool(golds), names, options.renames)
-    pieces, origins = [own for own in contents.pieces if {*own[1]} - {None}], contents.origins
-    given_labels = (label for piece, _ in pieces for label in piece.given_labels)
-    remark_on_unused_renames(options.renames, given_labels, notices)
-    notices.extend(chain(*(origin.notices for origin in origins), unknown))
-
-    works = [known[name].works if known else None for name in names]
-    identities = [source_set.identities.get(name, ()) for name in names] if is_vote else []
+    notices = Notices()
+    inputs, copies = read_inputs(sources, options, use, run, store, notices)
+    names, contents, gold = inputs.names, inputs.contents, inputs.gold
+    works = [inputs.known[name].works if inputs.known else None for name in names]
     copies, empty = settle(
-        contents.copies(),
+        copies,
         names,
-        origins,
+        contents.origins,
         gold,
         notices,
-        empty_gold,
-        identities,
+        inputs.empty_gold,
+        inputs.identities,
         works,
         contents.fetch,
     )
@@ -178,19 +160,29 @@ def _dataset(
         _check_empty(names, empty & ~had_failed, notices)
     voting = copies.filter("answered", ~pl.col("is_gold"), ~pl.col("is_author"))
     active = mask_of(voting["source"].to_numpy(), len(names))
-    uses = pl.concat(with_numbers(piece.uses, numbers) for piece, numbers in contents.pieces)
-    described = pl.concat(
-        with_numbers(own.attribute_uses, numbers) for own, numbers in contents.pieces
-    )
-    schema = infer_schema(names, uses, described.unique(), empty, active, options, notices)
+    conventions = first_conventions(inputs, voting, options, notices)
     plan = plan_batches(copies, options, use, notices, contents.fetch)
     del copies, voting
     is_sampled, (load_sample, batches) = not plan["in_sample"].all(), contents.split(plan)
     del plan
 
+    def sample_with(conventions: Sequence[Conventions]) -> tuple[Batch, Notices]:
+        remarks = Notices()
+        schema = infer_schema(inputs, conventions, empty, active, options, remarks)
+        return _batch(load_sample, schema, Notices()), remarks
+
+    sample, remarks = sample_with(conventions)
+    if options.model is None and options.conventions is None:
+        reach = "nothing" if options.keep_labels else _LABEL_REACH[use]
+        if (related := relate_labels(sample.alignment, reach, notices)) != conventions:
+            del sample
+            sample, remarks = sample_with(related)
+    notices.extend(remarks)
     # Where there are batches, the flaws of the sample's documents are counted in those.
-    sample = _batch(load_sample, schema, Notices() if batches and use != "compare" else notices)
-    remark_on_synonyms(sample.alignment, notices)
+    if not batches or use == "compare":
+        notices.extend(sample.notices)
+        sample = replace(sample, notices=notices)
+    schema = sample.alignment.schema
     options.progress("Aligning", 1, 1)
     if gold is not None and not is_scoring:
         sample = replace(sample, scorer=_scorer(sample, options.scoring, notices))
@@ -198,12 +190,8 @@ def _dataset(
         has_relations = schema.label_coverage[:, schema.labels.is_relation].any()
         if has_relations and not schema.gold_has_relations:
             notices.add("gold-without-relations", gold.origin.name)
-    by_name = sorted(origins[: len(source_set.corpora)], key=lambda own: own.name)
-    origin = joined_origin([*by_name, *origins[len(by_name) :]])
-    origin = replace(origin, files=origin.files + files)
-    return Dataset(
-        schema, sample, is_sampled, batches, source_set.names, origin, notices, run, store
-    )
+    origin = replace(inputs.origin, files=inputs.origin.files + files)
+    return Dataset(schema, sample, is_sampled, batches, inputs.given, origin, notices, run, store)
 
 
 def _check_empty(names: Sequence[str], empty: Bools, notices: Notices) -> None:
@@ -219,7 +207,20 @@ def _on_batch(task: Callable[[Batch], R], schema: DatasetSchema, load: Load) -> 
 
 def _batch(load: Load, schema: DatasetSchema, notices: Notices) -> Batch:
     corpora, plan = load()
-    copies = pl.concat(corpus.documents for corpus in corpora).drop("source").hstack(plan)
+    starts = offsets(np.array(list(map(len, corpora)))).tolist()
+    by_source = np.split(~plan["is_gold"].to_numpy(), starts[1:])
+    entities, relations = (
+        sum(
+            int(rows[getattr(own, name)["doc"].to_numpy()].sum())
+            for own, rows in zip(corpora, by_source, strict=False)
+        )
+        for name in ("entities", "relations")
+    )
+    corpora = [
+        follow_conventions(own, plan["source"].slice(start, len(own)), schema.conventions, notices)
+        for own, start in zip(corpora, starts, strict=False)
+    ]
+    copies = pl.concat(own.documents for own in corpora).drop("source", "answered").hstack(plan)
     # Folds and sums follow the keys' order, so that must be the texts' own, as in any other batch.
     usual = copies.filter(pl.col("own_key") == pl.col("key")).select("key", "text")
     usual = pl.concat([usual, copies.select("key", "text")]).unique("key", keep="first")
@@ -227,15 +228,6 @@ def _batch(load: Load, schema: DatasetSchema, notices: Notices) -> Batch:
     copies = copies.with_row_index("copy").with_columns(
         pl.col("key").replace_strict(usual["key"], rank),
         doc=pl.col("doc").rank("dense").cast(pl.Int32) - 1,
-        annotated=np.concatenate([corpus.annotated for corpus in corpora]),
-    )
-    by_source = np.split(~plan["is_gold"].to_numpy(), np.cumsum(list(map(len, corpora))))
-    entities, relations = (
-        sum(
-            int(rows[getattr(own, name)["doc"].to_numpy()].sum())
-            for own, rows in zip(corpora, by_source, strict=False)
-        )
-        for name in ("entities", "relations")
     )
     return Batch(align(corpora, copies, schema, notices), (entities, relations), notices)
 

@@ -13,12 +13,16 @@ import polars as pl
 from scipy import sparse
 
 from spanvote.align import DatasetSchema, Labels, Marks, Spans
+from spanvote.align.conventions import OUTSIDE
+from spanvote.align.coverage import Coverage
 from spanvote.align.labels import spell_labels
 from spanvote.align.marks import number_spans
+from spanvote.align.placing import list_records, on_targets, with_targets
 from spanvote.align.scopes import within_scopes
-from spanvote.align.versions import are_versions, carry
-from spanvote.arrays import Ints, entries_of, mask_of
+from spanvote.align.versions import are_versions, find_part
+from spanvote.arrays import Ints, entries_of
 from spanvote.corpus import Corpus, Document, Entity, Relation
+from spanvote.corpus.covers import as_covers
 from spanvote.errors import InputError, UsageError, excerpt
 from spanvote.evaluation.metric import KINDS
 from spanvote.io.formats.llm import read_reply
@@ -30,7 +34,7 @@ from spanvote.pipeline.options import Options
 from spanvote.pipeline.predict import Prediction, gather, merge_batches, predict
 from spanvote.pipeline.schema import schema_of_model
 from spanvote.text.fragments import Fragments
-from spanvote.text.texts import WORD, Texts
+from spanvote.text.texts import WORD, Texts, folded_key
 from spanvote.votes import SCORE_DECIMALS
 from spanvote.votes.tally import tally
 
@@ -44,6 +48,10 @@ class DocumentPredictor:
         self._model = model
         self._schema = lru_cache(maxsize=256)(self._schema_for)
         self._renames = {old.lower(): new or None for old, new in model.label_map.items()}
+        self._is_plain = not any(
+            own.finer or own.is_stop_list or own.stops_at
+            for own in (source.conventions for source in model.sources)
+        )
         self._known = [{*map(str.lower, names)} for names in model.labels.by_kind.values()]
 
     def __call__(self, text: str, sources: Mapping[str, Any]) -> Document:
@@ -71,6 +79,8 @@ class DocumentPredictor:
         self, names: tuple[str, ...], *new_labels: frozenset[str]
     ) -> tuple[dict[str, FittedSource], DatasetSchema] | None:
         """Sources that are not given abstain, so that the method's tables fit as they are."""
+        if self._model.with_samples(names) != [*names]:
+            return None
         model, known, remarks = self._model, self._model.match(names), Notices()
         entities, relations = (
             spell_labels(
@@ -81,7 +91,7 @@ class DocumentPredictor:
             for new, fitted in zip(new_labels, model.labels.by_kind.values(), strict=True)
         )
         is_tidy = all(
-            " ".join(WORD.findall(own)) == own and own.isprintable()
+            " ".join(WORD.findall(own)) == own and own.isprintable() and own.lower() != OUTSIDE
             for new in new_labels
             for own in new
         )
@@ -94,18 +104,24 @@ class DocumentPredictor:
         known |= {own.name: own for own in model.sources if own not in known.values()}
         return known, schema_of_model(model, known, Labels(entities, relations), Options(), remarks)
 
+    def _renamed(self, label: str, source: FittedSource) -> str | None:
+        new = self._renames.get(label.lower(), label)
+        return new and source.conventions.renames.get(new.lower(), new)
+
     def _directly(self, text: str, given: Mapping[str, Document]) -> Document | None:
         """`None` if the document must go the long way."""
         ids = {own.id for own in given.values()} - {None}
         if len(ids) > 1 or len(text) > _MOST_CHARACTERS or _SURROGATE.search(text):
             return None
-        if not all(map(_is_plain, given.values())):
+        if not (self._is_plain and all(map(_is_plain, given.values()))):
             return None
         answers = {name: given[name] for name in sorted(given) if given[name].entities is not None}
+        if (fitted := self._schema(tuple(given), frozenset(), frozenset())) is None:
+            return None
         labels = [
             [
-                self._renames.get(own.label.lower(), own.label)
-                for each in answers.values()
+                self._renamed(own.label, fitted[0][name])
+                for name, each in answers.items()
                 for own in getattr(each, kind)
             ]
             for kind in KINDS
@@ -123,7 +139,7 @@ class DocumentPredictor:
         seen = sparse.csr_array(
             (np.ones(len(places), bool), places, [0, len(places)]), (1, len(known))
         )
-        votes = tally(schema, *numbered, seen, texts, np.zeros(1, int))
+        votes = tally(schema, *numbered, seen, Coverage.whole(), texts, np.zeros(1, int))
         result = predict(self._model, known, votes, self._model.method.predict(votes))
         return _merged(
             text, result, bool(result.scores.voting[places].any()), next(iter(ids), None)
@@ -189,19 +205,27 @@ def _as_document(text: str, name: str, given: Any, notices: Notices) -> Document
 
 
 def _carried(given: Document, text: str, name: str, notices: Notices) -> Document:
-    """From another version of the text, such as a tokenised one."""
-    corpus = _as_corpus(name, given)
-    if not are_versions(given.text, text):
-        raise InputError(f"{name}: its Document has another text: {excerpt(given.text)}")
-    pairs = pl.DataFrame({"text": [given.text], "target": [text], "by_word": False})
-    spans = carry(corpus.entities.with_columns(pair=0), pairs)
-    kept = mask_of(spans["owner"].to_numpy(), len(corpus.entities))
+    """From another version of the text, such as a tokenised one, or from a passage of it."""
+    corpus, texts = _as_corpus(name, given), pl.DataFrame({"text": [given.text, text]})
+    place = None
+    if not are_versions(given.text, text, slips=1):
+        place = find_part(*texts.select(folded_key(pl.col("text"))).to_series())
+        if place is None:
+            raise InputError(f"{name}: its Document has another text: {excerpt(given.text)}")
+    offset, extent = (pl.lit(own, pl.Int32) for own in place or (None, None))
+    copies = corpus.documents.with_columns(
+        copy=0, doc=0, source=0, by_word=False, is_gold=False, offset=offset, extent=extent
+    )
+    copies = with_targets(copies, texts[1:])
+    spans = corpus.entities.select("start", "end", "fragments")
+    spans, kept = on_targets(spans, np.zeros(len(spans), int), copies)
     notices.extend(corpus.notices)
     if not kept.all():
         notices.add("entity-off-text", name, int((~kept).sum()), is_loss=True)
-    corpus = corpus.with_entities(kept)[0]
-    corpus.entities = corpus.entities.with_columns(*spans.drop("owner"))
-    return corpus.with_documents(corpus.documents.with_columns(text=pl.lit(text)))[0]
+    corpus.entities = corpus.entities.with_columns(*spans)
+    corpus, coverage = corpus.with_entities(kept)[0], list_records(copies)[0].coverage
+    covers = as_covers(coverage.ranges, np.array([len(coverage) > 0]))
+    return corpus.with_documents(corpus.documents.with_columns(covers, text=pl.lit(text)))[0]
 
 
 def _as_entity(given: Any) -> Entity:
@@ -247,6 +271,7 @@ def _is_plain(document: Document) -> bool:
 
     return (
         not document.metadata
+        and document.covers is None
         and all(has_only_label(own, Entity) and fits(own) for own in entities)
         and all(
             has_only_label(own, Relation)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.align import Alignment
+from spanvote.align.labels import renames_by_source
 from spanvote.align.scopes import Scopes, scopes_by_source
 from spanvote.arrays import Bools, mask_of
 from spanvote.evaluation import GoldScorer
@@ -75,7 +76,7 @@ def _learn(dataset: Dataset, options: Options) -> Fit:
         partial(copy, predictor),
         options.scoring,
         min_score,
-        options.renames,
+        renames_by_source(options.first_renames, [*votes.sources, "gold"])[1],
         votes.labels,
         sources,
         dataset.origin.files,
@@ -116,6 +117,7 @@ def _describe_sources(
             scope=scope.get(name),
             attributes=tuple(attributes[place]),
             represents=bool(represents[place]),
+            conventions=schema.conventions[place],
         )
         for place, name in enumerate(votes.sources)
     )

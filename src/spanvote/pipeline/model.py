@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from spanvote.align import Labels
+from spanvote.align.conventions import Conventions
 from spanvote.corpus import Document
 from spanvote.evaluation import Metric
 from spanvote.io import StrPath
 from spanvote.io.base import Rendered
 from spanvote.io.output import save
+from spanvote.io.sources import sampled_source
 from spanvote.methods import Method
 from spanvote.methods.base import end_alike, find_sources
 from spanvote.models.blocks import restore_method, store_method
@@ -42,6 +44,7 @@ class FittedSource:
     scope: tuple[str, ...] | None
     attributes: tuple[tuple[str, str], ...]
     represents: bool
+    conventions: Conventions
 
     @property
     def is_relied_on(self) -> bool:
@@ -84,6 +87,17 @@ class Model:
 
         return DocumentPredictor(self)
 
+    def with_samples(self, names: Sequence[str]) -> list[str]:
+        """The names, with the samples that it was fitted on in place of their source."""
+        fitted = [(sampled_source(own.name), own.name) for own in self.sources]
+        fitted = [(base, name.removeprefix(base)) for base, name in fitted if base != name]
+        return [
+            name + suffix
+            for name in names
+            for suffix in [own for base, own in fitted if base == name or end_alike(base, name)]
+            or [""]
+        ]
+
     def match(self, names: Sequence[str]) -> dict[str, FittedSource]:
         """What it knows of the sources with these names. Those that it needs must be there."""
         needed = [own for own in self.sources if own.is_needed]
@@ -109,7 +123,10 @@ def load_model(path: StrPath) -> Model:
     def build(body: Any) -> Model:
         head = checked(HEAD, body, {})
         head["metric"], head["labels"] = Metric(**head["metric"]), Labels(**head["labels"])
-        head["sources"] = tuple(FittedSource(**own) for own in head["sources"])
+        head["sources"] = tuple(
+            FittedSource(**own | {"conventions": Conventions(**own["conventions"])})
+            for own in head["sources"]
+        )
         method = partial(copy, restore_method(body))
         return Model(**head, make_method=method, files=(Path(path).absolute(),))
 

@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from spanvote.align.coverage import check_empty_gold
-from spanvote.align.labels import LabelMap
+from spanvote.align.conventions import Conventions
+from spanvote.align.counting import check_empty_gold
+from spanvote.align.labels import LabelMap, split_renames
 from spanvote.align.scopes import Groups, Scopes
 from spanvote.corpus import Corpus
 from spanvote.errors import UsageError, check_count
@@ -51,6 +52,9 @@ class Options:
     groups: Groups | None = None
     scopes: Scopes | None = None
     label_map: LabelMap | None = None
+    keep_labels: bool = False
+    conventions: Sequence[Conventions] | None = None
+    """Those of an earlier dataset with the same sources, in place of finding them."""
     empty_gold: EmptyGold | None = None
     min_documents: int = MIN_DOCUMENTS
     workers: int | None = None
@@ -119,3 +123,8 @@ class Options:
             **(self.loaded_model.label_map if self.loaded_model else {}),
             **(self.label_map or {}),
         }
+
+    @property
+    def first_renames(self) -> dict[str, str | None]:
+        """Those that can be made before the sources are known."""
+        return split_renames(self.renames)[0]

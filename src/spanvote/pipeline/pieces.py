@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from spanvote.align.labels import LabelMap
+from spanvote.align.repeats import SAMPLE
 from spanvote.corpus import Corpus, Document, Origin
 from spanvote.corpus.joining import join_batches, origin_of_batches
 from spanvote.corpus.schema import DOCUMENTS, SUBMITTED
@@ -20,7 +22,6 @@ from spanvote.io.chunks import Chunk, count_lines, plan_chunks, read_chunk, with
 from spanvote.io.sources import Loader, marked_true, without_superseded
 from spanvote.pipeline.options import Options
 from spanvote.pipeline.runners import Runner
-from spanvote.pipeline.schema import count_labels
 from spanvote.pipeline.store import Store
 from spanvote.progress import quiet
 from spanvote.text.hashes import stable_hashes, text_hashes
@@ -55,11 +56,19 @@ def describe_piece(corpus: Corpus, given: Sequence[Corpus]) -> tuple[Piece, pl.D
     documents, names = corpus.documents, corpus.documents["source"].unique(maintain_order=True)
     number = documents["source"].replace_strict(names, pl.Series(range(len(names)), dtype=pl.Int32))
     numbered = corpus.with_documents(documents.with_columns(number.cast(pl.Int32)))
+    doc, reach = corpus.entities["doc"].to_numpy(), np.zeros(len(corpus), np.int32)
+    np.maximum.at(reach, doc, corpus.entities["end"].to_numpy())
+    covers, edge = pl.col("covers"), pl.element().struct.field
+    checksum = covers.list.eval(edge("start").cast(pl.Int64) * 65_599 + edge("end")).list.sum()
     copies = numbered.documents.select(
         "source",
         "answered",
         "id",
-        annotated=pl.Series(corpus.annotated),
+        "maybe_seen",
+        marks=np.bincount(doc, minlength=len(corpus)).clip(0, 255).astype(np.uint8),
+        reach=reach,
+        part=pl.when(covers.is_null()).then(0).otherwise(checksum % 2**31 + 1).cast(pl.UInt32),
+        sample=SAMPLE,
         hash=text_hashes(documents["text"]),
         length=pl.col("text").str.len_chars(),
     )
@@ -68,6 +77,18 @@ def describe_piece(corpus: Corpus, given: Sequence[Corpus]) -> tuple[Piece, pl.D
     return Piece(
         len(corpus), corpus.origin, names.to_list(), labels.unique().to_list(), *uses
     ), copies
+
+
+def count_labels(corpus: Corpus) -> pl.DataFrame:
+    """The `uses` by each `source` of each `label`; for a relation, with those of its ends."""
+    entities, relations = corpus.entities, corpus.relations
+    ends = {end: entities["label"].gather(relations[end]) for end in ("head", "tail")}
+    tables = entities.select("doc", "label"), relations.select("doc", "label", **ends)
+    named = (own.with_columns(corpus.documents["source"].gather(own["doc"])) for own in tables)
+    uses = pl.concat(
+        (own.drop("doc").group_by(pl.all()).len("uses") for own in named), how="diagonal"
+    )
+    return uses.cast({pl.Categorical: pl.String})
 
 
 def store_piece(given: Corpus, name: str, label_map: LabelMap, store: Store) -> Piece:
@@ -139,7 +160,7 @@ def store_inputs(
             pieces[place] = error
     chunks = list(with_first_lines(chunks, run("Scanning", count_lines, chunks)))
     task = partial(
-        _store_chunk, store, loader.options, options.renames, is_vote, bool(loader.without)
+        _store_chunk, store, loader.options, options.first_renames, is_vote, bool(loader.without)
     )
     items = [(number, chunk, owners[number][1]) for number, chunk in enumerate(chunks)]
     for place, result in zip(owners, run("Reading", task, items), strict=True):

@@ -34,7 +34,7 @@ def plan_batches(
         wanted &= ~find_among(_documents(copies), copies, corpus, notices, fetch)
     # A document costs about its characters, or more if it has many sources, as memory does.
     length = pl.col("length").cast(pl.Int64).clip(_LEAST_LENGTH)
-    cost = pl.max_horizontal(length.max(), length.sum() // _COPIES_PER_TEXT)
+    cost = pl.max_horizontal(length.max(), pl.col("extent").max(), length.sum() // _COPIES_PER_TEXT)
     documents = copies.group_by("doc").agg(pl.col("hash").min(), cost=cost).sort("doc")
     hashes, costs = documents["hash"].to_numpy(), documents["cost"].to_numpy()
     has_gold = mask_of(doc[is_gold & (use != "score")], len(order))
@@ -44,7 +44,7 @@ def plan_batches(
     room = min(SAMPLE_COST, SAMPLE_COST_WITH_GOLD - int(costs[in_sample].sum()))
     in_sample |= _first(hashes, costs, ~has_gold, room)
     batch = np.cumsum(run_starts(offsets(costs)[:-1] // BATCH_COST), dtype=np.int32) - 1
-    return copies.drop("id", "hash", "length", "answered", "annotated").with_columns(
+    return copies.drop("id", "hash", "length", "part", "marks", "reach").with_columns(
         batch=batch[doc], in_sample=in_sample[doc], wanted=wanted[doc]
     )
 
@@ -58,6 +58,7 @@ def _first(hashes: Hashes, costs: Ints, among: Bools, room: int) -> Bools:
 
 def _documents(copies: pl.DataFrame) -> pl.DataFrame:
     """A text and an id for each document: gold's text or else the first, and the first id."""
-    ordered = copies.select("doc", "row", "is_gold", "place", "hash", "id").sort("doc", "row")
+    ordered = copies.select("doc", "row", "is_gold", "place", "hash", "id").filter(copies["leads"])
+    ordered = ordered.sort("doc", "row")
     lead = pl.col("place", "hash").get(pl.col("is_gold").arg_max())
     return ordered.group_by("doc", maintain_order=True).agg(lead, pl.col("id").drop_nulls().first())

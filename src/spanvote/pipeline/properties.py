@@ -3,7 +3,7 @@
 import msgspec
 import polars as pl
 
-from spanvote.align import Alignment, Marks
+from spanvote.align import Alignment, Marks, Spans
 from spanvote.align.attributes import (
     IS_NOTE,
     KEY,
@@ -13,26 +13,32 @@ from spanvote.align.attributes import (
     annotation_keys,
     count_answers,
 )
+from spanvote.align.repeats import SAMPLE_KEY
 from spanvote.arrays import lists_by_row
 from spanvote.corpus.properties import IDENTIFIER, full_name
 from spanvote.corpus.schema import PROPERTIES
 from spanvote.io import review_marks
+from spanvote.io.sources import sampled_source
 from spanvote.notices import Notices
 
 _ITEM = (*KEY, "name")
 
 
-def merged_attributes(alignment: Alignment, output: Marks, notices: Notices) -> pl.Series:
+def merged_attributes(
+    alignment: Alignment, spans: Spans, output: Marks, notices: Notices
+) -> pl.Series:
     """Those of each entity and then each relation: gold's, and the voters' where it has no say."""
     size = len(output.span) + len(output.head)
     if not len(alignment.attributes):
         return pl.Series(dtype=PROPERTIES).clear(size)
     wanted = annotation_keys(output).drop("source").with_row_index("row")
     docs = pl.Series(alignment.spans.doc)
-    attributes = alignment.attributes.join(wanted, on=KEY, how="semi", maintain_order="left")
+    attributes = alignment.attributes.join(wanted.unique(KEY), on=KEY, maintain_order="left")
     is_gold = pl.col("source") == len(alignment.sources)
     covered = alignment.documents["covers_attributes"].gather(docs.gather(attributes["span"]))
     is_left = ~pl.lit(covered).list.contains(full_name(KIND, NAME)).fill_null(False)
+    decided = wanted.filter(alignment.gold_covers(spans, output))["row"].implode()
+    is_left |= ~pl.col("row").is_in(decided)
     given, counts = count_answers(
         attributes.filter(~is_gold & is_left), alignment.marks, alignment.schema.attribute_coverage
     )
@@ -110,11 +116,19 @@ def merged_metadata(alignment: Alignment, notices: Notices) -> pl.Series:
     given = (
         alignment.copies.drop_nulls("metadata")
         .with_columns(place=pl.int_ranges(pl.col("metadata").list.len()))
-        .select("doc", "source", "answered", "metadata", "place", is_gold=is_gold)
+        .select("doc", "source", "answered", "passage", "metadata", "place", is_gold=is_gold)
         .explode("metadata", "place")
         .unnest("metadata")
         .filter(NAME != review_marks.KEY)
     )
+    if any(sampled_source(name) != name for name in alignment.sources):
+        given = given.filter(~NAME.str.contains(SAMPLE_KEY))
+    if given["passage"].any():
+        varies = pl.col("passage") & (VALUE.n_unique().over("doc", "source", "name") > 1) & ~IS_NOTE
+        dropped = given.filter(varies).unique(["doc", "name"]).sort("doc", "name")
+        if len(dropped):
+            notices.add("passage-key", alignment.describe(dropped["doc"][0]), len(dropped))
+        given = given.filter(~varies)
     values = (
         given.filter(~IS_NOTE)
         .group_by("doc", "name", "value")

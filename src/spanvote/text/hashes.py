@@ -28,6 +28,26 @@ def mix(*parts: Any) -> Hashes:
     return result
 
 
+class RunningHashes:
+    """A stretch's hash is a polynomial in its characters, modulo 2⁶⁴.
+
+    With running sums, that takes the same time for any length.
+    """
+
+    def __init__(self, codes: NDArray[np.uint32]) -> None:
+        self._sums = np.zeros(len(codes) + 1, np.uint64)
+        np.cumsum(_powers(HASH_BASE, len(codes)) * (codes + 1), out=self._sums[1:])
+        self._inverse_powers = _powers(pow(HASH_BASE, -1, 2**64), len(codes) + 1)
+
+    def between(self, start: Any, end: Any) -> Hashes:
+        """The edges are arrays or slices."""
+        return (self._sums[end] - self._sums[start]) * self._inverse_powers[start]
+
+
+def _powers(base: int, count: int) -> Hashes:
+    return np.cumprod(np.full(count, base, np.uint64), dtype=np.uint64)
+
+
 def text_keys(texts: pl.Series) -> pl.Series:
     """Number the texts so that equal ones share a number, whatever their order."""
     distinct = (

@@ -26,6 +26,11 @@ def text_key(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(BLANK_RUN, "").str.normalize("NFD")
 
 
+def folded_key(text: pl.Expr) -> pl.Expr:
+    """The key without letter case, which is just as long."""
+    return text_key(text).str.to_lowercase().str.replace_all("\u03c2", "\u03c3", literal=True)
+
+
 def code_points_of(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 

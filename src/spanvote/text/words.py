@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from spanvote.arrays import Ints, offsets
 from spanvote.text.fragments import Fragments
-from spanvote.text.hashes import HASH_BASE, Hashes, mix
+from spanvote.text.hashes import Hashes, RunningHashes, mix
 from spanvote.text.texts import BLANKS, Texts
 
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
@@ -103,8 +102,7 @@ class Words:
 
     def hashes(self, start: Ints, end: Ints, cased: bool = False) -> Hashes:
         """A hash of the characters between each two places."""
-        sums = self._cased_sums if cased else self._folded_sums
-        return mix((sums[end] - sums[start]) * self._inverse_powers[start])
+        return mix((self._cased if cased else self._folded).between(start, end))
 
     @cached_property
     def word_hashes(self) -> Hashes:
@@ -132,25 +130,10 @@ class Words:
         table[used] = [function(chr(code)) for code in used.tolist()]
         return table[self._codes]
 
-    # A stretch's hash is a polynomial in its characters, modulo 2⁶⁴. With running sums,
-    # that takes the same time for any length.
     @cached_property
-    def _cased_sums(self) -> Hashes:
-        return self._running_sums(self._codes)
+    def _cased(self) -> RunningHashes:
+        return RunningHashes(self._codes)
 
     @cached_property
-    def _folded_sums(self) -> Hashes:
-        return self._running_sums(self._by_character(lambda one: ord(one.lower()[0]), np.uint32))
-
-    @cached_property
-    def _inverse_powers(self) -> Hashes:
-        return _powers(pow(HASH_BASE, -1, 2**64), len(self._codes) + 1)
-
-    def _running_sums(self, codes: NDArray[np.uint32]) -> Hashes:
-        sums = np.zeros(len(codes) + 1, np.uint64)
-        np.cumsum(_powers(HASH_BASE, len(codes)) * (codes + 1), out=sums[1:])
-        return sums
-
-
-def _powers(base: int, count: int) -> Hashes:
-    return np.cumprod(np.full(count, base, np.uint64), dtype=np.uint64)
+    def _folded(self) -> RunningHashes:
+        return RunningHashes(self._by_character(lambda one: ord(one.lower()[0]), np.uint32))

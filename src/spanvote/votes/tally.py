@@ -9,12 +9,15 @@ import polars as pl
 from scipy import sparse
 
 from spanvote.align import DatasetSchema, Labels, Marks, Spans
+from spanvote.align.coverage import Coverage
 from spanvote.arrays import (
     Bools,
     Ints,
     find_rows,
+    incidence,
     new_positions,
     number_rows,
+    number_sets,
     run_starts,
 )
 from spanvote.text.fragments import Fragments
@@ -28,10 +31,12 @@ class Votes:
     groups: a number for each source, shared by the sources of a declared group.
     matrix: candidates × sources, true for a vote.
     seen: documents × sources, true where the source answered.
+    coverage: what the partial ones of these answers speak for.
     label_coverage: sources × labels, false where the source abstains on a label.
     texts: each document's text; empty for one that is outside the tally.
     rank: each document's place in an order that the order of the input cannot change.
     active: the sources that answered anything in the whole dataset.
+    stop_lists: the sources that cover only what they say is no entity.
     scored: the sources' entities that have a `score` of their own.
     """
 
@@ -42,10 +47,12 @@ class Votes:
     candidates: Marks
     matrix: sparse.csr_array
     seen: sparse.csr_array
+    coverage: Coverage
     label_coverage: Bools
     texts: pl.Series
     rank: Ints
     active: Bools
+    stop_lists: Bools
     scored: Marks | None = None
 
     def __len__(self) -> int:
@@ -57,8 +64,7 @@ class Votes:
 
     @cached_property
     def doc(self) -> Ints:
-        doc = self.spans.doc[self.candidates.span]
-        return np.concatenate([doc, doc[self.candidates.head]])
+        return self.candidates.docs(self.spans)
 
     @cached_property
     def label(self) -> Ints:
@@ -103,10 +109,34 @@ class Votes:
         return self.words.touched(self.entity_places)
 
     @cached_property
+    def regions(self) -> "Regions":
+        docs = np.arange(self.seen.shape[0])
+        if not len(self.coverage):
+            return Regions(self.doc, docs, self.seen)
+        absent = self.coverage.abstentions(self.spans, self.candidates, self.seen) > self.matrix
+        rows = np.flatnonzero(np.diff(absent.indptr))
+        number, first = number_rows(self.doc[rows], number_sets(absent[rows]))
+        of_candidate, doc = self.doc.copy(), self.doc[rows[first]]
+        of_candidate[rows] = len(docs) + number
+        seen = sparse.vstack([self.seen, self.seen[doc] > absent[rows[first]]], "csr")
+        return Regions(of_candidate, np.append(docs, doc), seen)
+
+    @cached_property
+    def uncovered_words(self) -> sparse.csr_array:
+        """Words × sources: true where the source answered the document, but not for this word."""
+        words = self.words
+        if not len(self.coverage):
+            return sparse.csr_array((len(words), len(self.sources)), dtype=bool)
+        word, source = self.coverage.words(words)
+        partial = self.coverage.is_partial(self.seen)[words.doc]
+        return partial > incidence(word, source, partial.shape)
+
+    @cached_property
     def ballots(self) -> "Ballots":
-        of_candidate, first = number_rows(self.doc, self.label)
+        region = self.regions.of_candidate
+        of_candidate, first = number_rows(region, self.label)
         label = self.label[first]
-        asked = self.seen[self.doc[first]]
+        asked = self.regions.seen[region[first]]
         asked.data = self.label_coverage[asked.indices, np.repeat(label, np.diff(asked.indptr))]
         asked.eliminate_zeros()
         return Ballots(of_candidate, label, asked)
@@ -178,6 +208,7 @@ class Votes:
         entities, relations = rows[rows < len(own.span)], rows[rows >= len(own.span)]
         links, new_row = relations - len(own.span), new_positions(entities, len(own.span))
         opens = run_starts(own.span[entities])
+        coverage = self.coverage.where(new_doc[self.coverage.doc] >= 0)
         used = own.span[entities][opens]
         candidates = Marks(
             own.source[entities],
@@ -193,6 +224,7 @@ class Votes:
             candidates=candidates,
             matrix=self.matrix[np.concatenate([entities, relations])],
             seen=self.seen[docs],
+            coverage=replace(coverage, doc=new_doc[coverage.doc]),
             texts=self.texts.gather(docs),
             rank=self.rank[docs],
             scored=None,
@@ -200,8 +232,21 @@ class Votes:
 
 
 @dataclass(frozen=True)
+class Regions:
+    """A region has the candidates of one document that the same sources cover.
+
+    The first regions are the documents themselves, for what all who answered cover.
+    seen: regions × sources.
+    """
+
+    of_candidate: Ints
+    doc: Ints
+    seen: sparse.csr_array
+
+
+@dataclass(frozen=True)
 class Ballots:
-    """Who was asked about a label in a document, for each such pair that has a candidate."""
+    """Who was asked about a label in a region, for each such pair that has a candidate."""
 
     of_candidate: Ints
     label: Ints
@@ -223,6 +268,7 @@ def tally(
     spans: Spans,
     marks: Marks,
     seen: sparse.csr_array,
+    coverage: Coverage,
     texts: pl.Series,
     rank: Ints,
 ) -> Votes:
@@ -255,9 +301,11 @@ def tally(
         candidates,
         matrix,
         seen,
+        coverage,
         schema.label_coverage,
         texts,
         rank,
         schema.active,
+        schema.stop_lists,
         None if marks.score is None else marks.select(np.isfinite(marks.score)),
     )

@@ -21,8 +21,12 @@ class Collector:
         self._documents: list[Document] = []
         self._places: list[str] = []
         self._statuses: list[str | None] = []
+        self._maybe_seen: list[bool] = []
 
-    def add(self, where: str, document: Document, status: str | None = None) -> None:
+    def add(
+        self, where: str, document: Document, status: str | None = None, maybe_seen: bool = False
+    ) -> None:
+        self._maybe_seen.append(maybe_seen)
         self._documents.append(document)
         self._places.append(where)
         self._statuses.append(status)
@@ -51,7 +55,8 @@ class Collector:
         ]
         draft = draft_from_records(documents, self._places.__getitem__)
         draft.documents = draft.documents.with_columns(
-            status=pl.Series(self._statuses, dtype=pl.String)
+            status=pl.Series(self._statuses, dtype=pl.String),
+            maybe_seen=pl.Series(self._maybe_seen, dtype=pl.Boolean),
         )
         draft.notices.extend(self.notices)
         return draft

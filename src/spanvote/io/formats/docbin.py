@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.draft import Draft
@@ -21,7 +22,7 @@ from spanvote.io.json_records import Record
 from spanvote.notices import Notices
 
 HOLDS: frozenset[Feature] = frozenset(
-    {"relations", "attributes", "relation attributes", "id", "source", "metadata"}
+    {"relations", "attributes", "relation attributes", "id", "source", "metadata", "covers"}
 )
 _GROUP, _OWN_DATA, _OWN_SOURCE = "sc", "spanvote", "ents"
 _CATS = "cats"
@@ -77,6 +78,7 @@ def collect(docs: Iterable[Any], name: str, options: ReadOptions) -> Draft:
                 groups.pop(_GROUP, []), _entities(doc.ents, where, collector), extras
             )
             own = replace(own, entities=entities, relations=_relations(extras, entities, where))
+            own = replace(own, covers=_annotated_ranges(doc, entities))
         if own.entities is not None or not groups:
             documents.append((where, own))
         documents += [(where, replace(shared, entities=g, source=key)) for key, g in groups.items()]
@@ -89,6 +91,14 @@ def collect(docs: Iterable[Any], name: str, options: ReadOptions) -> Draft:
     if not is_ours:
         draft.abstain_on_relations()
     return draft
+
+
+def _annotated_ranges(doc: Any, entities: list[Entity]) -> list[tuple[int, int]] | None:
+    """`None` unless some tokens have a tag, and the annotation of others is missing."""
+    if doc.has_annotation("ENT_IOB", require_complete=True) or not doc.has_annotation("ENT_IOB"):
+        return None
+    tagged = [(token.idx, token.idx + len(token)) for token in doc if token.ent_iob]
+    return tagged + [(own.start, own.end) for own in entities]
 
 
 def _count_unread(doc: Any, where: str, notices: Notices) -> None:
@@ -168,6 +178,8 @@ def to_docs(corpus: Corpus, nlp: Any, notices: Notices) -> Iterator[Any]:
                 doc.char_span(*_key(own), kb_id=identifier_of(own)) for own in entities
             ]
             doc.set_ents(spacy.util.filter_spans(doc.spans[_GROUP]), default="outside")
+            if document.covers is not None:
+                doc.set_ents(doc.ents, missing=_uncovered(doc, document), default="outside")
             if hidden := len(set(keys)) - len(doc.ents):
                 notices.add("overlap-not-in-ents", corpus.describe(row), hidden)
         links = [(keys[link.head], keys[link.tail], link.label) for link in document.relations]
@@ -180,6 +192,14 @@ def to_docs(corpus: Corpus, nlp: Any, notices: Notices) -> Iterator[Any]:
             relation_attributes=_described(links, document.relations),
         )
         yield doc
+
+
+def _uncovered(doc: Any, document: Document) -> list[Any]:
+    covered = np.zeros(len(document.text), bool)
+    for start, end in document.covers or ():
+        covered[start:end] = True
+    free = (token for token in doc if not (covered[token.idx] or token.ent_type))
+    return [doc[token.i : token.i + 1] for token in free]
 
 
 def _described(keys: list[Any], annotations: Sequence[Entity | Relation]) -> list[Any] | None:

@@ -175,12 +175,13 @@ def _collect(sheets: list[_Sheet], options: ReadOptions, approved: bool) -> Draf
         where, line = sheet.record.where, sheet.line
         spans = line.marked if line.spans or (line.spans is not None and line.annotated) else None
         empty = Document(text, None, id=line.id, metadata=_metadata(sheet))
-        if spans == [] and sheet.is_export and not approved:
+        if is_doubtful := (spans == [] and sheet.is_export and not approved):
             collector.notices.add("empty-taken-as-unseen", where)
             spans = None
         if spans is None or (sheet.member == _NOBODY and not spans):
             member = None if sheet.member == _NOBODY else sheet.member
-            collector.add(where, replace(empty, source=member))
+            maybe_seen = is_doubtful and sheet.member != _NOBODY
+            collector.add(where, replace(empty, source=member), maybe_seen=maybe_seen)
             continue
         ruler = _ruler(text, spans, own, overall, where, collector)
         by_user: dict[str | None, list[int]] = defaultdict(

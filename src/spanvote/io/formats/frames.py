@@ -10,12 +10,13 @@ from spanvote.corpus.draft import Draft
 from spanvote.io.base import ReadOptions
 from spanvote.io.formats import token_rows
 from spanvote.io.formats.json_formats import recognise_records
-from spanvote.io.formats.jsonl import json_object
+from spanvote.io.formats.jsonl import WITHOUT_RELATIONS, json_object
 from spanvote.io.json_records import Record, parse_records
 from spanvote.text.fragments import Fragments
 from spanvote.text.texts import Texts
 
 _DOCUMENT_KEYS = ("id", "source", "text")
+_PAIR = pl.concat_list(pl.element().struct.field("start", "end"))
 _ENTITY_KEYS = ("start", "end", "label", "fragments", "score", "sources", "attributes")
 
 
@@ -87,7 +88,7 @@ def _entities(corpus: Corpus) -> pl.DataFrame:
         "start",
         "end",
         pl.col("label").cast(pl.String),
-        pl.col("fragments").list.eval(pl.concat_list(pl.element().struct.field("start", "end"))),
+        pl.col("fragments").list.eval(_PAIR),
         "score",
         pl.col("sources").cast(pl.List(pl.String)),
         attributes=json_object("attributes"),
@@ -123,7 +124,8 @@ def document_rows(corpus: Corpus) -> pl.DataFrame:
         table = table.with_columns(pl.when("answered").then(pl.col(name).fill_null([])))
     metadata = json_object("metadata")
     columns = *_DOCUMENT_KEYS, "entities", "relations", "agreement", "gold", "id_is_number"
-    return table.select(*columns, metadata=metadata)
+    table = table.with_columns(pl.when(~WITHOUT_RELATIONS).then("relations"))
+    return table.select(*columns, metadata=metadata, covers=pl.col("covers").list.eval(_PAIR))
 
 
 def _documents(corpus: Corpus) -> pl.DataFrame:

@@ -24,12 +24,14 @@ from spanvote.notices import Notices
 from spanvote.text.fragments import Fragments
 from spanvote.text.texts import BLANKS, Texts
 
+Ranges = list[tuple[Offset, Offset]]
+
 
 class _Entity(msgspec.Struct, gc=False):
     start: Offset
     end: Offset
     label: str
-    fragments: list[tuple[Offset, Offset]] | None = None
+    fragments: Ranges | None = None
     text: str | None = None
     score: float | None = None
     sources: list[str] | None = None
@@ -53,6 +55,7 @@ class _Line(msgspec.Struct, gc=False):
     relations: list[_Relation] | None = None
     agreement: float | None = None
     gold: bool | None = None
+    covers: Any = None
 
 
 class _Record(_Line):
@@ -78,6 +81,7 @@ class _BareLine(_PlainLine, forbid_unknown_fields=True):
     """Has no key but ours, like most lines. So it need not be decoded twice."""
 
     source: str | int | None = None
+    covers: Ranges | None = None
     metadata: ClassVar[None] = None
 
 
@@ -86,6 +90,8 @@ class _Annotations(msgspec.Struct):
     relations: list[dict[str, msgspec.Raw]] | None = None
 
 
+WITHOUT_RELATIONS = pl.col("covers").is_not_null() & pl.col("covers_relations").eq_missing(False)
+"""The records for which it matters that they have no key `relations`."""
 _NULL = msgspec.Raw(b"null")
 OWN_KEYS = frozenset(_Line.__struct_fields__)
 # Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
@@ -127,6 +133,8 @@ def _record(row: str, where: str) -> _Record | _BareLine:
     try:
         line = _line(row)
         keys = _decode_keys(row)
+        is_ranges = _is_ranges(line.covers)
+        line.covers = msgspec.convert(line.covers, Ranges, strict=False) if is_ranges else None
     except msgspec.ValidationError as error:
         raise InputError(f"{where}: {error}, in {excerpt(row)}") from error
     except RecursionError as error:
@@ -144,7 +152,14 @@ def _record(row: str, where: str) -> _Record | _BareLine:
             raise InputError(f'{where}: the key "{key}" must be spelled "{meant}".')
     if isinstance(line.source, dict | list):
         metadata["source"], line.source = keys["source"], None
+    if not is_ranges and keys.get("covers", _NULL) != _NULL:
+        metadata["covers"] = keys["covers"]
     return _Record(**msgspec.structs.asdict(line), metadata=metadata)
+
+
+def _is_ranges(covers: Any) -> bool:
+    """Anything but a list of lists or of numbers is another key with that name."""
+    return isinstance(covers, list) and all(isinstance(own, list | int) for own in covers)
 
 
 def read(path: Path, options: ReadOptions) -> Draft:
@@ -184,6 +199,9 @@ def _draft(lines: Iterable[str], places: list[str], options: ReadOptions) -> Dra
         )
     if all(record.relations is None for record in records):
         draft.abstain_on_relations()
+    elif draft.documents["covers"].count():
+        given = [None if own.covers is None else own.relations is not None for own in records]
+        draft.documents = draft.documents.with_columns(covers_relations=pl.Series(given))
     draft.notices.extend(notices)
     return draft
 
@@ -226,7 +244,8 @@ def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
 
 def reserved_keys(corpus: Corpus) -> frozenset[str]:
     """Where no annotator is named, `source` is free to say where a text came from."""
-    return OWN_KEYS if corpus.sources else OWN_KEYS - {"source"}
+    free = {"source": not corpus.sources, "covers": not corpus.documents["covers"].count()}
+    return OWN_KEYS - {key for key, is_free in free.items() if is_free}
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
@@ -259,10 +278,11 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         id=pl.when("id_is_number").then("id").otherwise(as_json(pl.col("id"))),
         text=as_json(pl.col("text")),
         source=as_json(pl.col("source")),
+        covers="[" + pl.col("covers").list.eval(pair).list.join(",") + "]",
         entities=pl.when("answered")
         .then(pl.col("entities").fill_null("[]"))
         .otherwise(pl.lit("null")),
-        relations=pl.col("relations").fill_null("[]"),
+        relations=pl.col("relations").fill_null(pl.when(~WITHOUT_RELATIONS).then(pl.lit("[]"))),
         agreement=agreement.fill_null("null") if corpus.origin.merged else agreement,
         gold=pl.when("gold").then(pl.lit("true")),
     )

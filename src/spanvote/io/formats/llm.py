@@ -54,7 +54,7 @@ def claims(value: Any) -> bool:
     if answer is None and "entities" not in value:
         reply = _field(value, _REPLIES)
         is_reply = isinstance(reply, str) and bool(_JSON_START.search(reply))
-        return is_reply or isinstance(reply, dict) or _is_label_map(value)
+        return is_reply or _is_replies(reply) or isinstance(reply, dict) or _is_label_map(value)
     return isinstance(answer, dict | str) or _is_mention(first_item(answer))
 
 
@@ -110,17 +110,35 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
         rest = record.other_keys(_OWN_KEYS)
         is_bare = not _has_answer(record.value) and _is_label_map(rest)
         answer = {**record.value, "entities": rest} if is_bare else record.value
-        reader = _Answer(text, record.where, collector)
-        entities, relations = reader.read(answer)
         own = [key for key in record.value if is_bare or key.lower() in _OWN_KEYS]
         source = None if line.source is None else str(line.source)
-        metadata = reader.other_keys | record.other_keys(own)
-        document = Document(text, entities, relations, id=line.id, source=source, metadata=metadata)
-        collector.add(record.where, document)
+        for sample, each in _samples(answer):
+            reader = _Answer(text, record.where, collector)
+            entities, relations = reader.read(each)
+            metadata = reader.other_keys | record.other_keys(own) | sample
+            document = Document(
+                text, entities, relations, id=line.id, source=source, metadata=metadata
+            )
+            collector.add(record.where, document)
     draft = pass_on_provenance(collector.draft())
     if not len(draft.relations):
         draft.abstain_on_relations()
     return draft
+
+
+def _samples(line: dict[str, Any]) -> list[tuple[dict[str, int], dict[str, Any]]]:
+    """A line with a list of replies stands for a line with each."""
+    replies = _field(line, _LISTS + _REPLIES)
+    if not _is_replies(replies):
+        return [({}, line)]
+    (key, *_) = (key for key, own in line.items() if own is replies)
+    return [({"sample": turn}, line | {key: own}) for turn, own in enumerate(replies)]
+
+
+def _is_replies(value: Any) -> bool:
+    return isinstance(value, list) and any(
+        isinstance(own, str) and _JSON_START.search(own) for own in value
+    )
 
 
 def read_reply(text: str, reply: str, where: str, notices: Notices) -> Document:

@@ -104,5 +104,6 @@ def _features(
     yield "agreement", "agreement-not-written", having("agreement", documents)
     yield "gold", "gold-not-written", documents.filter("gold")["doc"]
     yield "metadata", "metadata-not-written", having("metadata", documents)
+    yield "covers", "covers-not-written", having("covers", documents)
     if len(corpus.sources) == 1:
         yield "source", "source-not-written", having("source", documents)

@@ -117,10 +117,13 @@ def _is_plain(table: pl.DataFrame) -> bool:
     """Whether it is ours, with nothing that needs unpacking. Then it is read much faster."""
     if not isinstance(table.schema.get("relations"), pl.List):
         return False
-    ours = frames.document_rows(Corpus()).schema
-    if table.drop("relations").schema != {k: own for k, own in ours.items() if k != "relations"}:
+    # Older versions lack `covers`, and the attributes of relations.
+    own, ours = (
+        rows.drop("relations", "covers", strict=False).schema
+        for rows in (table, frames.document_rows(Corpus()))
+    )
+    if own != ours:
         return False
-    # Relations have no attributes in version 1.
     lists = (table[name].explode() for name in ("entities", "relations"))
     structs = [own.struct.unnest() for own in lists if isinstance(own.dtype, pl.Struct)]
     described = any(own["attributes"].count() for own in structs if "attributes" in own)

@@ -12,14 +12,14 @@ _CAREFUL, _CARELESS = 0.35, 0.7
 """A cluster's error rate, as a share of the other sources'."""
 
 
-def pairwise_f1(matrix: sparse.csr_array, doc: Ints, seen: sparse.csr_array) -> sparse.coo_array:
-    """Sources × sources, on the documents that both saw. A pair that never met has no entry.
+def pairwise_f1(matrix: sparse.csr_array, region: Ints, seen: sparse.csr_array) -> sparse.coo_array:
+    """Sources × sources, on what both cover. A pair that never met has no entry.
 
-    matrix: the votes for some candidates, each in a `doc`.
+    matrix: the votes for some candidates, each in a `region`. seen: regions × sources.
     """
-    matrix, size = matrix.astype(float), len(doc)
-    by_document = sparse.csr_array((np.ones(size), (doc, np.arange(size))), (seen.shape[0], size))
-    marked = (by_document @ matrix).T @ seen
+    matrix, size = matrix.astype(float), len(region)
+    by_region = sparse.csr_array((np.ones(size), (region, np.arange(size))), (seen.shape[0], size))
+    marked = (by_region @ matrix).T @ seen
     chances = sparse.coo_array(marked + marked.T)
     one, other = (own[chances.row != chances.col] for own in chances.coords)
     shared = values_at((matrix.T @ matrix).tocsr(), one, other)
@@ -29,8 +29,8 @@ def pairwise_f1(matrix: sparse.csr_array, doc: Ints, seen: sparse.csr_array) -> 
 
 def share_among_copies(votes: Votes) -> Floats:
     """For each source, 1 over the size of its group of near copies."""
-    rows = np.arange(votes.entity_count)
-    f1 = pairwise_f1(take_rows(votes.matrix, rows), votes.doc[rows], votes.seen)
+    rows, regions = np.arange(votes.entity_count), votes.regions
+    f1 = pairwise_f1(take_rows(votes.matrix, rows), regions.of_candidate[rows], regions.seen)
     is_copy = (f1.data >= _COPY) & (values_at(independence(f1), f1.row, f1.col) < 0.5)
     cluster = components(f1.row[is_copy], f1.col[is_copy], f1.shape[0])
     return 1 / np.bincount(cluster)[cluster]

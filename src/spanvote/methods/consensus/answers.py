@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, number_rows, offsets, row_numbers
+from spanvote.arrays import Floats, Ints, number_rows, offsets, row_numbers, values_at
 from spanvote.methods.consensus.rivals import Rivals
 
 
@@ -55,7 +55,10 @@ class Answers:
         return np.bincount(self.candidate, values, len(self.bounds) - 1).astype(float)
 
 
-def find_answers(matrix: sparse.csr_array, label: Ints, rivals: Rivals) -> Answers:
+def find_answers(
+    matrix: sparse.csr_array, label: Ints, rivals: Rivals, asked: sparse.csr_array | None
+) -> Answers:
+    """asked: candidates × sources, where some sources cover only a part of a document."""
     itself = np.arange(len(label), dtype=np.int32)
     own = np.concatenate([itself, rivals.own], dtype=np.int32)
     given = np.concatenate([itself, rivals.other], dtype=np.int32)
@@ -63,6 +66,8 @@ def find_answers(matrix: sparse.csr_array, label: Ints, rivals: Rivals) -> Answe
     voters = matrix[given]
     pair = row_numbers(voters)
     nearest = number_rows(own[pair], voters.indices)[1]
+    if asked is not None:
+        nearest = nearest[values_at(asked, own[pair[nearest]], voters.indices[nearest]) > 0]
     pair, source = pair[nearest], voters.indices[nearest]
 
     answer = (label[own] != label[given]) * Answer.RELABELLED + (distance > 0) * Answer.SHIFTED

@@ -13,6 +13,7 @@ from spanvote.arrays import (
     find_rows,
     matches,
     number_rows,
+    ratio,
     row_numbers,
     take_rows,
 )
@@ -33,6 +34,7 @@ class Constants:
     nesting: see `find_rivals`.
     nested_labels: pairs of labels, in lower case, whose different spans are never rivals.
     text_weight, max_text_weight: how much the wording counts. longest, suffix: see `wording`.
+    denial: what each stop list that covers a candidate takes from its log odds.
     """
 
     threshold: float = 0.35
@@ -44,6 +46,7 @@ class Constants:
     max_text_weight: float = 3.0
     longest: int = 6
     suffix: int = 3
+    denial: float = 2.0
 
 
 DEFAULTS = Constants()
@@ -77,6 +80,10 @@ class CandidateSet:
         return self.votes.doc[self.rows]
 
     @cached_property
+    def region(self) -> Ints:
+        return self.votes.regions.of_candidate[self.rows]
+
+    @cached_property
     def label(self) -> Ints:
         return self.votes.label[self.rows]
 
@@ -87,6 +94,14 @@ class CandidateSet:
     @cached_property
     def present(self) -> Ints:
         return np.diff(self.asked.indptr)[self.ballot]
+
+    @cached_property
+    def denials(self) -> Ints:
+        """How many stop lists cover each candidate."""
+        votes = self.votes
+        return (
+            votes.present(votes.stop_lists)[self.rows] if votes.stop_lists.any() else 0 * self.rows
+        )
 
     @property
     def ends(self) -> tuple[Ints, Ints]:
@@ -100,7 +115,9 @@ class CandidateSet:
 
     @cached_property
     def answers(self) -> Answers:
-        return find_answers(self.matrix, self.label, self.rivals)
+        is_partial = len(self.votes.coverage) > 0
+        asked = self.seen[self.region] if is_partial else None
+        return find_answers(self.matrix, self.label, self.rivals, asked)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -118,30 +135,48 @@ class CandidateSet:
 
     @cached_property
     def seen(self) -> sparse.csr_array:
-        """Documents × sources: 1 where a source answered, unless it abstains on this kind."""
-        seen = self.votes.seen.astype(float).sorted_indices()
+        """Regions × sources: 1 where a source answered, unless it abstains on this kind."""
+        regions = self.votes.regions
+        seen = regions.seen.astype(float).sorted_indices()
         seen.data *= (self.label_coverage.sum(axis=1) > 0)[seen.indices]
-        seen.data *= (self.room > 0)[row_numbers(seen)]  # most documents, within one fold
+        seen.data *= (self.room > 0)[regions.doc][
+            row_numbers(seen)
+        ]  # most documents, within one fold
         seen.eliminate_zeros()
         return seen
 
     @cached_property
+    def answered(self) -> sparse.csr_array:
+        """The same for the documents."""
+        return take_rows(self.seen, np.arange(len(self.room)))
+
+    @cached_property
+    def room_seen(self) -> Floats:
+        """For each source, the room in all that it covers."""
+        room = self.answered.T @ self.room
+        if len(self.votes.coverage):
+            words = self.votes.words
+            per_word = ratio(self.room, np.diff(words.first))[words.doc]
+            room = np.maximum(room - per_word @ self.votes.uncovered_words, 0)
+        return room
+
+    @cached_property
     def _ballots(self) -> tuple[Ints, Ints]:
-        return number_rows(self.doc, self.label)
+        return number_rows(self.region, self.label)
 
     @property
     def ballot(self) -> Ints:
-        """A number shared by the candidates with one label in one document."""
+        """A number shared by the candidates with one label in one region."""
         return self._ballots[0]
 
     @cached_property
     def asked(self) -> sparse.csr_array:
         return self.on_ballots(self.seen)
 
-    def on_ballots(self, by_document: sparse.csr_array) -> sparse.csr_array:
+    def on_ballots(self, by_region: sparse.csr_array) -> sparse.csr_array:
         """Ballots × (sources × labels), with the values of the sources that do not abstain."""
         first = self._ballots[1]
-        rows = by_document[self.doc[first]]
+        rows = by_region[self.region[first]]
         cell = rows.indices.astype(np.int64) * self.shape[1] + self.label[first][row_numbers(rows)]
         entries = rows.data * self.label_coverage.ravel()[cell], cell, rows.indptr
         result = sparse.csr_array(entries, shape=(len(first), self.label_coverage.size))

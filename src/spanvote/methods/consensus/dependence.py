@@ -52,24 +52,24 @@ def measure_correlation(candidates: CandidateSet, belief: Floats | None) -> spar
 
 @dataclass(frozen=True)
 class VoteWeights:
-    """In a document, a source's vote is divided by its correlation with all that answered."""
+    """In a region, a source's vote is divided by its correlation with all that answered."""
 
     candidates: CandidateSet
     correlation: sparse.csr_array
 
     @cached_property
-    def by_document(self) -> sparse.csr_array:
+    def by_region(self) -> sparse.csr_array:
         seen = self.candidates.seen
         return (seen @ self.correlation).multiply(seen).power(-1).sorted_indices()
 
     @cached_property
     def by_source(self) -> Floats:
-        return ratio(self.by_document.sum(axis=0), self.candidates.seen.sum(axis=0))
+        return ratio(self.by_region.sum(axis=0), self.candidates.seen.sum(axis=0))
 
     @cached_property
     def by_answer(self) -> Floats:
         candidates, answers = self.candidates, self.candidates.answers
-        return values_at(self.by_document, candidates.doc[answers.candidate], answers.source)
+        return values_at(self.by_region, candidates.region[answers.candidate], answers.source)
 
     @cached_property
     def effective_sources(self) -> Floats:
@@ -93,4 +93,4 @@ class VoteWeights:
 
     @cached_property
     def _asked(self) -> sparse.csr_array:
-        return self.candidates.on_ballots(self.by_document)
+        return self.candidates.on_ballots(self.by_region)

@@ -121,10 +121,8 @@ def _learn_rates(
     parameters = SourceParameters(least_correlation, silence_values(candidates))
     if _is_too_little(candidates) or candidates.unanimous.all():
         return parameters, plain_posterior(VoteWeights(candidates, least_correlation))
-    belief, independent = (
-        None,
-        independence(pairwise_f1(candidates.matrix, candidates.doc, candidates.seen)),
-    )
+    belief = None
+    independent = independence(pairwise_f1(candidates.matrix, candidates.region, candidates.seen))
     for _ in range(_CORRELATION_PASSES):
         measured = measure_correlation(candidates, belief)
         correlation = (measured - measured.multiply(independent)).maximum(least_correlation)

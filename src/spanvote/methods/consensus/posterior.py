@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit, logit
 
 from spanvote.arrays import Bools, Floats, ratio
 from spanvote.methods.consensus.answers import Answer
@@ -56,7 +57,12 @@ class Posterior:
     @cached_property
     def probability(self) -> Floats:
         """An entity's, or a relation's if its ends are right."""
-        return self.mixture if self.prior is None else self._revised(self.prior, None)
+        result = self.mixture if self.prior is None else self._revised(self.prior, None)
+        if self.is_plain or not (denials := self.candidates.denials).any():
+            return result
+        return np.where(
+            denials, expit(logit(result) - self.candidates.constants.denial * denials), result
+        )
 
     def with_ends(self, entities: "Choice") -> Floats:
         """The probability of each relation together with both of its ends."""
@@ -85,7 +91,7 @@ class Posterior:
     def choose(self, score: Floats) -> "Choice":
         candidates = self.candidates
         eligible = (
-            2 * candidates.support >= candidates.present
+            2 * candidates.support >= candidates.present + candidates.denials
             if self.is_plain
             else score >= self.threshold
         )

@@ -93,7 +93,7 @@ def describe_panel(weights: VoteWeights, belief: Floats) -> tuple[dict[str, floa
             weights.effective_sources,
         )
     )
-    marks, room = np.bincount(source, minlength=len(asked)), candidates.seen.T @ candidates.room
+    marks, room = np.bincount(source, minlength=len(asked)), candidates.room_seen
     part = weights.by_source * room * (marks > 0)
     part /= part.sum()
     usual = (confirmed.sum() + 1) / (answered.sum() + 2)
@@ -110,9 +110,9 @@ def describe_panel(weights: VoteWeights, belief: Floats) -> tuple[dict[str, floa
         "redundancy": overlap * np.log(sources) / np.log(_MOST_SOURCES),
         "fewness": 1 / sources,
         "sparsity": 1
-        - candidates.seen.nnz
+        - candidates.answered.nnz
         / np.count_nonzero(room)
-        / np.count_nonzero(np.diff(candidates.seen.indptr)),
+        / np.count_nonzero(np.diff(candidates.answered.indptr)),
         "conflict": 1 - usual,
         "closeness": np.clip((median_f1 - 0.81) / 0.06, 0, 1),
         "spread": min(np.sqrt(part @ (amount / (part @ amount) - 1) ** 2), 1.5),

@@ -6,16 +6,18 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from spanvote.align import Marks, Spans
 from spanvote.arrays import (
     Bools,
     Floats,
     Ints,
-    entries_of,
     find_sorted,
     mask_of,
     number_rows,
+    row_numbers,
 )
 from spanvote.methods.consensus.candidate_set import CandidateSet
+from spanvote.text.fragments import Fragments
 from spanvote.text.hashes import Hashes
 from spanvote.text.words import Words
 from spanvote.votes import Votes
@@ -101,7 +103,18 @@ def occurrences(votes: Votes, lexicon: Lexicon, labels: Ints) -> Proposals:
 def with_proposals(votes: Votes, proposals: Proposals) -> Votes:
     """Add these stretches of words, where any source was asked about their label."""
     first, last, label = proposals
-    ballot, sample = number_rows(votes.words.doc[first], label)
-    row, source = entries_of(votes.seen, votes.words.doc[first[sample]])
-    asked = mask_of(row[votes.label_coverage[source, label[sample][row]]], len(sample))[ballot]
-    return with_entities(votes, votes.words.spans(first[asked], last[asked]), label[asked])
+    doc, start, end = votes.words.spans(first, last)
+    ballot, sample = number_rows(doc, label)
+    if len(votes.coverage):
+        rows, none = np.arange(len(doc)), np.zeros(0, int)
+        spans = Spans(doc, start, end, Fragments(none, none, none))
+        marks = Marks(rows, rows, label, none, none, none)
+        seen = votes.seen[doc] > votes.coverage.abstentions(spans, marks, votes.seen)
+        ballot = sample = rows
+    else:
+        seen = votes.seen[doc[sample]]
+    row = row_numbers(seen)
+    asked = mask_of(row[votes.label_coverage[seen.indices, label[sample][row]]], len(sample))[
+        ballot
+    ]
+    return with_entities(votes, (doc[asked], start[asked], end[asked]), label[asked])

@@ -21,7 +21,7 @@ def estimate_sources(entities: Posterior) -> dict[int, SourceEstimate]:
     return {
         place: SourceEstimate(name, documents[place], *columns[place].tolist())
         for place, name in enumerate(candidates.votes.sources)
-        if documents[place]
+        if documents[place] and not candidates.votes.stop_lists[place]
     }
 
 

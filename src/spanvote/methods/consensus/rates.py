@@ -83,7 +83,7 @@ class RateEstimator:
             distance = float((words + 2) / (shifts + 1))
         return Rates(
             self._answer_rates(counts),
-            (false + _FALSE_MARKS) / (candidates.seen.T @ candidates.room + 1)[:, None],
+            (false + _FALSE_MARKS) / (candidates.room_seen + 1)[:, None],
             confusion,
             confusion.sum(axis=1) + candidates.of_kind.sum() - 1,
             (candidates.by_label(voted) / found + 1) / (candidates.room.sum() + 1),

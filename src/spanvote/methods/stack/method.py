@@ -204,8 +204,7 @@ class Stack(Method):
 
     def _rows_to_learn(self, candidates: CandidateSet, gold: GoldScorer) -> Ints:
         """In an order that even fixes the rounding. It notes the labels that stay uncorrected."""
-        true, own = gold.alignment.gold, self.parameters_
-        true = true.select(gold.documents[gold.alignment.spans.doc[true.span]])
+        true, own = gold.annotations, self.parameters_
         is_lacking = ~mask_of(np.append(true.label, true.relation_label), candidates.shape[1])
         is_left = is_lacking & candidates.of_kind
         self.parameters_ = replace(
@@ -252,11 +251,8 @@ class Stack(Method):
 
     def _examine_relations(self, posterior: Posterior, entities: Choice) -> Features:
         own, sources = self.parameters_, self._base.places(posterior.candidates.votes)[0]
-        start, usage = (
-            posterior.with_ends(entities),
-            own.usage,
-        )
-        return relation_features(posterior, start, entities.score, usage, sources, own.scales)
+        start = posterior.with_ends(entities)
+        return relation_features(posterior, start, entities.score, own.usage, sources, own.scales)
 
     def _choose_relations(self, posterior: Posterior, entities: Choice) -> Choice:
         if (correction := self.parameters_.relations) is None:

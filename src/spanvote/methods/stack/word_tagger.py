@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spanvote.arrays import Bools, Floats, Ints, expand, run_starts
+from spanvote.arrays import Bools, Floats, Ints, expand, find_keys, mask_of, run_starts
 from spanvote.evaluation import GoldScorer
 from spanvote.learn.chains import Chains
 from spanvote.learn.features import entity_words, label_hashes
@@ -63,8 +63,7 @@ class WordTagger:
         words, tables = votes.words, [self.weights, *self.members]
         member = np.zeros(len(votes.texts), int)
         if self.texts is not None and self.fold is not None:
-            place = self.texts[:-1].searchsorted(words.text_hashes)
-            member = (self.fold[place] + 1) * (self.texts[place] == words.text_hashes)
+            member = np.append(self.fold + 1, 0)[find_keys(words.text_hashes, self.texts)]
         starts = np.flatnonzero((np.arange(len(words)) - words.first[words.doc]) % _CHAIN == 0)
         features, result = (
             word_features(votes),
@@ -74,7 +73,7 @@ class WordTagger:
         for chunk in np.unique(starts // _CHUNK):
             own = starts // _CHUNK == chunk
             rows = slice(starts[own][0], ends[own][-1])
-            columns, by = _columns(features[:, rows], self.keys), member[words.doc[rows]]
+            columns, by = find_keys(features[:, rows], self.keys), member[words.doc[rows]]
             scores = np.zeros((len(by), result.shape[1]))
             for number in np.unique(by):
                 for column in columns[:, by == number]:
@@ -137,16 +136,11 @@ def _positions(votes: Votes) -> Ints:
     return np.where(opens, np.where(closes, SINGLE, BEGIN), np.where(closes, END, INSIDE))
 
 
-def _columns(features: Hashes, keys: Hashes) -> Ints:
-    column = keys[:-1].searchsorted(features)
-    return np.where(keys[column] == features, column, -1)
-
-
 def _common(keys: Hashes, votes: Votes, least: int) -> Hashes:
     """Those that occur in so many different texts."""
     found = []
     for feature in word_features(votes):
-        wanted = _columns(feature, keys) >= 0
+        wanted = find_keys(feature, keys) >= 0
         found.append(common_keys(feature[wanted], votes.words.doc[wanted], votes, least))
     return np.sort(np.concatenate(found))
 
@@ -200,9 +194,8 @@ def train_tagger(
 
     allowed: it may use only the features of at least so many different texts of this tally.
     """
-    words, true = votes.words, gold.alignment.gold
-    spans = gold.alignment.spans
-    true = true.select(gold.documents[spans.doc[true.span]] & (spans.part_counts[true.span] == 0))
+    words, true, spans = votes.words, gold.annotations, gold.alignment.spans
+    true = true.select(spans.part_counts[true.span] == 0)
     if len(true.span) < _FEWEST_ENTITIES or len(folds) < 2:
         return None
     counts = np.bincount(true.label)
@@ -214,7 +207,9 @@ def train_tagger(
     tags = _tags(ranges.start, ranges.end, labels.searchsorted(true.label), len(words))
     # In this order, the result cannot depend on the order of the input.
     docs = np.flatnonzero(gold.documents)[np.argsort(votes.rank[gold.documents])]
-    rows = expand(words.first[docs], words.first[docs + 1])[1][:_MOST_WORDS]
+    rows = expand(words.first[docs], words.first[docs + 1])[1]
+    is_covered = mask_of(gold.alignment.gold_coverage.words(words)[0], len(words))
+    rows = rows[(is_covered | gold.alignment.is_gold[words.doc])[rows]][:_MOST_WORDS]
     features = word_features(votes)[:, rows]
     keys, uses = np.unique(features, return_counts=True)
     keys = keys[uses > 1]
@@ -222,7 +217,7 @@ def train_tagger(
         keys = _common(keys, *allowed)
     if not len(keys):
         return None
-    columns, fold = _columns(features, keys).T, np.argmax(folds, axis=0)
+    columns, fold = find_keys(features, keys).T, np.argmax(folds, axis=0)
     members = [
         fit_softmax(columns[own], tags[rows][own], len(keys), 4 * len(labels) + 1)
         for own in (fold[words.doc[rows]] != number for number in range(len(folds)))

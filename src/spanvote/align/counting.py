@@ -1,0 +1,121 @@
+"""Which documents count: those that a source answered, and those that gold covers."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+import polars as pl
+
+from spanvote.align.documents import Fetch
+from spanvote.align.versions import are_close
+from spanvote.arrays import Bools, find_rows, mask_of
+from spanvote.corpus import Corpus
+from spanvote.errors import InputError, check_choice, excerpt, some_of
+from spanvote.io.formats.unread import cause
+from spanvote.io.gold import EmptyGold
+from spanvote.notices import Notices
+
+
+def check_empty_gold(empty_gold: EmptyGold | None) -> None:
+    if empty_gold is not None:
+        check_choice("empty_gold", empty_gold, get_args(EmptyGold))
+
+
+def find_authors(
+    copies: pl.DataFrame, gold: Corpus, covered: pl.Series, identities: Sequence[Sequence[str]]
+) -> Bools:
+    """The copies whose source made their document's gold. `identities` are by source."""
+    doc, source = (copies[name].to_numpy() for name in ("doc", "source"))
+    made = pl.DataFrame(
+        {"doc": doc[copies["is_gold"].to_numpy()], "author": gold.documents["source"]}
+    )
+    known = pl.DataFrame({"author": identities}, {"author": pl.List(pl.String)})
+    pairs = made.filter(covered).join(known.with_row_index("source").explode("author"), on="author")
+    if not len(pairs):
+        return np.zeros(len(copies), bool)
+    return find_rows((doc, source), (pairs["doc"].to_numpy(), pairs["source"].to_numpy())) >= 0
+
+
+def covered_by_gold(
+    gold: Corpus, rows: pl.DataFrame, sources: pl.DataFrame, empty_gold: EmptyGold | None
+) -> pl.Series:
+    """Which of gold's `rows` are gold. Both tables have `doc`, `answered` and `annotated`."""
+    if empty_gold == "skip" or (gold.origin.layout == "lines" and empty_gold is None):
+        covered = rows["annotated"] | rows["answered"] & (rows["part"] > 0)
+    else:
+        covered = rows["answered"]
+        is_whole = (pl.col("part") == 0) & pl.col("offset").is_null()
+        empty = rows.filter(covered & ~pl.col("annotated") & is_whole)["doc"]
+        there = sources.filter(pl.col("answered") & pl.col("doc").is_in(empty.implode()))[
+            "annotated"
+        ]
+        if empty_gold is None and 2 * len(empty) > covered.sum() and 2 * there.sum() > len(there):
+            raise InputError(
+                f"{gold.origin.name}: {len(empty):,} of {covered.sum():,} gold documents are "
+                "empty, though the sources mostly mark something there. Give --empty-gold skip "
+                "if they were never annotated, or --empty-gold keep if they hold nothing."
+            )
+    if not covered.any():
+        raise InputError(
+            f"{gold.origin.name}: gold has no annotated document.{cause(gold.notices)}"
+        )
+    return covered
+
+
+def find_empty_sources(copies: pl.DataFrame, count: int) -> Bools:
+    """Which sources have nothing at all, and so look like failed runs.
+
+    Marking nothing is an honest answer as long as at most one of the source's documents has a
+    mark from another source.
+    """
+    marked = copies.filter("annotated")["doc"].implode()
+    totals = copies.group_by("source").agg(
+        pl.col("answered", "annotated").any(),
+        missed=(pl.col("answered") & pl.col("doc").is_in(marked)).sum(),
+    )
+    working = totals.filter(pl.col("annotated") | pl.col("answered") & (pl.col("missed") <= 1))
+    return ~mask_of(working["source"].to_numpy(), count)
+
+
+def check_shared(
+    copies: pl.DataFrame, names: Sequence[str], files: Sequence[str], notices: Notices, fetch: Fetch
+) -> None:
+    """Refuse a file that shares no document with any other. `names` are by `source`."""
+    if copies["source"].n_unique() < 2:
+        return
+    doc, source = copies["doc"].to_numpy(), copies["source"].to_numpy()
+    some_source = np.zeros(len(copies) + int(doc.max()), source.dtype)
+    some_source[doc] = source
+    shared = mask_of(doc[some_source[doc] != source], len(some_source))[doc]
+    by_source = (
+        copies.with_columns(shared=shared).group_by("source", "file").agg(pl.col("shared").any())
+    )
+    alone = by_source.filter(~pl.col("shared")).sort("source")
+    in_company = by_source.filter(
+        pl.col("shared").any().over("file") | (pl.col("file").n_unique() == 1)
+    )
+    strangers = alone.join(in_company, on="source", how="anti")
+    if len(strangers):
+        number, file, _ = strangers.row(0)
+        own = copies.filter(pl.col("source") == number)[:1]
+        namesakes = copies.filter(
+            pl.col("source") != number, pl.col("id").is_in(own["id"].implode())
+        )
+        first, *rivals = fetch(pl.concat([own, namesakes[:1]]))["text"]
+        # Notes from one template are the same kind of input, though they are different documents.
+        if any(are_close(first, rival) for rival in rivals):
+            strangers = strangers.clear()
+    if len(strangers):
+        advice = (
+            "If it holds one document a line, give --lines"
+            if "\n" in first.strip()
+            else "Check that it is for the same texts"
+        )
+        others = [names[other] for other in strangers["source"][1:]]
+        more = f" Nor does {some_of(others)}." if others else ""
+        raise InputError(
+            f"{names[number]} ({files[file]}) shares no document with any other "
+            f"input. It starts with {excerpt(first)}. {advice}.{more}"
+        )
+    for number in alone["source"]:
+        notices.add("source-alone", names[number])
