@@ -41,7 +41,7 @@ def test_frames_keep_a_corpus(pandas, corpus):
     unlinked = Corpus(replace(document, relations=()) for document in corpus)
     counted = pytest.warns(UserWarning, match=f"^{len(corpus.relations)} × relation")
     with counted if len(corpus.relations) else nullcontext():
-        assert from_frame(to_frame(corpus, pandas=pandas)) == unlinked
+        assert list(from_frame(to_frame(corpus, pandas=pandas))) == list(unlinked)
 
 
 def test_frames_keep_scores_sources_numbers_and_abstaining(pandas):

@@ -1,7 +1,7 @@
 """Corpora from and to spaCy's `Doc`s and data frames."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from spanvote.corpus import Corpus
 from spanvote.errors import UsageError, check_choice, import_extra
 from spanvote.io.base import ReadOptions
-from spanvote.io.formats import docbin, frames
+from spanvote.io.formats import docbin, frames, tables
 from spanvote.io.sources import Input, Loader
 from spanvote.notices import Notices
 
@@ -40,23 +40,26 @@ def _warn(notices: Notices) -> None:
         warnings.warn(str(notice), stacklevel=3)
 
 
-def from_frame(frame: Any, *, tag_names: Sequence[str] = ()) -> Corpus:
+def from_frame(
+    frame: Any, *, tag_names: Sequence[str] = (), fields: Mapping[str, str] | None = None
+) -> Corpus:
     """Read a pandas or Polars frame.
 
-    With the columns `text`, `start`, `end` and `label`, each row is an entity. Otherwise each is a
-    document, with the keys of any JSON format as columns.
+    With the columns `text`, `start`, `end` and `label`, each row is an entity. It may also be a
+    token, or a document with the keys of any JSON format as columns, as in a CSV file.
 
     tag_names: what the numbers in a column `ner_tags` stand for.
+    fields: columns that are not recognised, as for `read`.
     """
-    name, options = "the frame", ReadOptions()
+    name, options = "the frame", ReadOptions(fields=fields)
     if isinstance(frame, pl.DataFrame):
         lines = frame.write_ndjson()
     elif hasattr(frame, "to_json") and hasattr(frame, "iloc"):
         lines = frame.to_json(orient="records", lines=True, double_precision=15, date_format="iso")
     else:
         raise UsageError(f"expected a pandas or Polars frame; got {type(frame).__name__}")
-    records = frames.as_records(lines if len(frame) else "", name, 0, frame.columns)
-    draft = frames.parse(records, options, tag_names)
+    records = frames.as_records(lines if len(frame) else "", name, 0)
+    draft = tables.parse_rows(records, options, tag_names, (), [*map(str, frame.columns)])
     return Corpus.from_draft(draft, name, None, options.recent)
 
 

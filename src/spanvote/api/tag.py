@@ -1,7 +1,9 @@
 """`tag`: a tagger and text in, a corpus out."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike, fspath
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,10 +13,13 @@ from spanvote.corpus.joining import join_batches
 from spanvote.corpus.schema import DOCUMENTS, conform
 from spanvote.errors import InputError, UsageError, some_of
 from spanvote.io import StrPath
+from spanvote.io.files import head_of
+from spanvote.io.formats.terms import Term, read_terms
 from spanvote.io.sources import Input, Loader
 from spanvote.models.tagger import Tagger, TaggerParameters, load_tagger
 from spanvote.notices import Notices
 from spanvote.progress import Progress, quiet
+from spanvote.tagger.dictionary import Dictionary
 from spanvote.tagger.pipeline import Pipeline
 from spanvote.tagger.tokens import tokenise
 
@@ -22,35 +27,90 @@ _BATCH_CHARACTERS = 500_000
 
 
 def tag(
-    tagger: Tagger | StrPath,
+    tagger: Tagger | StrPath | Mapping[str, Iterable[str]],
     text: Input | Iterable[str],
     *,
     keep_entities: bool = False,
     spacy: StrPath | None = None,
+    ignore_case: bool = False,
     progress: Progress = quiet,
 ) -> Corpus:
     """Annotate text. The result can be a source for `merge`.
 
-    tagger: what `train` gave, or its file.
+    tagger: what `train` gave, or its file; or terms to mark, as a file or as a list for each label.
     text: a path, a corpus, or a list of documents or strings. Its annotations are set aside.
     keep_entities: keep the text's entities, and add only relations.
     spacy: the folder of the spaCy pipeline that the tagger was trained with, if not installed.
+    ignore_case: whether terms match in any letter case.
     """
-    tagger = tagger if isinstance(tagger, Tagger) else load_tagger(tagger)
+    loaded = load_any(tagger, ignore_case)
     if not isinstance(text, Corpus | str | PathLike):
         text = [Document(item, None) if isinstance(item, str) else item for item in text]
     return join_batches(
-        [*tag_batches(tagger, Loader().batches(text), keep_entities, spacy, progress)]
+        [*tag_batches(loaded, Loader().batches(text), keep_entities, spacy, progress)]
     )
 
 
+def load_any(
+    given: Tagger | StrPath | Mapping[str, Iterable[str]], ignore_case: bool
+) -> Tagger | Dictionary:
+    notices = Notices()
+    if isinstance(given, Mapping):
+        listed = ((label, [own] if isinstance(own, str) else own) for label, own in given.items())
+        terms = [Term(term, label) for label, own in listed for term in own if term.strip()]
+        return Dictionary(terms, ignore_case, notices)
+    if not isinstance(given, Tagger) and not re.search(
+        r'"format"\s*:\s*"spanvote', head_of(Path(given))
+    ):
+        return Dictionary(
+            read_terms(Path(given), notices), ignore_case, notices, (Path(given).absolute(),)
+        )
+    if ignore_case:
+        raise UsageError("--ignore-case applies only to a list of terms")
+    return given if isinstance(given, Tagger) else load_tagger(given)
+
+
+def _mark_terms(
+    dictionary: Dictionary, batches: Iterable[Corpus], progress: Progress
+) -> Iterator[Corpus]:
+    remarks = dictionary.notices
+    for corpus in _each_document_once(batches):
+        corpus.check_lengths()
+        progress("Tagging", 0, len(corpus))
+        marked = Corpus(Document(text, dictionary.find(text)) for text in corpus.documents["text"])
+        progress("Tagging", len(corpus), len(corpus))
+        yield _tagged(corpus, (marked.entities, marked.relations), False, dictionary.files, remarks)
+        remarks = Notices()
+
+
+def _tagged(
+    corpus: Corpus,
+    tables: tuple[pl.DataFrame, pl.DataFrame],
+    keep_entities: bool,
+    files: tuple[Path, ...],
+    remarks: Notices,
+) -> Corpus:
+    notices = Notices([*corpus.notices, *remarks])
+    replaced = [corpus.relations] if keep_entities else [corpus.entities, corpus.relations]
+    if len(docs := pl.concat(table["doc"] for table in replaced)):
+        notices.add("annotation-replaced", corpus.describe(docs[0]), len(docs))
+    kept = ["id", "id_is_number", "text", "metadata", *["answered"] * keep_entities]
+    origin = Origin("the tagged corpus", files=corpus.origin.files + files, notices=tuple(notices))
+    return Corpus.from_tables(conform(corpus.documents[kept], DOCUMENTS), *tables, origin)
+
+
 def tag_batches(
-    tagger: Tagger,
+    tagger: Tagger | Dictionary,
     batches: Iterable[Corpus],
     keep_entities: bool,
     spacy: StrPath | None,
     progress: Progress,
 ) -> Iterator[Corpus]:
+    if isinstance(tagger, Dictionary):
+        if keep_entities or spacy:
+            raise UsageError("--keep-entities and --spacy do not apply to a list of terms")
+        yield from _mark_terms(tagger, batches, progress)
+        return
     if keep_entities and tagger.learned.relations is None:
         raise UsageError("--keep-entities adds only relations, and this tagger has learned none")
     remarks = Notices()
@@ -59,15 +119,9 @@ def tag_batches(
         _with_entities(batches, tagger.learned) if keep_entities else _each_document_once(batches)
     ):
         corpus.check_lengths()
-        notices, remarks = Notices([*corpus.notices, *remarks]), Notices()
-        replaced = [corpus.relations] if keep_entities else [corpus.entities, corpus.relations]
-        if len(docs := pl.concat(table["doc"] for table in replaced)):
-            notices.add("annotation-replaced", corpus.describe(docs[0]), len(docs))
         tables = _annotate(tagger.learned, pipeline, corpus, keep_entities, progress)
-        kept = ["id", "id_is_number", "text", "metadata", *["answered"] * keep_entities]
-        files = (*corpus.origin.files, *tagger.files)
-        origin = Origin("the tagged corpus", files=files, notices=tuple(notices))
-        yield Corpus.from_tables(conform(corpus.documents[kept], DOCUMENTS), *tables, origin)
+        yield _tagged(corpus, tables, keep_entities, tagger.files, remarks)
+        remarks = Notices()
 
 
 def _annotate(

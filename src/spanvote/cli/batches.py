@@ -31,5 +31,10 @@ class Counted:
 
 def read_one(source: str, loader: Loader, rename: list[str] | None) -> Counted:
     label_map, unused = values.renames("--map", rename), Notices()
-    loader.progress("Reading", 0, 1)
-    return Counted(rename_labels(loader.batches(split_name(source)[1]), label_map, unused), unused)
+
+    def batches() -> Iterator[Corpus]:
+        loader.progress("Reading", 0, 1)
+        yield from loader.batches(split_name(source)[1])
+        loader.progress("Reading", 1, 1)
+
+    return Counted(rename_labels(batches(), label_map, unused), unused)

@@ -6,10 +6,14 @@ from typing import Annotated, Any
 import typer
 
 WRITTEN = (
-    "jsonl, parquet, brat, conll, tokens, label-studio, label-studio-annotations, doccano, "
+    "jsonl, parquet, csv, tsv, xlsx, token-table, document-table, brat, conll, "
+    "tokens, label-studio, label-studio-annotations, doccano, "
     "prodigy, spacy, pubtator, bioc-xml, bioc-json, xmi, ehealthkd"
 )
-ONLY_READ = "inception, cas-json, webanno, doccano-approved, pipeline, langextract, llm, chemdner"
+ONLY_READ = (
+    "inception, cas-json, webanno, doccano-approved, pipeline, langextract, llm, records, inline, "
+    "chemdner"
+)
 
 
 def option(name: str, metavar: str, help: str, *aliases: str) -> Any:
@@ -33,7 +37,10 @@ Sources = Annotated[
 Output = Annotated[
     Path,
     option(
-        "--output", "OUT", "Where to write: x.jsonl, x.parquet, x.ann, x.conll, or see --to.", "-o"
+        "--output",
+        "OUT",
+        "Where to write: x.jsonl, x.csv, x.ann, x.conll, - for standard output, or see --to.",
+        "-o",
     ),
 ]
 From = Annotated[
@@ -65,6 +72,14 @@ Encoding = Annotated[
 Names = Annotated[
     list[str] | None,
     option("--name", "OLD=NEW", "Rename an annotator in the files, as in 2=kim. Repeatable."),
+]
+Fields = Annotated[
+    list[str] | None,
+    option(
+        "--field",
+        "FIELD=KEY",
+        "A key or column that is not recognised, as in start=BeginOffset. Repeatable.",
+    ),
 ]
 Force = Annotated[
     bool, flag("--force", "Replace an output even if it was edited, or is not spanvote's own.")

@@ -2,12 +2,15 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spanvote.cli import options as opt
 from spanvote.cli import values
+from spanvote.cli.piping import standard_output
 from spanvote.errors import UsageError
 from spanvote.progress import Progress
 
@@ -22,11 +25,12 @@ class ReadingOptions:
     text: opt.Text = None
     encoding: opt.Encoding = None
     names: opt.Names = None
+    fields: opt.Fields = None
 
     def keywords(self) -> dict[str, Any]:
         if "" in (names := values.renames("--name", self.names)).values():
             raise UsageError("--name must look like OLD=NEW. To drop a source, give --without.")
-        return vars(self) | {"names": names}
+        return vars(self) | {"names": names, "fields": values.renames("--field", self.fields)}
 
     def loader(self, progress: Progress) -> "Loader":
         from spanvote.io.sources import Loader
@@ -71,7 +75,8 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         for name, kind in sets.items():
             given[name] = kind(**{field.name: given.pop(field.name) for field in fields(kind)})
-        command(**given)
+        with standard_output(given) if given.get("output") == Path("-") else nullcontext():
+            command(**given)
 
     parameters = [
         field.replace(kind=field.KEYWORD_ONLY)

@@ -13,7 +13,9 @@ from spanvote.cli.shared import ReadingOptions
 
 def tag(
     *,
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that train wrote.")],
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A file that train wrote, or a list of terms.")
+    ],
     source: Annotated[
         str, typer.Argument(metavar="TEXT", help="Plain text, or a corpus in any format.")
     ],
@@ -25,6 +27,7 @@ def tag(
         str | None,
         option("--spacy", "FOLDER", "The spaCy pipeline of the training, if it is not installed."),
     ] = None,
+    ignore_case: Annotated[bool, flag("--ignore-case", "Match terms in any letter case.")] = False,
     rename: opt.Map = None,
     output_format: opt.To = None,
     scheme: opt.Scheme = None,
@@ -32,17 +35,19 @@ def tag(
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Annotate text with a trained tagger."""
-    import spanvote
-    from spanvote.api.tag import tag_batches
+    """Annotate text with a trained tagger, or with a list of terms."""
+    from spanvote.api.tag import load_any, tag_batches
     from spanvote.cli.batches import Counted, read_one
     from spanvote.io import check_output, write_batches
     from spanvote.io.base import Target
+    from spanvote.io.files import check_encoding, decoding
 
+    check_encoding(reading.encoding)
     inputs = values.paths(model, source, reading.text)
     format = check_output(output, output_format, scheme, inputs, force)
     with terminal.progress_bars() as progress:
-        tagger = spanvote.load_tagger(model)
+        with decoding(reading.encoding):
+            tagger = load_any(model, ignore_case)
         read = read_one(source, reading.loader(progress), rename)
         tagged = Counted(tag_batches(tagger, read, keep_entities, spacy, progress), read.remarks)
         losses = write_batches(tagged, Target(output, reading.lines, scheme, force), format)

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spanvote.cli.piping import NAME as STANDARD_OUTPUT
 from spanvote.progress import Progress, quiet
 from spanvote.wording import counted
 
@@ -106,7 +107,13 @@ def _total(notices: Sequence["Notice"], noun: str) -> str:
 
 
 def written(output: Path, format: str) -> list[tuple[str, str]]:
+    if output.name == STANDARD_OUTPUT:
+        return [("Written", f"{STANDARD_OUTPUT} ({format})")]
     fields = [("Written", f"{output} ({format})")]
+    if format in ("csv", "tsv"):
+        from spanvote.io.formats.tables import relations_path
+
+        fields += [("", f"{own} (relations)") for own in [relations_path(output)] if own.exists()]
     if format.startswith("label-studio"):
         from spanvote.io.formats.label_studio.writing import setup_path
 

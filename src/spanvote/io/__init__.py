@@ -40,6 +40,7 @@ def read(
     text: Corpus | None = None,
     encoding: str | None = None,
     names: Mapping[str, str] | None = None,
+    fields: Mapping[str, str] | None = None,
 ) -> Corpus:
     """Read a file or folder.
 
@@ -48,8 +49,9 @@ def read(
     text: supplies the text of documents that carry none, joined by id, else by order.
     encoding: that of files without a byte-order mark, if it is not UTF-8.
     names: new names for the annotators in the file, such as `{"2": "kim"}`.
+    fields: keys or columns that are not recognised, such as `{"start": "BeginOffset"}`.
     """
-    return read_with(Path(path), ReadOptions(format, lines, text, encoding, names))
+    return read_with(Path(path), ReadOptions(format, lines, text, encoding, names, fields))
 
 
 def output_format(path: StrPath, format: str | None, scheme: str | None) -> str:
@@ -65,8 +67,10 @@ def output_format(path: StrPath, format: str | None, scheme: str | None) -> str:
     if chosen.needs:
         import_extra(*chosen.needs)
     if scheme is not None:
-        if chosen.name not in ("conll", "tokens"):
-            raise UsageError(f"a tag scheme applies only to conll and tokens, not to {chosen.name}")
+        if chosen.name not in ("conll", "tokens", "token-table"):
+            raise UsageError(
+                f"a tag scheme applies only to conll, tokens and token-table, not to {chosen.name}"
+            )
         check_choice("scheme", scheme.lower(), SCHEMES)
     return chosen.name
 

@@ -10,6 +10,7 @@ import polars as pl
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
+from spanvote.io.fields import Fields
 from spanvote.io.files import check_encoding
 from spanvote.io.json_records import Record, read_records
 from spanvote.notices import Notices, Place
@@ -46,11 +47,13 @@ class ReadOptions:
     text: Corpus | None = None
     encoding: str | None = None
     names: Mapping[str, str] | None = None
+    fields: Mapping[str, str] | None = None
     recent: RecentTexts = field(default_factory=RecentTexts)
     pick: str | None = None
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)
+        Fields(self.fields)
 
     def complete_texts(self, documents: pl.DataFrame, place: Place) -> pl.DataFrame:
         """Fill in null texts from `text`: by id where it knows any of the ids, else by order."""

@@ -104,12 +104,17 @@ def plan_chunks(path: Path, options: ReadOptions) -> list[Chunk]:
 
 def _splittable_format(file: Path, options: ReadOptions) -> str | None:
     # Texts from elsewhere may go by their place in the whole.
-    if options.text is not None or ending(file) not in ENDINGS or not file.is_file():
+    if (
+        options.text is not None
+        or options.fields
+        or ending(file) not in ENDINGS
+        or not file.is_file()
+    ):
         return None
     with decoding(options.encoding):
         if ending(file) != ".parquet" and not is_utf8(file):
             return None
-    format = format_of(file, options.format).name
+    format = format_of(file, options).name
     if format == "parquet":
         return None if parquet.count_rows(file) is None else format
     first = first_line(file).strip()
@@ -141,7 +146,7 @@ def read_chunk(chunk: Chunk, options: ReadOptions) -> Iterator[Corpus]:
             if chunk.format == "jsonl":
                 draft = jsonl.parse_lines(text, chunk.name, line, options)
             else:
-                draft = parse(parse_records(text, chunk.name, line), options)
+                draft = parse(parse_records(text, chunk.name, line, chunk.format == "llm"), options)
             draft.files = (chunk.path,)
             yield finish(draft, chunk.name, chunk.format, options)
             line += block.count(b"\n")

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -18,6 +17,8 @@ from spanvote.io.files import head_of, is_gzipped, read_text
 T = TypeVar("T")
 Offset = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
+BROKEN = object()
+_decode = msgspec.json.Decoder().decode
 _HEAD = 1 << 18
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 # Joined files leave byte-order marks between records, and chat models put fences around them.
@@ -25,8 +26,7 @@ _BETWEEN = re.compile(r"(?:[\s\ufeff]+|```[a-zA-Z]*)*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(msgspec.Struct, frozen=True):
     """One JSON value, with the file and line that it starts on."""
 
     where: str
@@ -49,12 +49,36 @@ class Record:
         return {key: value for key, value in self.value.items() if key not in own}
 
 
-def read_records(path: Path) -> list[Record]:
-    return parse_records(read_text(path), str(path))
+def read_records(path: Path, is_log: bool = False) -> list[Record]:
+    return parse_records(read_text(path), str(path), is_log=is_log)
 
 
-def parse_records(text: str, name: str, first_line: int = 1) -> list[Record]:
-    return list(_Scanner(text, name, first_line).records())
+def parse_records(text: str, name: str, first_line: int = 1, is_log: bool = False) -> list[Record]:
+    """is_log: its writer may have stopped within the last line, whose value is then `BROKEN`."""
+    lines = text.rstrip().split("\n") if text.startswith("{") else []
+    records = _plain_lines(lines, name, first_line)
+    if lines and len(records) == len(lines):
+        return records
+    try:
+        return list(_Scanner(text, name, first_line).records())
+    except InputError:
+        whole, _, last = text.rstrip().rpartition("\n")
+        if not (is_log and whole.rstrip().endswith("}") and last.startswith("{")):
+            raise
+        broken = Record(f"{name}:{first_line + whole.count(chr(10)) + 1}", BROKEN)
+        return [*parse_records(whole, name, first_line), broken]
+
+
+def _plain_lines(lines: list[str], name: str, first_line: int) -> list[Record]:
+    """Those from the start that have one value each. They are read several times as fast."""
+    records = []
+    with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+        for number, line in enumerate(lines, first_line):
+            value = _decode(line)
+            if line.count("[") + line.count("{") >= limits.JSON_DEPTH and is_too_deep(value):
+                break
+            records.append(Record(f"{name}:{number}", value))
+    return records
 
 
 def first_records(path: Path) -> list[Any]:

@@ -26,7 +26,7 @@ def read_with(path: Path, options: ReadOptions) -> Corpus:
         if parts := part_files(path, options):
             return join_parts([read_with(part, options) for part in parts], str(path))
         with decoding(options.encoding):
-            chosen = format_of(path, options.format)
+            chosen = format_of(path, options)
             corpus = finish(chosen.read(path, options), str(path), chosen.name, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from spanvote.errors import InputError, check_choice
-from spanvote.io.base import Format
+from spanvote.io.base import Format, ReadOptions
 from spanvote.io.files import ending, head_of
 from spanvote.io.formats import (
     bioc_xml,
@@ -17,6 +17,8 @@ from spanvote.io.formats import (
     label_studio,
     parquet,
     pubtator,
+    records,
+    tables,
 )
 from spanvote.io.formats.json_formats import JSON_FORMATS, recognise_records
 from spanvote.io.formats.uima import project
@@ -29,7 +31,9 @@ _OTHERS = [
     *(module.FORMAT for module in (doccano, parquet, docbin, bioc_xml, pubtator, chemdner)),
     doccano.APPROVED,
     label_studio.ANNOTATIONS,
+    *tables.FORMATS,
     conll.FORMAT,
+    records.INLINE,
     brat.FORMAT,
 ]
 FORMATS = dict(sorted({known.name: known for known in (*JSON_FORMATS, *_OTHERS)}.items()))
@@ -49,16 +53,16 @@ def named(name: str) -> Format:
     return FORMATS[name]
 
 
-def format_of(path: Path, name: str | None) -> Format:
+def format_of(path: Path, options: ReadOptions) -> Format:
     """The format that was named, or else the one that the file shows."""
-    chosen = named(name) if name else recognise(path)
+    chosen = named(options.format) if options.format else recognise(path, options)
     return parquet.TOKENS if (chosen.name, ending(path)) == ("tokens", ".parquet") else chosen
 
 
-def recognise(path: Path) -> Format:
+def recognise(path: Path, options: ReadOptions) -> Format:
     by_suffix = None if path.is_dir() else EXTENSIONS.get(ending(path))
-    # Many formats share the endings .jsonl and .xml.
-    if by_suffix and by_suffix not in (jsonl.FORMAT, bioc_xml.FORMAT):
+    # Many formats share the endings .jsonl, .tsv and .xml.
+    if by_suffix and by_suffix not in (jsonl.FORMAT, bioc_xml.FORMAT, tables.TSV):
         return by_suffix
     if not by_suffix and not ehealthkd.recognises(path) and brat.has_annotations(path):
         return brat.FORMAT
@@ -69,7 +73,9 @@ def recognise(path: Path) -> Format:
         if is_named or looks_like_json or any(isinstance(value, dict) for value in values):
             if not values and by_suffix is None:
                 read_records(path)  # it names the line at which the JSON goes wrong
-            return recognise_records(values)
+            return recognise_records(values, options.fields)
+    if by_suffix is tables.TSV and options.fields and tables.has_fields(path, options):
+        return by_suffix
     for known in _OTHERS:
         if known.recognises(path):
             return known

@@ -24,6 +24,7 @@ from spanvote.io import StrPath
 from spanvote.io.base import ReadOptions
 from spanvote.io.chunks import is_large, read_batches
 from spanvote.io.files import ending
+from spanvote.io.formats.tables import is_relations_file
 from spanvote.io.manifest import is_manifest
 from spanvote.io.registry import EXTENSIONS
 from spanvote.notices import Notices
@@ -84,6 +85,7 @@ class Reading(TypedDict, total=False):
     text: Input | None
     encoding: str | None
     names: Mapping[str, str] | None
+    fields: Mapping[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -271,11 +273,14 @@ def with_given_names(
 ) -> list[tuple[str | None, Input]]:
     if isinstance(sources, Mapping):
         return [(str(name), given) for name, given in sources.items()]
-    # A listing of a folder has its manifests too.
+    # A listing of a folder has its manifests too, and the relations that go with a table.
     inputs = [
         own
         for own in listed(sources)
-        if not (isinstance(own, str | PathLike) and is_manifest(Path(own)))
+        if not (
+            isinstance(own, str | PathLike)
+            and (is_manifest(Path(own)) or is_relations_file(Path(own)))
+        )
     ]
     return [split_name(given) if isinstance(given, str) else (None, given) for given in inputs]
 

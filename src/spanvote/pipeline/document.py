@@ -25,7 +25,7 @@ from spanvote.corpus import Corpus, Document, Entity, Relation
 from spanvote.corpus.covers import as_covers
 from spanvote.errors import InputError, UsageError, excerpt
 from spanvote.evaluation.metric import KINDS
-from spanvote.io.formats.llm import read_reply
+from spanvote.io.formats.records import read_reply
 from spanvote.notices import Notices
 from spanvote.pipeline.dataset import open_dataset
 from spanvote.pipeline.fit import fit
@@ -193,7 +193,7 @@ def _number(
 def _as_document(text: str, name: str, given: Any, notices: Notices) -> Document:
     if isinstance(given, Document):
         return given if given.text == text else _carried(given, text, name, notices)
-    if isinstance(given, str):
+    if isinstance(given, str | Mapping):
         return read_reply(text, given, name, notices)
     try:
         return Document(text, None if given is None else [*map(_as_entity, given)])

@@ -7,14 +7,16 @@ from test_fuzz import SAMPLES, files_of, folder_with
 
 from spanvote import InputError, UsageError, read, write
 
-TEXT_SAMPLES = sorted(set(SAMPLES) - {"parquet", "spacy", "xmi", "jsonl/gzipped", "inception"})
+TEXT_SAMPLES = sorted(
+    set(SAMPLES) - {"parquet", "xlsx", "spacy", "xmi", "jsonl/gzipped", "inception"}
+)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("sample", TEXT_SAMPLES)
 def test_utf16_with_a_mark_is_read_like_utf8(sample, encoding):
     saved = {
-        name: ("\ufeff" + own.decode().replace("UTF-8", "UTF-16")).encode(encoding)
+        name: ("\ufeff" + own.decode("utf-8-sig").replace("UTF-8", "UTF-16")).encode(encoding)
         for name, own in files_of(sample).items()
     }
     with folder_with(files_of(sample)) as usual, folder_with(saved) as other:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from helpers import annotations, doc, links, mentions, noticed
-from hypothesis import assume, given
+from hypothesis import assume, given, note
 from strategies import corpora, described_corpora
 
 from spanvote import Corpus, Document, Entity, InputError, Relation, UsageError, merge, read, write
@@ -25,6 +25,17 @@ CONTRACT = {
         "a.parquet",
         "text gaps overlaps relations id source metadata attributes score none links",
     ),
+    "csv": ("a.csv", "text gaps overlaps relations id source metadata attributes score none links"),
+    "tsv": ("a.tsv", "text gaps overlaps relations id source metadata attributes score none links"),
+    "xlsx": (
+        "a.xlsx",
+        "text gaps overlaps relations id source metadata attributes score none links",
+    ),
+    "document-table": (
+        "a.csv",
+        "text gaps overlaps relations id source metadata attributes score none links",
+    ),
+    "token-table": ("a.csv", "id source"),
     "brat": ("a", "text gaps overlaps relations id source attributes none links"),
     "ehealthkd": ("a", "gaps overlaps relations"),
     "conll": ("a.conll", ""),
@@ -102,7 +113,7 @@ def test_each_feature_is_kept_or_its_loss_is_counted(format, feature):
         return
     view = VIEWS.get(feature, lambda own: getattr(own, feature))
     again, losses = round_trip(RICH[feature], format)
-    assert again.origin.format == format.removesuffix("-annotations")
+    assert again.origin.format == ("csv" if "table" in format else format.split("-annot")[0])
     assert (list(map(view, again)) == list(map(view, RICH[feature]))) == is_held
     if not is_held:
         usual = () if feature in ("text", "id") else round_trip([PLAIN], format)[1]
@@ -117,6 +128,7 @@ def test_annotations_are_kept_or_counted_and_never_invented(format, corpus):
     for kind, table in (("entity", "entities"), ("relation", "relations")):
         lost = sum(n.count for n in losses if n.kind.startswith(kind) and "not written" in n.kind)
         assert len(getattr(again, table)) + lost == len(getattr(corpus, table))
+    note((list(corpus), list(again)))
     if not losses:
         assert again == corpus
     assert not noticed(again.notices, "mention-mismatch")
@@ -134,6 +146,7 @@ def test_odd_texts_are_kept_or_counted(format, text):
 def test_nothing_is_lost_unless_it_is_counted(format, corpus):
     assume(not noticed(corpus.notices, "repeated-entity"))
     again, losses = round_trip(corpus, format)
+    note((list(corpus), list(again)))
     assert again == corpus or any(notice.is_flaw for notice in losses)
 
 

@@ -91,6 +91,76 @@ TYPED = {
             {"text": "Al ran", "response": '```json\n{"PER": ["Al"]}\n```'},
         )
     },
+    "llm/apis": {
+        "a.jsonl": jsonl(
+            {
+                "text": "Ada",
+                "response": {
+                    "body": {
+                        "choices": [
+                            {
+                                "message": {
+                                    "role": "assistant",
+                                    "content": "<P>Ada</P>",
+                                    "tool_calls": [],
+                                }
+                            }
+                        ]
+                    }
+                },
+            },
+            {
+                "text": "Al",
+                "result": {
+                    "message": {
+                        "role": "assistant",
+                        "content": [{"type": "tool_use", "input": {"P": ["Al"]}}],
+                    }
+                },
+            },
+            {
+                "messages": [
+                    {"role": "user", "content": "Bo"},
+                    {"role": "assistant", "content": "[('Bo', 'P'),"},
+                ]
+            },
+        )
+    },
+    "records": {
+        "a.jsonl": jsonl(
+            {
+                "Text": "Ada",
+                "Entities": [
+                    {"Type": "P", "mentions": [{"text": {"content": "Ada", "beginOffset": 0}}]}
+                ],
+            },
+            {
+                "Text": "Al",
+                "Entities": [{"offset": 0, "length": 2, "labels": [{"value": "P"}], "id": 1}],
+                "relations": [{"head": 1, "tail": {"text": "Al"}, "type": "r"}],
+            },
+        )
+    },
+    "records/tokens": {
+        "a.json": json.dumps(
+            {
+                "data": [
+                    {
+                        "sentences": [["Ada", "ran"]],
+                        "ner": [[[0, 0, "P"]]],
+                        "relations": [[[0, 0, 1, 1, "r"]]],
+                    }
+                ]
+            }
+        )
+    },
+    "records/rows": {
+        "a.jsonl": jsonl({"id": 1, "text": "Ada ran", "label": "P", "covers": [[0, 3]], **ADA_AT})
+    },
+    "inline": {"a.txt": "<ORG>Bank of <LOC>Chad</LOC></ORG>"},
+    "conll/named": {
+        "a.conllu": "# global.columns = ID FORM MISC\n1\tAda\tNE=B-P|SpaceAfter=No\n2\t.\t_\n"
+    },
     "pipeline": {
         "a.jsonl": jsonl(
             {
@@ -139,7 +209,8 @@ def files_of(sample):
     name = CONTRACT[sample][0] if sample in CONTRACT else "a.jsonl.gz"
     with tempfile.TemporaryDirectory() as folder:
         spanvote.write(CORPUS, Path(folder, name), format=sample.split("/")[0])
-        paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+        paths = [path for path in Path(folder).rglob("*") if path.is_file()]
+        paths.sort(key=lambda path: ("relations" in path.name, path))
         paths = [path for path in paths if path.name not in (".spanvote", "annotation.conf")]
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 

@@ -20,7 +20,8 @@ JSON_SAMPLES = [
     name
     for name in SAMPLES
     if name.split("/")[0] in FORMATS
-    and name != "jsonl/gzipped"
+    # What an API says about a reply, such as its cost, is no annotation.
+    and name not in ("jsonl/gzipped", "llm/apis")
     and (FORMATS[name.split("/")[0]].parse or name in ("cas-json", "doccano-approved"))
 ]
 
@@ -82,6 +83,7 @@ PARTS = [
     ("pubtator/relations", "\n\n", "\n17\t0\t1\t\tX\tD8\n17\tr\tD8\tD8\t@\n\n", True),
     ("pubtator/relations", "\n\n", "\n17\tr\t@\tD8\n\n", False),
     ("chemdner", "PER", "@", True),
+    ("inline", "</ORG>", "</ORG> @", True),
     ("ehealthkd", "1\t0 3\tPER", "1\t0 3\t@", True),
     ("bioc-xml", '<infon key="type">met', '<infon key="a">@</infon><infon key="type">met', True),
     ("bioc-xml", 'role="Arg1"', 'role="@"', True),
@@ -136,8 +138,9 @@ def test_spacy_keeps_or_counts(files):
 
 def test_every_reader_is_tried():
     tried = {name.split("/")[0] for name in (*JSON_SAMPLES, *(own[0] for own in PARTS))}
-    # Parquet goes through the readers of JSON.
-    assert tried | {"spacy", "parquet"} == set(FORMATS)
+    # Parquet and tables go through the readers of JSON.
+    tables = {"parquet", "csv", "tsv", "xlsx", "token-table", "document-table"}
+    assert tried | tables | {"spacy"} == set(FORMATS)
 
 
 def test_convert_counts_what_was_not_read(files, cli):
@@ -149,15 +152,10 @@ def test_convert_counts_what_was_not_read(files, cli):
 @pytest.mark.parametrize(
     "record",
     [
-        {"Entities_found": [{"BeginOffset": 0, "EndOffset": 2, "Type": "PER"}]},
-        {"entities": [], "ner": [[0, 2, "PER"]]},
-        {"result": {"items": [{"offset": 0, "length": 2, "category": "PER"}]}},
         {"label": '[{"start": 0, "end": 2, "labels": ["PER"]}]'},
         {"answer": "accept", "_input_hash": 1, "marks": [{"start": 0, "end": 2, "label": "PER"}]},
         {"response": {"error": {"code": 429}}},
         {"response": '{"error": "overloaded"}'},
-        {"response": "<PER>Bo</PER> ran"},
-        {"start": 0, "end": 2, "label": "PER"},
     ],
 )
 def test_what_is_not_understood_never_votes_no(files, record):
@@ -167,15 +165,17 @@ def test_what_is_not_understood_never_votes_no(files, record):
     assert any("abstains" in notice.kind and notice.is_flaw for notice in corpus.notices)
 
 
-def test_relations_beside_tags_are_counted(files):
+def test_relations_beside_tags_are_read(files):
     links = [{"head": 0, "tail": 1, "type": "met"}]
     files({"a.jsonl": jsonl({"tokens": ["Bo", "Al"], "tags": ["B-X", "B-X"], "relations": links})})
-    assert [own.code for own in read("a.jsonl").notices if own.is_loss] == [
-        "token-relations-not-read"
+    assert [(own.head, own.label, own.tail) for own in read("a.jsonl")[0].relations] == [
+        (0, "met", 1)
     ]
 
 
 def test_an_error_about_no_annotations_names_the_cause(files):
-    files({"a.jsonl": jsonl({"text": "Bo ran", "ents": [{"from": 0, "to": 2}]})})
-    with pytest.raises(InputError, match=r"not understood.*a\.jsonl:1, under 'ents'"):
+    files(
+        {"a.jsonl": jsonl({"text": "Bo ran", "label": '[{"start": 0, "end": 2, "labels": ["P"]}]'})}
+    )
+    with pytest.raises(InputError, match=r"not understood.*a\.jsonl:1, under 'label'"):
         merge("a.jsonl")

@@ -15,6 +15,7 @@ from spanvote.corpus.schema import PROPERTIES
 from spanvote.errors import InputError, some_of
 from spanvote.io.base import Format, ReadOptions, Rendered, Target
 from spanvote.io.files import head_of, join_lines, place_of, read_rows, refuse_rows
+from spanvote.io.formats.conll_columns import NamedColumns
 from spanvote.io.formats.tags import (
     MARKER,
     SCHEMES,
@@ -34,6 +35,8 @@ _NEARLY_ALL = 0.9
 def recognises(path: Path) -> bool:
     if not path.is_file() or path.with_suffix(".ann").exists():
         return False
+    if NamedColumns.of(head_of(path)):
+        return True
     lines = head_of(path).split("\n")[:200]
     rows = [row.split() for row in lines if row.strip() and row[0] != "#"]
     # Prose has a word like "o" or "I" here and there, but no tag in the same place on every line.
@@ -123,12 +126,16 @@ def _rows_with_context(path: Path, notices: Notices) -> pl.DataFrame:
     like_token = cells.list.slice(1).list.eval(pl.element().str.contains(TAG)).list.any()
     like_token |= row.str.contains("\t")
     like_token &= cells.list.len() == (width or cells.list.len())
-    comment = row.str.starts_with("#") & (row.str.contains(r"^# *\w[\w. ]* = ") | ~like_token)
+    comment = row.str.starts_with("#") & (row.str.contains(r"^# *\w[\w.: ]* = ") | ~like_token)
     marker = (cells.list.first() == MARKER) | comment & row.str.contains(r"^# *newdoc\b")
-    sentence_id = row.str.extract(r"^# *sent_id *= *(.+)$")
+    sentence_id = row.str.extract(r"^# *(?:sent_id|(?:\w+:)?document_id) *= *(.+)$")
     opens = (pl.col("line").diff() != 1) | marker.shift() | sentence_id.is_not_null()
     name = row.str.extract(r"^# *newdoc +id *= *(.+)$").fill_null(marker.cum_sum().cast(pl.String))
-    is_unread = rows.select(comment & ~marker & ~row.str.contains(r"^# *(?:sent_id|text) *="))
+    is_unread = rows.select(
+        comment
+        & ~marker
+        & ~row.str.contains(r"^# *(?:sent_id|text|global.columns|(?:\w+:)?document_id) *=")
+    )
     place = place_of(rows, [path])
     notices.count("comment-not-read", is_unread.to_series(), place)
     return (
@@ -149,16 +156,54 @@ def _is_numbered(rows: pl.DataFrame) -> bool:
     return bool(rows.select(follows.mean() > _NEARLY_ALL).item())
 
 
+def _tagged_by_name(
+    rows: pl.DataFrame, named: NamedColumns, path: Path, pick: str | None, notices: Notices
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if (column := named.entity_column(pick)) is None:
+        raise InputError(
+            f"{path}: pick the column of tags, as in {path}#NAME: {some_of(named.names, 12)}."
+        )
+    rows = rows.filter(named.is_word, pl.col("cells").list.join("\t") != "\t".join(named.names))
+    problem = f"expected the {len(named.names)} columns that the file names, split by tabs"
+    refuse_rows(rows, pl.col("cells").list.len() != len(named.names), [path], problem)
+    rows = rows.with_columns(token=named.token, tag=named.tags(column), space=named.has_space)
+    blank = rows["token"].str.strip_chars(BLANKS) == ""
+    notices.count("blank-token-row", blank, place_of(rows, [path]))
+    tokens = rows.filter(~blank).with_columns(
+        doc=pl.col("sentence").rle_id(), answered=pl.col("tag").count() > 0
+    )
+    tags = usual_spelling(tokens["tag"].fill_null("O"))
+    if not are_bare(tags) or pick is None:
+        refuse_rows(
+            tokens,
+            ~pl.lit(tags).str.contains(TAG),
+            [path],
+            f"expected a tag like O or B-PER in {column}",
+        )
+    for name in named.names:
+        if (
+            name != column
+            and re.match(r"(?i)NE[L_-]|\w+:", name)
+            and tokens.select((named.tags(name) != "O").any()).item()
+        ):
+            notices.add("column-not-read", f"{path}, column {name}")
+    return tokens, tagged_entities(tokens["doc"], tags, place_of(tokens, [path]), notices)
+
+
 def _tagged(path: Path, pick: str | None, notices: Notices) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The tokens, and the entities among them."""
     rows = _rows_with_context(path, notices)
+    if named := NamedColumns.of(head_of(path)):
+        return _tagged_by_name(rows, named, path, pick, notices)
     columns = _columns(rows, path)
     chosen = _tag_columns(rows, columns, pick, path)
     words = 2 if chosen[-1] > 2 and _is_numbered(rows) else 1
     rows = rows.with_columns(token=pl.col("cells").list.get(words - 1))
     blank = rows["token"].str.strip_chars(BLANKS) == ""
     notices.count("blank-token-row", blank, place_of(rows, [path]))
-    tokens = rows.filter(~blank).with_columns(doc=pl.col("sentence").rle_id())
+    tokens = rows.filter(~blank).with_columns(
+        doc=pl.col("sentence").rle_id(), space=True, answered=True
+    )
     tags = {number: columns[number].filter(~blank) for number in chosen if number > words}
     entities, read = _entities(tokens, tags, path, notices)
     for number, cells in columns.items():
@@ -171,7 +216,10 @@ def read(path: Path, options: ReadOptions) -> Draft:
     notices = Notices()
     tokens, entities = _tagged(path, options.pick, notices)
     documents = tokens.group_by("doc", maintain_order=True).agg(
-        pl.col("id", "document").first(), text=pl.col("token").str.join(" ")
+        pl.col("id", "document", "answered").first(),
+        text=(pl.col("token") + pl.when("space").then(pl.lit(" ")).otherwise(pl.lit("")))
+        .str.join("")
+        .str.strip_suffix(" "),
     )
     metadata = [
         name and [{"name": "document", "value": msgspec.json.encode(name).decode()}]

@@ -1,15 +1,10 @@
 """A corpus as one table, and a table's rows as JSON records."""
 
-from collections.abc import Collection, Sequence
 from typing import Any
 
 import polars as pl
 
 from spanvote.corpus import Corpus
-from spanvote.corpus.draft import Draft
-from spanvote.io.base import ReadOptions
-from spanvote.io.formats import token_rows
-from spanvote.io.formats.json_formats import recognise_records
 from spanvote.io.formats.jsonl import WITHOUT_RELATIONS, json_object
 from spanvote.io.json_records import Record, parse_records
 from spanvote.text.fragments import Fragments
@@ -17,27 +12,18 @@ from spanvote.text.texts import Texts
 
 _DOCUMENT_KEYS = ("id", "source", "text")
 _PAIR = pl.concat_list(pl.element().struct.field("start", "end"))
-_ENTITY_KEYS = ("start", "end", "label", "fragments", "score", "sources", "attributes")
 
 
-def as_records(lines: str, name: str, first_row: int, columns: Collection[str]) -> list[Record]:
+def as_records(lines: str, name: str, first_row: int) -> list[Record]:
     """`lines` are a table's rows as JSON Lines."""
     records = []
     for row, own in enumerate(parse_records(lines, name), first_row):
         where = f"{name}, row {row}"
-        records.append(Record(where, _restored(_without_nulls(own.value), where)))
-    return _by_document(records) if {"start", "end", "label"} <= set(columns) else records
+        records.append(Record(where, restored(_without_nulls(own.value), where)))
+    return records
 
 
-def parse(records: list[Record], options: ReadOptions, tag_names: Sequence[str]) -> Draft:
-    format = recognise_records([record.value for record in records])
-    if format is token_rows.FORMAT:
-        return token_rows.parse(records, options, tag_names)
-    assert format.parse is not None
-    return format.parse(records, options)
-
-
-def _restored(row: dict[str, Any], where: str) -> dict[str, Any]:
+def restored(row: dict[str, Any], where: str) -> dict[str, Any]:
     """Undo what `document_rows` does to give each column one type."""
 
     def unpacked(text: Any) -> Any:
@@ -65,23 +51,7 @@ def _without_nulls(value: Any) -> Any:
     return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
-def _by_document(records: list[Record]) -> list[Record]:
-    """Gather rows of entities. A row with no label stands for a document with nothing in it."""
-    documents: dict[str, Record] = {}
-    for record in records:
-        row = record.value
-        own = {key: row[key] for key in _DOCUMENT_KEYS if key in row}
-        document = documents.setdefault(repr(own), Record(record.where, {**own, "entities": []}))
-        entity = {key: row[key] for key in _ENTITY_KEYS if key in row}
-        rest = record.other_keys((*_DOCUMENT_KEYS, *_ENTITY_KEYS, "mention"))
-        if entity:
-            document.value["entities"].append({**rest, "text": row.get("mention"), **entity})
-        else:
-            document.value.update(rest | document.value)
-    return list(documents.values())
-
-
-def _entities(corpus: Corpus) -> pl.DataFrame:
+def entity_columns(corpus: Corpus) -> pl.DataFrame:
     texts = Texts(corpus.documents["text"])
     return corpus.entities.select(
         "doc",
@@ -106,7 +76,9 @@ def with_number_ids(documents: pl.DataFrame) -> pl.DataFrame:
 def entity_rows(corpus: Corpus) -> pl.DataFrame:
     documents = with_number_ids(_documents(corpus)).filter("answered")
     documents = documents.select("doc", *_DOCUMENT_KEYS)
-    joined = documents.join(_entities(corpus), on="doc", how="left", maintain_order="left_right")
+    joined = documents.join(
+        entity_columns(corpus), on="doc", how="left", maintain_order="left_right"
+    )
     return joined.drop("doc")
 
 
@@ -117,7 +89,7 @@ def document_rows(corpus: Corpus) -> pl.DataFrame:
         attributes=json_object("attributes"),
     )
     table = _documents(corpus)
-    entities = _entities(corpus).rename({"mention": "text"})
+    entities = entity_columns(corpus).rename({"mention": "text"})
     for name, own in (("entities", entities), ("relations", relations)):
         lists = own.group_by("doc").agg(pl.struct(pl.exclude("doc")).alias(name))
         table = table.join(lists, on="doc", how="left", maintain_order="left")

@@ -15,6 +15,7 @@ from spanvote.corpus.properties import as_json
 from spanvote.corpus.records import draft_from_records
 from spanvote.errors import InputError, excerpt
 from spanvote.io.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.io.fields import keys_for
 from spanvote.io.files import join_lines, read_text
 from spanvote.io.formats import losses
 from spanvote.io.formats.collector import pass_on_provenance
@@ -27,7 +28,7 @@ from spanvote.text.texts import BLANKS, Texts
 Ranges = list[tuple[Offset, Offset]]
 
 
-class _Entity(msgspec.Struct, gc=False):
+class EntityRecord(msgspec.Struct, gc=False):
     start: Offset
     end: Offset
     label: str
@@ -51,7 +52,7 @@ class _Line(msgspec.Struct, gc=False):
     text: str | None = None
     id: str | int | None = None
     source: str | int | dict[str, Any] | list[Any] | None = None
-    entities: list[_Entity] | None = None
+    entities: list[EntityRecord] | None = None
     relations: list[_Relation] | None = None
     agreement: float | None = None
     gold: bool | None = None
@@ -62,7 +63,7 @@ class _Record(_Line):
     metadata: dict[str, Any] | None = None
 
 
-class _PlainEntity(_Entity, forbid_unknown_fields=True):
+class _PlainEntity(EntityRecord, forbid_unknown_fields=True):
     pass
 
 
@@ -104,7 +105,13 @@ _decode_bare = msgspec.json.Decoder(_BareLine, strict=False).decode
 
 def claims(value: Any) -> bool:
     entities = value.get("entities") if isinstance(value, dict) else None
-    return has_keys(first_item(entities), "start")
+    first = first_item(entities)
+    # With other names for its text or its labels, it is some other program's.
+    is_other = has_keys(first, "start") and any(
+        role not in own and keys_for(role, own)
+        for role, own in (("text", value), ("label", first), ("end", first))
+    )
+    return has_keys(first, "start") and not is_other and not isinstance(first.get("label"), list)
 
 
 def _line(row: str) -> _Line:
@@ -216,7 +223,7 @@ def _abstain_if_not_understood(records: list[Any], places: list[str], notices: N
             except (msgspec.DecodeError, RecursionError):
                 continue  # the check of limits names it
             if key is not None:
-                notices.add("not-understood", f"{where}, under {excerpt(key)}")
+                notices.add("not-understood", f"{where}, under {excerpt(key)}; see --field")
                 record.entities = None
 
 

@@ -4,7 +4,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from spanvote.text.texts import BLANKS, WORD
 from spanvote.text.words import is_inside_word
@@ -30,13 +30,34 @@ def folded(text: str) -> str:
 
 class Finder:
     def __init__(self, text: str) -> None:
-        self._text, self._key = text, folded(text)
-        self._origin = [place for place, own in enumerate(text) for _ in _folded(own)]
+        self._text = text
+
+    @cached_property
+    def _key(self) -> str:
+        return folded(self._text)
+
+    @cached_property
+    def _origin(self) -> list[int]:
+        return [place for place, own in enumerate(self._text) for _ in _folded(own)]
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether a mention can be spelled in it in only one way, letter case aside."""
+        return self._text.isascii() and self._text.isprintable() and "  " not in self._text
+
+    def has(self, mention: str) -> bool:
+        return bool(self.occurrences(mention))
 
     def occurrences(self, mention: str, wanted: int = 1) -> list[Span]:
         """The mention's whole-word occurrences. Those in another case, and then those with other
         spacing, count only while there are fewer than `wanted`. So `US` does not find `us`.
         """
+        if (
+            self._is_plain
+            and mention.strip() == mention
+            and len(exact := self._exact(mention)) >= wanted
+        ):
+            return exact
         words = _words(mention)
         tiers: tuple[list[Span], ...] = [], [], []
         for start, end in self._alike(folded(mention)):
@@ -47,6 +68,16 @@ class Finder:
         for tier in tiers:
             found += tier if len(found) < wanted else []
         return sorted(found)
+
+    def _exact(self, mention: str) -> list[Span]:
+        text, found = self._text, []
+        start = text.find(mention) if mention else -1
+        while start >= 0:
+            end = start + len(mention)
+            if is_whole := not (is_inside_word(text, start) or is_inside_word(text, end)):
+                found.append((start, end))
+            start = text.find(mention, end if is_whole else start + 1)
+        return found
 
     def _alike(self, key: str) -> list[Span]:
         origin, found = self._origin, []

@@ -16,7 +16,8 @@ from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
 from spanvote.io.base import Feature, Format, ReadOptions, Rendered, Target
-from spanvote.io.formats import frames, jsonl, losses, token_rows
+from spanvote.io.fields import keys_for
+from spanvote.io.formats import frames, jsonl, losses, tables, token_rows
 from spanvote.io.json_records import Record, parse_records
 
 _Parse = Callable[[list[Record], ReadOptions, Sequence[str]], Draft]
@@ -82,11 +83,13 @@ def count_rows(path: Path) -> int | None:
     with _reading(str(path)):
         table = pl.scan_parquet(path, glob=False)
         return (
-            None if "start" in table.collect_schema() else table.select(pl.len()).collect().item()
+            None
+            if keys_for("start", table.collect_schema())
+            else table.select(pl.len()).collect().item()
         )
 
 
-def read(path: Path, options: ReadOptions, parse: _Parse = frames.parse) -> Draft:
+def read(path: Path, options: ReadOptions, parse: _Parse = tables.parse_rows) -> Draft:
     return read_rows(path, str(path), 0, None, options, parse)
 
 
@@ -96,7 +99,7 @@ def read_rows(
     first: int,
     count: int | None,
     options: ReadOptions,
-    parse: _Parse = frames.parse,
+    parse: _Parse = tables.parse_rows,
 ) -> Draft:
     with _reading(name):
         table = _within_limits(pl.scan_parquet(path, glob=False).slice(first, count), path, name)
@@ -106,7 +109,7 @@ def read_rows(
     if is_plain:
         draft = jsonl.parse_lines(lines, name, first + 1, options)
     else:
-        records = frames.as_records(lines, name, first, table.columns)
+        records = frames.as_records(lines, name, first)
         names = token_rows.tag_names(records, path, parse_records(description, name))
         draft = parse(records, options, names)
     draft.files = (path, *token_rows.files_beside(path))

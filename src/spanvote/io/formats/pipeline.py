@@ -12,6 +12,7 @@ from spanvote.corpus import Document, Entity, Relation
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError
 from spanvote.io.base import NO_LABEL, ReadOptions, json_format
+from spanvote.io.fields import keys_for
 from spanvote.io.formats.collector import Collector, pass_on_provenance
 from spanvote.io.formats.locate import folded
 from spanvote.io.formats.unread import attributes_of
@@ -80,14 +81,27 @@ class _Run:
 
 def claims(value: Any) -> bool:
     if isinstance(value, list):
-        return has_keys(first_item(value), "start", "end")
+        return has_keys(first_item(value), "start", "end") and "entity_type" not in value[0]
     if not isinstance(value, dict):
         return False
     link, item = (first_item(value.get(key)) for key in ("relations", "entities"))
     has_gliner_link = has_keys(link, "head", "relation") and has_keys(link["head"], "start")
     is_piece = has_keys(item, "word", "entity") or has_keys(item, "entity_group")
-    is_bare = has_keys(value, "start", "end", "score") and "entities" not in value
+    is_bare = (
+        has_keys(value, "start", "end", "score")
+        and "entity_type" not in value
+        and "entities" not in value
+    )
+    is_bare &= not keys_for("id", value) and not _has_whole_text(value)
     return has_gliner_link or is_piece or is_bare
+
+
+def _has_whole_text(item: dict[str, Any]) -> bool:
+    """As a row of a table has, in place of its mention."""
+    text, start, end = item.get("text"), item.get("start"), item.get("end")
+    if isinstance(start, int) and isinstance(end, int) and isinstance(text, str):
+        return len(text) > end - start + 2
+    return False
 
 
 def parse(records: list[Record], options: ReadOptions) -> Draft:

@@ -67,12 +67,12 @@ def tagged_draft(
     place: Place,
     notices: Notices,
 ) -> Draft:
-    """tokens: `doc` and `token`. Each document's text is its tokens joined by spaces."""
+    """tokens: `doc`, `token`, and whether a `space` follows in the text, as it does by default."""
     doc, first, last = (
         own.to_numpy() for own in (tokens["doc"], entities["first"], entities["last"])
     )
     sizes = tokens["token"].str.len_chars().to_numpy().astype(np.int64)
-    start = offsets(sizes + 1)[:-1]
+    start = offsets(sizes + (tokens["space"].to_numpy() if "space" in tokens else 1))[:-1]
     start -= start[doc.searchsorted(doc)]
     draft = Draft(
         documents,

@@ -12,15 +12,16 @@ from spanvote.corpus import Corpus, Document
 from spanvote.corpus.draft import Draft
 from spanvote.errors import InputError, excerpt
 from spanvote.io.base import Feature, Format, ReadOptions, Rendered, Target
+from spanvote.io.fields import Fields, keys_for
 from spanvote.io.files import read_text
 from spanvote.io.formats import losses, tags
 from spanvote.io.formats.collector import Collector, pass_on_provenance
+from spanvote.io.formats.records.items import Link, Lister
 from spanvote.io.formats.unread import annotations_key
-from spanvote.io.json_records import Record, as_lines, first_item, read_records
+from spanvote.io.json_records import Record, as_lines, first_item, has_keys, read_records
 from spanvote.text.texts import BLANKS
 
-_TAG_KEYS = ("ner_tags", "tags", "labels")
-_OWN_KEYS = ("id", "tokens", "source", *_TAG_KEYS)
+_OWN_KEYS = ("id", "tokens", "source", "ner_tags", "tags", "labels")
 _INFO, _LIST = "dataset_info.json", "labels.txt"
 
 
@@ -31,18 +32,34 @@ class _Row(msgspec.Struct):
 
 
 def claims(value: Any) -> bool:
-    if (
-        not isinstance(value, dict)
-        or "entities" in value
-        or not isinstance(value.get("tokens"), list)
-    ):
+    value = _as_row(value)
+    if not isinstance(value, dict) or "entities" in value:
+        return False
+    if not isinstance(tokens := value.get("tokens"), list):
         return False
     has_tags = "ner_tags" in value or isinstance(first_item(value.get(_tag_key(value))), str | int)
-    return has_tags or value.keys() <= {"id", "tokens"}
+    return (has_tags and not isinstance(first_item(tokens), dict)) or value.keys() <= {
+        "id",
+        "tokens",
+    }
+
+
+def _as_row(value: Any) -> Any:
+    """From other names for the tokens, or from Stanza's objects for the words of each sentence."""
+    if isinstance(value, list):
+        words = [word for own in value for word in (own if isinstance(own, list) else [own])]
+        if has_keys(first_item(words), "text", "ner"):
+            words = [own for own in words if has_keys(own, "text", "ner")]
+            return {"tokens": [own["text"] for own in words], "tags": [own["ner"] for own in words]}
+    elif isinstance(value, dict) and "tokens" not in value:
+        for key in keys_for("tokens", value):
+            if isinstance(first_item(value[key]), str):
+                return {"tokens" if own == key else own: given for own, given in value.items()}
+    return value
 
 
 def _tag_key(row: Any) -> str:
-    return next((key for key in _TAG_KEYS if key in row), _TAG_KEYS[0])
+    return next(iter(keys_for("tags", row)), "ner_tags")
 
 
 def read(path: Path, options: ReadOptions) -> Draft:
@@ -87,6 +104,7 @@ def _names(description: Any, key: str) -> list[str]:
 
 def parse(records: list[Record], options: ReadOptions, names: Sequence[str] = ()) -> Draft:
     collector, sizes, words, marks = Collector(options), [], [], []
+    records = [Record(own.where, _as_row(own.value)) for own in records]
     for record in records:
         row, where = record.typed(_Row), record.where
         given: Any = record.value.get(_tag_key(record.value))
@@ -102,14 +120,14 @@ def parse(records: list[Record], options: ReadOptions, names: Sequence[str] = ()
         marks += [tag for _, tag in kept]
         if given is None and (key := annotations_key(record.other_keys(_OWN_KEYS))):
             collector.notices.add("not-understood", f"{where}, under {excerpt(key)}")
-        elif record.value.get("relations"):
-            collector.notices.add("token-relations-not-read", where)
         document = Document(
             " ".join(word for word, _ in kept),
             None if given is None else (),
             id=row.id,
             source=None if row.source is None else str(row.source),
-            metadata=record.other_keys((*_Row.__struct_fields__, _tag_key(record.value))),
+            metadata=record.other_keys(
+                (*_Row.__struct_fields__, _tag_key(record.value), "relations")
+            ),
         )
         collector.add(where, document)
     draft, doc = pass_on_provenance(collector.draft()), np.repeat(np.arange(len(sizes)), sizes)
@@ -129,7 +147,30 @@ def parse(records: list[Record], options: ReadOptions, names: Sequence[str] = ()
         return records[doc[row]].where
 
     entities = tags.tagged_entities(table["doc"], table["tag"], place, draft.notices)
-    return tags.tagged_draft(draft.documents, table, entities, place, draft.notices)
+    draft = tags.tagged_draft(draft.documents, table, entities, place, draft.notices)
+    if any(own.value.get("relations") for own in records):
+        _add_relations(draft, records)
+    return draft
+
+
+def _add_relations(draft: Draft, records: list[Record]) -> None:
+    """Their ends are places among the entities that a row's tags give."""
+    first = draft.entities["doc"].to_numpy().searchsorted(np.arange(len(records) + 1)).tolist()
+    lister, rows, places = Lister(Fields(), bool), [], []
+    for doc, record in enumerate(records):
+        for link in lister.links(record.value.get("relations") or []):
+            own = range(first[doc], first[doc + 1])
+            ends = (link.head, link.tail) if isinstance(link, Link) and link.label else (None,)
+            if all(type(end) is int and 0 <= end < len(own) for end in ends):
+                rows.append((own[link.head], own[link.tail], str(link.label)))
+                places.append(record.where)
+            else:
+                draft.notices.add("relation-ends-not-found", record.where)
+    draft.relations = pl.DataFrame(rows, draft.relations.schema, orient="row")
+    draft.relation_place, draft.documents = (
+        places.__getitem__,
+        draft.documents.drop("covers_relations"),
+    )
 
 
 def _tag(given: str | int, names: Sequence[str], where: str) -> str:
