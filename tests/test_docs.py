@@ -79,8 +79,17 @@ def test_the_limits_are_those_of_the_code():
 
 def test_the_llm_answers_are_read(files):
     page = (REPOSITORY / "docs" / "model-output.md").read_text(encoding="utf-8")
-    files({"answers.jsonl": blocks("json", page)[0]})
+    files({"answers.jsonl": blocks("json", page)[1]})
     assert [len(own.entities) for own in spanvote.read("answers.jsonl")] == [2, 2, 2]
+
+
+def test_the_records_are_read(files):
+    page = (REPOSITORY / "docs" / "model-output.md").read_text(encoding="utf-8")
+    for line in blocks("json", page)[0].splitlines():
+        files({"a.jsonl": line})
+        assert [(own.text, own.label) for own in spanvote.read("a.jsonl")[0].entities] == [
+            ("Ada", "PER")
+        ]
 
 
 def test_ci_runs_the_readmes_test_command():

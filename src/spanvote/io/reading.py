@@ -1,5 +1,8 @@
 """From a path to a corpus."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -25,7 +28,7 @@ def read_with(path: Path, options: ReadOptions) -> Corpus:
         check_finished(path, manifest)
         if parts := part_files(path, options):
             return join_parts([read_with(part, options) for part in parts], str(path))
-        with decoding(options.encoding):
+        with decoding(options.encoding), without_collection():
             chosen = format_of(path, options)
             corpus = finish(chosen.read(path, options), str(path), chosen.name, options)
     except OSError as error:
@@ -33,6 +36,18 @@ def read_with(path: Path, options: ReadOptions) -> Corpus:
     if manifest and manifest.review:
         return with_marks(corpus, list(map(manifest.review.get, text_digests(corpus))))
     return corpus
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Readers make millions of objects without cycles, which Python would search many times."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def finish(draft: Draft, name: str, format: str, options: ReadOptions) -> Corpus:

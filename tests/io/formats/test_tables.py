@@ -2,11 +2,16 @@
 
 import io
 import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 import pytest
 import xlsxwriter
 from helpers import doc, links, mentions, said, spans, zipped
+from hypothesis import given
+from strategies import corpora
 
 from spanvote import Corpus, Document, Entity, InputError, from_frame, merge, read, to_frame, write
 
@@ -245,3 +250,36 @@ class TestStandardOutput:
         write([doc(TEXT, *BOTH, relations=[(0, 1, "at")])], "a.jsonl")
         runs = [cli("convert", "a.jsonl", "-o", "-", "--to", own) for own in ("brat", "csv")]
         assert [(run.status, run.out) for run in runs] == [(2, "")] * 2
+
+
+@given(corpora())
+def test_whole_columns_give_what_single_rows_give(corpus):
+    frame = to_frame([replace(own, relations=()) for own in corpus]).drop(
+        "fragments", "sources", "attributes"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        plain, titled = Path(folder, "a.csv"), Path(folder, "b.csv")
+        plain.write_bytes(frame.write_csv().encode())
+        titled.write_bytes(b"Entities\n" + plain.read_bytes())
+        assert list(read(plain)) == list(read(titled))
+
+
+def test_an_annotator_is_one_in_any_letter_case(files):
+    files({"a.csv": "annotator,text,start,end,label\nkim,Bo Al,0,2,P\nKIM,Bo Al,3,5,P\n"})
+    assert said(read("a.csv")) == {"kim": [[("Bo", "P"), ("Al", "P")]]}
+
+
+def test_blanks_around_a_token_are_no_text(files):
+    files({"a.tsv": "```\nsentence_id\ttoken\ttag\n1\t Bo \tB-P\n1\tran\tO\n```\n"})
+    assert [own.text for own in read("a.tsv")] == ["Bo ran"]
+
+
+def test_a_blank_after_each_separator_is_no_text(files):
+    files({"a.csv": "id, text, start, end, label\n1, Bo ran, 0, 2, P\n"})
+    assert mentions(read("a.csv")[0]) == [("Bo", "P")]
+
+
+def test_offsets_without_any_text_are_refused(files):
+    files({"a.csv": "id,start,end,label\n1,0,2,P\n"})
+    with pytest.raises(InputError, match=r"a\.csv:2: the text is missing"):
+        read("a.csv")

@@ -30,7 +30,11 @@ def decoded(text: str) -> Any:
         value = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return None
-    return None if len(text) > 2 * limits.JSON_DEPTH and is_too_deep(value) else value
+    return (
+        None
+        if text.count("[") + text.count("{") > limits.JSON_DEPTH and is_too_deep(value)
+        else value
+    )
 
 
 def json_values(reply: str) -> Iterator[Found]:

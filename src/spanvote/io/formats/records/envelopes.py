@@ -16,6 +16,7 @@ KEYS = frozenset(
     | {"object", "type", "usage", "done", "context", "thinking", "logprobs", "prompt_token_ids"}
 )
 """Those of a line that is itself what an API returned. They are no metadata of the document."""
+_SIGNS = KEYS | {"output", "body", "status_code"}
 _DEPTH = 6
 
 
@@ -29,6 +30,10 @@ class Reply(NamedTuple):
 def is_envelope(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
+    if _SIGNS.isdisjoint(value):
+        return False
+    if "status_code" in value or value.get("role") in _ASSISTANT:
+        return True
     lists = (value.get(key) for key in (*_SAMPLES, "output"))
     firsts = [own[0] for own in lists if isinstance(own, list) and own and isinstance(own[0], dict)]
     inner = (value.get(key) for key in ("message", "body"))
@@ -38,8 +43,6 @@ def is_envelope(value: Any) -> bool:
             or (isinstance(own.get("content"), dict) and "parts" in own["content"])
             for own in firsts
         )
-        or value.get("role") in _ASSISTANT
-        or "status_code" in value
         or value.get("type") in ("errored", "canceled", "expired")
         or any(isinstance(own, dict) and ("role" in own or "choices" in own) for own in inner)
         or _last_turn(value, _ASSISTANT) is not None

@@ -17,7 +17,7 @@ _UNITS: dict[str, units.Unit] = {
     "UTF-16 units": units.utf16,
     "bytes": units.utf8,
 }
-_SAMPLE = 1000
+SAMPLE = 1000
 _CLEARLY = 0.2
 _ENOUGH = 20
 
@@ -79,7 +79,7 @@ class Text:
 def choose_reading(texts: Sequence[Text], listed: Sequence[Sequence[Item]]) -> str:
     """One of `OFFSETS`, or another unit. Characters stay unless another reading fits better."""
     every = ((text, own) for text, items in zip(texts, listed, strict=True) for own in items)
-    pairs = [*islice((pair for pair in every if pair[1].end is not None), _SAMPLE)]
+    pairs = [*islice((pair for pair in every if pair[1].end is not None), SAMPLE)]
     if not pairs:
         return OFFSETS[0]
     # Lists of numbers mostly have the last token inside, and objects mostly do not.

@@ -105,7 +105,7 @@ class Rows:
     ) -> Iterator[tuple[Record, tuple[Any, ...], dict[str, Any]]]:
         """Each row's id, source and text, and its other cells. Empty ones continue those above."""
         last: tuple[Any, ...] = (None, None, None)
-        texts = dict[Any, Any]()
+        texts, spellings = dict[Any, Any](), dict[str, str]()
         for record in records:
             if not isinstance(record.value, dict):
                 raise InputError(f"{record.where}: expected an object, as on the other lines.")
@@ -123,6 +123,8 @@ class Rows:
             elif text is None and id is not None:
                 text = texts.get(id)
             texts[id] = text
+            if isinstance(source, str):
+                source = spellings.setdefault(source.casefold(), source)
             source = last[1] if source is None and (id, text) == (last[0], last[2]) else source
             yield record, (last := (id, source, text)), row
 

@@ -2,6 +2,7 @@
 
 from spanvote.io.base import Format
 from spanvote.io.formats.tables.files import is_relations_file, relations_path
+from spanvote.io.formats.tables.plain import plain_draft
 from spanvote.io.formats.tables.reading import has_fields, parse_rows, read, recognises
 from spanvote.io.formats.tables.writing import render_documents, render_entities, render_tokens
 
@@ -14,4 +15,12 @@ FORMATS = (
     Format("document-table", (), lambda _: False, read, render_documents),
 )
 
-__all__ = ["FORMATS", "TSV", "has_fields", "is_relations_file", "parse_rows", "relations_path"]
+__all__ = [
+    "FORMATS",
+    "TSV",
+    "has_fields",
+    "is_relations_file",
+    "parse_rows",
+    "plain_draft",
+    "relations_path",
+]

@@ -76,6 +76,9 @@ def parse_text(text: str, name: str, rate: Callable[[Sequence[str]], int]) -> Sh
         lines: Sequence[int] = range(1, len(rows) + 1)
     else:
         rows, lines = _quoted_rows(text, separator, name)
+    header = max(rows[:HEAD_ROWS], key=rate, default=[])
+    if len(header) > 1 and all(own.startswith(" ") for own in header[1:]):
+        rows = [[*row[:1], *(own.removeprefix(" ") for own in row[1:])] for row in rows]
     if re.search(r"(?m)(?:^|[\t,;|\"])'+[=+\-@\t\r]", text) if "'" in text else False:
         rows = [[own[1:] if _ESCAPED.match(own) else own for own in row] for row in rows]
     return Sheet("", f"{name}:", rows, lines)

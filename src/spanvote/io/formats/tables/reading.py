@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import polars as pl
 
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
@@ -30,6 +31,7 @@ from spanvote.io.formats.tables.files import (
     read_sheets,
     relations_beside,
 )
+from spanvote.io.formats.tables.plain import plain_draft
 from spanvote.io.json_records import Record
 from spanvote.notices import Notices
 
@@ -102,7 +104,7 @@ def sheet_records(sheet: Sheet, fields: Fields) -> tuple[list[str], list[Record]
                 "cell in quotes if it has the separator in it."
             )
         cells = {key: own for key, own in zip(header, row, strict=False) if own and key}
-        is_blank = row == given or not any(map(str.strip, cells.values()))
+        is_blank = row == given or row[:1] == ["```"] or not any(map(str.strip, cells.values()))
         result.append(Record(f"{sheet.where}{line}", {} if is_blank else cells))
     return [*filter(None, header)], result
 
@@ -191,6 +193,9 @@ def read(path: Path, options: ReadOptions) -> Draft:
     sheets = [
         own for file in files for own in read_sheets(file, partial(rate_header, fields=fields))
     ]
+    if len(sheets) == 1 and (draft := _as_plain(sheets[0], options)):
+        draft.files = files
+        return draft
     tables, links, texts = dict[str, list[Record]](), list[Record](), list[Record]()
     columns = list[str]()
     for sheet in (own for own in sheets if any(map(any, own.rows))):
@@ -232,6 +237,16 @@ def read(path: Path, options: ReadOptions) -> Draft:
     draft.notices.extend(notices)
     draft.files = files
     return draft
+
+
+def _as_plain(sheet: Sheet, options: ReadOptions) -> Draft | None:
+    header, *rows = sheet.rows[: len(sheet.rows) - (sheet.rows[-1:] == [[""]])] or [[]]
+    if {*map(len, rows)} != {len(header)} or len({*map(plain, header)}) < len(header):
+        return None
+    cells = zip(header, zip(*rows, strict=True), strict=True)
+    table = pl.DataFrame([pl.Series(name, own, pl.String) for name, own in cells])
+    table = table.select(pl.when(pl.all() != "").then(pl.all()))
+    return plain_draft(table, lambda row: f"{sheet.where}{sheet.lines[row + 1]}", options)
 
 
 def _valued(rows: list[Record], fields: Fields) -> list[Record]:

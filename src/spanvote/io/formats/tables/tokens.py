@@ -119,7 +119,7 @@ def _grouped(
                 own |= dict(zip(ids[1:], current[1:], strict=False))
                 sentence = sentences[number, name] = Record(record.where, own)
             tag = str(row.get(column, "O")).strip() or "O"
-            sentence.value["tokens"].append(str(row.get(token, "")))
+            sentence.value["tokens"].append(str(row.get(token, "")).strip())
             sentence.value["ner_tags"].append("O" if tag == outside else tag)
     return list(sentences.values())
 
