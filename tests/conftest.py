@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,3 +69,13 @@ def cli(capsys, files):
         return Run(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev extra")
+    if not (program := os.environ.get("CHROMIUM") or shutil.which("chromium")):
+        pytest.skip("needs Chromium: put it on the PATH, or name it in CHROMIUM")
+    quiet = "--disable-background-networking", "--disable-component-update", "--disable-sync"
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=[*quiet, "--disable-quic"])

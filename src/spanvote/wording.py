@@ -11,3 +11,13 @@ def against_best_source(gain: float, low: float, high: float) -> str:
     if high < 0:
         return f"The merge is worse than the best source alone, by {-gain:.3f}."
     return f"The difference from the best source, {gain:+.3f}, is within chance."
+
+
+MISTAKES = {
+    "missed": "Missed",
+    "false_marks": "False",
+    "wrong_label": "Wrong label",
+    "too_long": "Too long",
+    "too_short": "Too short",
+    "shifted": "Shifted",
+}

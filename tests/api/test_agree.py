@@ -23,7 +23,7 @@ def test_pairwise_f1_equals_a_count_by_hand():
     lee = [doc(TEXT, ADA, BO, (20, 24, "ORG"), relations=[(0, 1, "met"), (1, 2, "at")])]
     result = agree({"kim": kim, "lee": lee}, per_label=True)
     # Only the first text counts. Each has 3 entities and 2 relations there.
-    assert result.pairs.to_dicts() == [
+    assert result.pairs.drop("entities", "kappa").to_dicts() == [
         {"first": "kim", "second": "lee", "documents": 1, "f1": 2 / 10}
         | {"entities_exact": 2 / 6, "entities_overlap": 4 / 6}
         | {"entities_exact_any_label": 4 / 6, "entities_overlap_any_label": 1}

@@ -1,7 +1,5 @@
 """The report, as text and in a real browser."""
 
-import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -71,16 +69,6 @@ def test_each_command_writes_it_and_never_over_another_kind_of_file(cli, command
     run = cli(*command, *SOURCES, "--report", "r.html")
     assert (run.status, "<html" in run.out) == (0, False)
     assert "Who agrees with whom" in Path("r.html").read_text(encoding="utf-8")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev extra")
-    if not (program := os.environ.get("CHROMIUM") or shutil.which("chromium")):
-        pytest.skip("needs Chromium: put it on the PATH, or name it in CHROMIUM")
-    quiet = "--disable-background-networking", "--disable-component-update", "--disable-sync"
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=[*quiet, "--disable-quic"])
 
 
 @pytest.fixture
@@ -185,3 +173,49 @@ def test_markup_in_texts_labels_ids_and_names_stays_text(show):
     ):
         assert MARKUP in page.locator(place).text_content()
     assert (page.locator("img[src=x]").count(), page.evaluate("window.ran")) == (0, None)
+
+
+def test_the_report_names_who_marked_nothing_and_keeps_rivals_under_a_label(show):
+    marks = {"kim": [(0, 2, "PER")], "lee": [(0, 2, "PER")], "max": [(0, 2, "ORG")], "ned": []}
+    sources = {name: [doc("Bo ran", *own), doc("Al", (0, 2, "PER"))] for name, own in marks.items()}
+    page = show(merge(sources, method="union", min_score=0.4, report=True))
+    page.select_option("#label", label="PER")
+    body = page.locator(".document .body").inner_text()
+    assert "Saw it and marked nothing: ned." in body
+    assert "1 of 4: max" in body
+
+
+def test_filters_find_differences_from_gold_and_can_be_cleared(show, clinic):
+    page = show(clinic)
+    page.check("#wrong")
+    assert 0 < len(listed(page)) < sum(own.gold for own in clinic)
+    page.locator(".document:not([open]) > summary").first.click()
+    page.locator(".text-view .chip.wrong, .marks .chip.wrong").first.wait_for()
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_text(f"{len(clinic)} of {len(clinic)} documents match.").wait_for()
+
+
+def test_tables_sort_and_fit_a_phone(show, clinic):
+    page = show(clinic)
+    page.locator("#sources").get_by_role("button", name="Source", exact=True).click()
+    names = page.locator("#sources .data tbody th").all_inner_texts()
+    assert names == sorted(clinic.summary.sources)
+    page.set_viewport_size({"width": 390, "height": 700})
+    edges = page.eval_on_selector_all(
+        ".sortable td", "all => all.map(own => own.getBoundingClientRect().right)"
+    )
+    assert max(edges) <= 390
+
+
+def test_a_relations_voters_are_those_who_gave_just_that(show):
+    def source(end):
+        rest = [
+            doc(f"Al met Cy {n}", (0, 2, "P"), (7, 9, "P"), relations=[(0, 1, "met")])
+            for n in range(30)
+        ]
+        return [doc("Bo Ek met Al", (0, end, "P"), (10, 12, "P"), relations=[(0, 1, "met")]), *rest]
+
+    page = show(merge({"kim": source(5), "lee": source(5), "max": source(2)}, report=True))
+    row = page.locator(".document[open] .marks").last.locator("tbody tr").inner_text()
+    assert "2 of 3: kim, lee" in row
+    assert "from other spans: max" in row

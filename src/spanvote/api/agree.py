@@ -53,7 +53,7 @@ def agree(
         progress("Fitting", 1, 1)
         counted = representatives(votes, None)
         labels = dataset.origin.document_labels
-        counts = dataset.map("Measuring", partial(_count, counted, labels, per_label))
+        counts = dataset.map("Measuring", partial(_count, consensus, counted, labels, per_label))
     result = measure_agreement(
         counts, dataset.schema, labels, consensus.estimates_, dataset.notices
     )
@@ -65,6 +65,10 @@ def agree(
     return replace(result, report=page)
 
 
-def _count(counted: Bools, labels: frozenset[str], per_label: bool, batch: Batch) -> dict[Any, Any]:
+def _count(
+    merge: Consensus, counted: Bools, labels: frozenset[str], per_label: bool, batch: Batch
+) -> dict[Any, Any]:
     by_document = document_agreement(batch.votes, counted)
-    return count_agreement(batch.alignment, batch.votes, by_document, labels, per_label)
+    return count_agreement(
+        batch.alignment, batch.votes, merge.predict(batch.votes), by_document, labels, per_label
+    )

@@ -2,23 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Literal, Unpack
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Groups, Scopes
 from spanvote.corpus import Corpus
-from spanvote.errors import InputError, UsageError
-from spanvote.io import StrPath
+from spanvote.errors import InputError, UsageError, check_count
+from spanvote.io import StrPath, decisions
+from spanvote.io.formats.tables.sheet import Version
 from spanvote.io.gold import EmptyGold
 from spanvote.io.sources import Input, Reading, Sources
-from spanvote.pipeline.dataset import open_dataset
-from spanvote.pipeline.fit import fit
+from spanvote.pipeline.dataset import Dataset, open_dataset
+from spanvote.pipeline.fit import Fit, fit
 from spanvote.pipeline.model import Model
 from spanvote.pipeline.options import Options
-from spanvote.pipeline.predict import gather, merge_batches, rank_documents
+from spanvote.pipeline.places import Places, by_priority, queue_table
+from spanvote.pipeline.predict import find_places, gather, merge_batches, rank_documents
+from spanvote.pipeline.versions import describe, place_at
 from spanvote.progress import Progress, quiet
 
 
@@ -27,18 +31,21 @@ class Review(Corpus):
 
     expected_errors: for each document. `all_expected_errors` is their total over the candidates.
     method: the name of the method that merged them.
+    versions: for places, their whole documents as the merge and as each source has them.
     """
 
     expected_errors: list[float]
     all_expected_errors: float
     candidates: int
     method: str
+    versions: Corpus | None = None
 
 
 def review(
     sources: Sources,
     n: int = 50,
     *,
+    places: int | Literal["all"] | None = None,
     random: bool = False,
     seed: int = 0,
     gold: Input | Sequence[Input] | None = None,
@@ -54,12 +61,17 @@ def review(
 ) -> Review:
     """Merge, and pick the `n` documents without gold that have the most expected errors.
 
+    places: pick so many disputed places instead, each as a document with `covers`.
     random: draw a fair sample with this `seed` instead. Only that gives gold to measure with.
 
     See `merge` for the other options.
     """
     if n < 1 or seed < 0:
         raise UsageError(f"n must be from 1 up, and the seed from 0 up; got {n!r} and {seed!r}")
+    if places not in (None, "all"):
+        check_count("places", places)
+    if places is not None and random:
+        raise UsageError("disputed places are no fair sample, so give --places or --random")
     options = Options.of(
         gold=gold,
         model=model,
@@ -74,6 +86,8 @@ def review(
     )
     with open_dataset(sources, options) as dataset:
         fitted = fit(dataset, options)
+        if places is not None:
+            return _review_places(dataset, fitted, None if places == "all" else places)
         parts = merge_batches(dataset, fitted, options, ranks=True)
         documents = rank_documents(parts)
         if documents["gold"].all():
@@ -92,6 +106,41 @@ def review(
     result.all_expected_errors = float(candidates.sort("row")["errors"].to_numpy().sum())
     result.candidates = len(candidates)
     return result
+
+
+def _review_places(dataset: Dataset, fitted: Fit, count: int | None) -> Review:
+    parts = find_places(dataset, fitted)
+    disputed = queue_table(parts).filter("is_open")
+    chosen = by_priority(disputed.filter("is_ready"))[:count]
+    if not len(chosen):
+        raise InputError("No disputed place is left, so there is nothing to review.")
+    records = []
+    for row in chosen.iter_rows(named=True):
+        place = place_at(parts[row["part"]], row)
+        versions = [Version(place.decision(own), own.sources + own.near) for own in place.versions]
+        mark = {"versions": msgspec.to_builtins(versions)}
+        records.append(versions[0].decision.record(place.id, place.text, mark))
+    whole, errors = decisions.as_corpus(records, "the places"), chosen["errors"].to_list()
+    origin = replace(dataset.origin, notices=tuple(dataset.notices), merged=True)
+    tables = whole.documents, whole.entities, whole.relations
+    result = Review.from_tables(*tables, replace(origin, expected_errors=tuple(errors)))
+    result.expected_errors, result.method = errors, fitted.selection.name
+    result.all_expected_errors, result.candidates = float(disputed["errors"].sum()), len(disputed)
+    documents = chosen["part", "doc"].unique(maintain_order=True).iter_rows()
+    copies = [own for part, doc in documents for own in _copies(parts[part], doc)]
+    whole = decisions.as_corpus(copies, "the versions")
+    result.versions = Corpus.from_tables(whole.documents, whole.entities, whole.relations, origin)
+    return result
+
+
+def _copies(places: Places, doc: int) -> list[dict[str, Any]]:
+    whole = describe(places, doc, None, "document")
+    named = [("merge", whole.versions[0])]
+    named += sorted(((name, own) for own in whole.versions for name in own.sources), key=str)
+    return [
+        whole.decision(own).record(whole.id, whole.text, True) | {"source": name}
+        for name, own in named
+    ]
 
 
 def _hardest_first(candidates: pl.DataFrame, known: pl.Series) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from spanvote.arrays import Ints
 from spanvote.evaluation import GoldScorer, Metric
 from spanvote.evaluation.attributes import attribute_outcomes, with_wrong_attributes
 from spanvote.evaluation.metric import Outcome
+from spanvote.evaluation.mistakes import Mistakes, count_mistakes, list_mistakes
 from spanvote.evaluation.scores import Result, Score
 from spanvote.io.gold import EmptyGold
 from spanvote.io.sources import Input, Reading, Sources
@@ -33,6 +34,7 @@ class SourceScore:
     labels: `labels["entities"]["PER"]` is one label's score.
     attributes: `attributes["entities"]["negated"]` is one attribute's, on the annotations that the
         source shares with gold.
+    mistakes: what it gets wrong about entities, by kind and with examples.
     """
 
     source: str
@@ -48,6 +50,7 @@ class SourceScore:
     relations: Score | None
     labels: dict[str, dict[str, Score]]
     attributes: dict[str, dict[str, Score]]
+    mistakes: Mistakes | None
 
 
 class Scores(list[SourceScore]):
@@ -103,11 +106,12 @@ def score(
             GoldScorer(dataset.sample.alignment, measured, dataset.sample.tested),
         )
         dataset.notices.count("empty-source", schema.empty, schema.sources.__getitem__)
-        *counts, outcomes = zip(
+        *counts, outcomes, mistakes = zip(
             *dataset.map("Scoring", partial(_count, measured, seen_only, attributes)), strict=True
         )
     totals, seen, gold_documents = (np.sum(own, axis=0) for own in counts)
     by_attribute = _by_attribute(pl.concat(outcomes))
+    by_source = list_mistakes(mistakes, schema.sources, schema.labels.names)
     number = {name: place for place, name in enumerate(schema.sources)}
     scores = Scores()
     scores.notices, scores.gold_documents = tuple(dataset.notices), int(gold_documents)
@@ -131,6 +135,7 @@ def score(
                 result.relations if is_scored else None,
                 result.labels,
                 by_attribute.get(number[name], {}),
+                by_source.get(name),
             )
         )
     return scores
@@ -138,7 +143,7 @@ def score(
 
 def _count(
     metric: Metric, seen_only: bool, attributes: bool, batch: Batch
-) -> tuple[Ints, Ints, int, pl.DataFrame]:
+) -> tuple[Ints, Ints, int, pl.DataFrame, pl.DataFrame]:
     """Each source's outcomes and gold documents, all gold documents, and attributes' outcomes."""
     alignment = batch.alignment
     scorer = GoldScorer(alignment, metric, alignment.has_gold)
@@ -150,7 +155,8 @@ def _count(
         totals = with_wrong_attributes(totals, outcomes)
     seen = scorer.documents.astype(np.int64) @ alignment.seen
     by_attribute = outcomes.group_by("source", "kind", "name", "outcome").len()
-    return totals, seen, int(scorer.documents.sum()), by_attribute
+    mistakes = count_mistakes(alignment, alignment.spans, alignment.gold, scorer.documents, True)
+    return totals, seen, int(scorer.documents.sum()), by_attribute, mistakes
 
 
 def _by_attribute(outcomes: pl.DataFrame) -> dict[int, dict[str, dict[str, Score]]]:

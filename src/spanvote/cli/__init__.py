@@ -8,7 +8,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from spanvote.cli import agree, compare, convert, merge, review, score, stats, tag, train
+from spanvote.cli import (
+    adjudicate,
+    agree,
+    compare,
+    convert,
+    merge,
+    review,
+    score,
+    stats,
+    tag,
+    train,
+)
 from spanvote.cli.shared import flattened
 from spanvote.cli.signals import ending_on_signals
 from spanvote.cli.terminal import printable
@@ -28,6 +39,7 @@ for command in (
     compare.compare,
     agree.agree,
     review.review,
+    adjudicate.adjudicate,
     convert.convert,
     stats.stats,
     train.train,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
+from spanvote.cli.mistakes import print_mistakes
 from spanvote.cli.options import flag
 from spanvote.cli.shared import ReadingOptions, VoterOptions
 from spanvote.errors import some_of
@@ -25,6 +26,8 @@ def agree(
     per_label: Annotated[
         bool, flag("--per-label", "Print every pair's F1 for each label.")
     ] = False,
+    mistakes: opt.Mistakes = False,
+    markdown: opt.Markdown = False,
     report: opt.Report = None,
     voters: VoterOptions,
     reading: ReadingOptions,
@@ -50,12 +53,20 @@ def agree(
     if as_json:
         terminal.print_json(_as_json(result))
         return
-    terminal.print_fields(
-        [*_describe(result), *([("Written", f"{report} (report)")] if report else [])]
-    )
+    with terminal.markdown(markdown):
+        written = [("Written", f"{report} (report)")] if report else []
+        terminal.print_fields([*_describe(result), *written])
+        _print_tables(result, pairs, mistakes)
+
+
+def _print_tables(result: "Agreement", pairs: bool, mistakes: bool) -> None:
     _print_labels(result)
+    _print_coefficients(result)
     _print_attributes(result)
     _print_sources(result, pairs)
+    by_source = {own.source: own for own in result.mistakes}
+    ranked = [by_source[own.source] for own in result.sources if own.source in by_source]
+    print_mistakes(ranked, "the merge", mistakes)
     _print_pairs(result, pairs)
     if result.label_pairs is not None:
         print("\nF1 of each pair by label\n")
@@ -113,6 +124,22 @@ def _print_labels(result: "Agreement") -> None:
     terminal.print_table(["Label", "Marked", *_VIEWS], rows)
 
 
+def _print_coefficients(result: "Agreement") -> None:
+    names = {"alpha": "Krippendorff's alpha", "fleiss_kappa": "Fleiss' kappa"}
+    rows = [
+        [
+            names[own.name],
+            own.label or "all",
+            f"{own.value:.3f}",
+            f"{own.low:.3f} to {own.high:.3f}",
+        ]
+        for own in result.coefficients
+    ]
+    if rows:
+        print("\nAgreement beyond chance, over tokens\n")
+        terminal.print_table(["Coefficient", "Label", "Value", "95% interval"], rows, 2)
+
+
 def _print_attributes(result: "Agreement") -> None:
     if not result.attributes:
         return
@@ -157,9 +184,14 @@ def _print_pairs(result: "Agreement", everything: bool) -> None:
         print(f"\n--pairs prints all {len(result.pairs):,} pairs, and --report draws them.")
         return
     for whole in result.overall:
-        table = result.pairs.select("first", "second", "documents", f"^{whole.kind}_.*$")
-        table = table.drop_nulls().sort(f"{whole.kind}_exact", descending=True, maintain_order=True)
+        kappa = {"kappa": "Cohen's kappa"} if whole.kind == "entities" else {}
+        table = result.pairs.select("first", "second", "documents", f"^{whole.kind}_.*$", *kappa)
+        table = table.drop_nulls(f"{whole.kind}_exact").sort(
+            f"{whole.kind}_exact", descending=True, maintain_order=True
+        )
         if len(table):
             print(f"\nF1 of each pair on {whole.kind}\n")
             rows = ([*row[:2], f"{row[2]:,}", *_shares(row[3:])] for row in table.iter_rows())
-            terminal.print_table(["Source", "Other source", "Documents", *_VIEWS], rows, 2)
+            terminal.print_table(
+                ["Source", "Other source", "Documents", *_VIEWS, *kappa.values()], rows, 2
+            )

@@ -139,4 +139,6 @@ Exclude = Annotated[
 Report = Annotated[
     Path | None, option("--report", "FILE.html", "Also write a report as a web page.")
 ]
+Mistakes = Annotated[bool, flag("--mistakes", "Print examples of what each source gets wrong.")]
+Markdown = Annotated[bool, flag("--markdown", "Print the tables as Markdown.")]
 Json = Annotated[bool, flag("--json", "Print the result as one JSON value.")]

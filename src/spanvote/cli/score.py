@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal
+from spanvote.cli.mistakes import print_mistakes
 from spanvote.cli.options import flag
 from spanvote.cli.shared import ReadingOptions, SourceOptions
 from spanvote.wording import counted
@@ -32,6 +33,8 @@ def score(
     per_label: Annotated[
         bool, flag("--per-label", "Print every source's counts for every label.")
     ] = False,
+    mistakes: opt.Mistakes = False,
+    markdown: opt.Markdown = False,
     chosen: SourceOptions,
     empty_gold: opt.EmptyGold = None,
     reading: ReadingOptions,
@@ -64,13 +67,16 @@ def score(
     narrowed = ", each source on those that it saw" if seen_only else ""
     documents = counted(scores.gold_documents, "gold document")
     print(f"{ranked[0].metric} on {documents}{narrowed}\n")
-    _print_overall(ranked)
-    if per_label or len(ranked) == 1:
-        for result in ranked:
-            _print_labels(result)
-    else:
-        _print_label_f1(ranked)
-    _print_attributes(ranked)
+    with terminal.markdown(markdown):
+        _print_overall(ranked)
+        if per_label or len(ranked) == 1:
+            for result in ranked:
+                _print_labels(result)
+        else:
+            _print_label_f1(ranked)
+        _print_attributes(ranked)
+        known = [own.mistakes for own in ranked if own.mistakes and only != "relations"]
+        print_mistakes(known, "gold", mistakes)
 
 
 def _print_overall(ranked: list["SourceScore"]) -> None:

@@ -73,10 +73,14 @@ def describe(merged: "Written", method: str, for_precision: bool) -> Iterator[tu
         if not summary.min_score:
             yield "Cut", "none was needed"
         yield "", reached + "; new text may fall a little short" * for_precision
+    if summary.decided_documents:
+        decided = counted(summary.decided_documents, "document")
+        yield "Decisions", f"kept in {decided}, and left out of any score, since they are hard ones"
     if summary.quality:
         yield from _describe_quality(summary.quality, summary.method)
     else:
-        yield "Quality", "not measured, since no --gold was given"
+        lacking = "gold has no fair sample" if summary.decided_documents else "no --gold was given"
+        yield "Quality", f"not measured, since {lacking}"
         yield from _describe_sources(summary.estimates)
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!:@#]")
+_as_markdown = ContextVar("markdown", default=False)
 
 
 def printable(text: str) -> str:
@@ -125,6 +127,9 @@ def written(output: Path, format: str) -> list[tuple[str, str]]:
 def print_fields(fields: Iterable[tuple[str, str]]) -> None:
     """Print names and values in two columns. An empty name continues the field above."""
     rows = list(fields)
+    if _as_markdown.get():
+        print_markdown(["", ""], rows, 2)
+        return
     width = max(len(name) for name, _ in rows) + 2
     for name, value in rows:
         print(printable(f"{name:{width}}{value}"))
@@ -136,6 +141,9 @@ def print_table(
     """Print a table whose rows are never wrapped or cut, so that it can be piped."""
     from rich.cells import cell_len
 
+    if _as_markdown.get():
+        print_markdown(header, rows, text_columns)
+        return
     cells = [list(map(printable, row)) for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
@@ -147,9 +155,25 @@ def print_table(
         print("  ".join(padded).rstrip())
 
 
-def print_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table whose first column is users' text, which must not act as markup."""
-    print("|", " | ".join(header), "|")
-    print("|:--" + "|--:" * (len(header) - 1) + "|")
-    for name, *values in rows:
-        print("|", " | ".join([_MARKUP.sub(r"\\\g<0>", printable(name)), *values]), "|")
+def print_markdown(
+    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
+) -> None:
+    """The first columns are users' text, which must not act as markup."""
+
+    def escaped(cells: Sequence[str]) -> list[str]:
+        return [_MARKUP.sub(r"\\\g<0>", printable(own)) for own in cells]
+
+    print("|", " | ".join(escaped(header) if _as_markdown.get() else header), "|")
+    print("|:--" * text_columns + "|--:" * (len(header) - text_columns) + "|")
+    for row in rows:
+        print("|", " | ".join([*escaped(row[:text_columns]), *row[text_columns:]]), "|")
+
+
+@contextmanager
+def markdown(wanted: bool) -> Iterator[None]:
+    """Within this, `print_table` and `print_fields` print Markdown."""
+    token = _as_markdown.set(wanted)
+    try:
+        yield
+    finally:
+        _as_markdown.reset(token)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from spanvote.align import Alignment, DatasetSchema
 from spanvote.arrays import Bools, Floats, Ints, components, values_at
-from spanvote.evaluation.alpha import count_coincidences, token_alpha
+from spanvote.evaluation.alpha import Coefficient, coefficients, cohen_kappa, count_coincidences
 from spanvote.evaluation.attributes import (
     AttributeAgreement,
     attribute_agreement,
@@ -18,11 +18,12 @@ from spanvote.evaluation.attributes import (
     count_attribute_pairs,
 )
 from spanvote.evaluation.metric import KINDS
+from spanvote.evaluation.mistakes import Mistakes, count_mistakes, list_mistakes
 from spanvote.evaluation.pairwise import VIEWS, Matches
 from spanvote.evaluation.scores import SourceEstimate
 from spanvote.io.page import Report
 from spanvote.notices import Notice
-from spanvote.votes import Votes
+from spanvote.votes import CandidateScores, Votes, decode
 
 NEAR_COPY = 0.95
 _ENOUGH_TO_TELL = 50
@@ -70,19 +71,24 @@ class Copies:
 class Agreement:
     """The result of `agree`. `pairs` and `documents` are Polars frames.
 
-    pairs: `first`, `second`, their shared `documents`, exact `f1` over all annotations, and a
-        column for each kind and view, such as `entities_overlap`.
+    coefficients: alpha, Fleiss' kappa, and alpha for each label, with intervals.
+    mistakes: each source's, against the merge.
+    pairs: `first`, `second`, their shared `documents`, how many `entities` both marked there,
+        Cohen's `kappa`, exact `f1` over all annotations, and a column
+        for each kind and view, such as `entities_overlap`.
     label_pairs: if asked for, the same views for each pair and `label`.
     documents: each one's `id`, `text`, the number of `sources` that answered, and its `agreement`.
     """
 
     alpha: float | None
+    coefficients: tuple[Coefficient, ...]
     mean_agreement: float | None
     overall: tuple[PooledF1, ...]
     labels: tuple[PooledF1, ...]
     attributes: tuple[AttributeAgreement, ...]
     sources: tuple[SourceAgreement, ...]
     copies: tuple[Copies, ...]
+    mistakes: tuple[Mistakes, ...]
     pairs: pl.DataFrame = field(repr=False)
     label_pairs: pl.DataFrame | None = field(repr=False)
     documents: pl.DataFrame = field(repr=False)
@@ -93,11 +99,13 @@ class Agreement:
 def count_agreement(
     alignment: Alignment,
     votes: Votes,
+    merged: CandidateScores,
     by_document: Floats,
     document_labels: frozenset[str],
     per_label: bool = False,
 ) -> dict[Any, Any]:
     """Arrays and matrices that add up over batches, and tables that go end to end."""
+    kept = merged.votes.candidates.where(decode(merged))
     matches, seen, split = Matches(votes), votes.seen.astype(np.int32), votes.entity_count
     parts: dict[str | int, Ints] = dict(
         zip(KINDS, np.split(np.arange(len(votes)), [split]), strict=True)
@@ -113,15 +121,21 @@ def count_agreement(
         sources=np.diff(votes.seen.indptr), agreement=pl.Series(by_document).fill_nan(None)
     )
     given = votes.seen, votes.matrix[:split], votes.matrix[split:]
-    return counts | {
-        "shared": sparse.triu(seen.T @ seen, 1).tocsr(),
-        "given": np.array([table.sum(axis=0) for table in given]),
-        "marked": np.bincount(votes.label, np.diff(votes.matrix.indptr), len(votes.labels)),
-        "coincidences": count_coincidences(votes),
-        "signatures": attribute_signatures(alignment, document_labels),
-        "attributes": count_attribute_pairs(alignment),
-        "documents": documents.filter(alignment.documents["held"]),
-    }
+    return (
+        counts
+        | count_coincidences(votes)
+        | {
+            "mistakes": count_mistakes(
+                alignment, merged.votes.spans, kept, np.diff(votes.seen.indptr) > 1, False
+            ),
+            "shared": sparse.triu(seen.T @ seen, 1).tocsr(),
+            "given": np.array([table.sum(axis=0) for table in given]),
+            "marked": np.bincount(votes.label, np.diff(votes.matrix.indptr), len(votes.labels)),
+            "signatures": attribute_signatures(alignment, document_labels),
+            "attributes": count_attribute_pairs(alignment),
+            "documents": documents.filter(alignment.documents["held"]),
+        }
+    )
 
 
 def measure_agreement(
@@ -170,15 +184,20 @@ def measure_agreement(
     hits, chances = total("exact", *KINDS), total("chances", *KINDS)
     of_entities = total("exact", "entities"), total("chances", "entities")
     by_kind = np.split(used, [used.searchsorted(len(labels.entities))])
+    by_chance = coefficients(counts, labels.entities)
     return Agreement(
-        alpha=token_alpha(counts["coincidences"]),
+        alpha=next((own.value for own in by_chance), None),
+        coefficients=by_chance,
         mean_agreement=float(known.mean()) if len(known) else None,
         overall=tuple(pooled(some, None) for some in by_kind if len(some)),
         labels=tuple(pooled(np.array([own]), labels.names[own]) for own in used),
         attributes=tuple(attribute_agreement(counts["attributes"], document_labels)),
         sources=_sources(schema, counts["given"], first, second, hits, chances, estimates),
         copies=_copies(schema.sources, counts, shared, of_entities, hits == chances),
+        mistakes=tuple(list_mistakes([counts["mistakes"]], schema.sources, labels.names).values()),
         pairs=pairs.with_columns(
+            entities=total("chances", "entities").astype(np.int64),
+            kappa=pl.Series(cohen_kappa(counts, first, second), dtype=pl.Float64).fill_nan(None),
             f1=f1("exact", *KINDS),
             **{f"{own}_{view}": f1(view, own) for own in KINDS for view in VIEWS},
         ),

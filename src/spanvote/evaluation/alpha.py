@@ -1,35 +1,138 @@
-"""Krippendorff's alpha over tokens."""
+"""Agreement beyond chance over tokens: Krippendorff's alpha, and Fleiss' and Cohen's kappa.
+
+Each source gives each word a label or none. A word inside several of one source's entities has the
+label of the longest.
+"""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, expand, number_rows, row_numbers
+from spanvote.arrays import Floats, Ints, expand, incidence, number_rows, row_numbers, values_at
 from spanvote.votes import Votes
 
+_BUCKETS, _RESAMPLES = 997, 1000
 
-def count_coincidences(votes: Votes) -> Floats:
-    """How often each label and then none was given, and last the disagreement. Batches add up.
 
-    Each source gives each word a label or none.
-    A word inside several of one source's entities has the label of the longest.
-    """
+@dataclass(frozen=True)
+class Coefficient:
+    """With its 95% bootstrap interval over documents. `label` is for one against all others."""
+
+    name: str
+    label: str | None
+    value: float
+    low: float
+    high: float
+
+
+def count_coincidences(votes: Votes) -> dict[Any, Any]:
+    """Batches add up. Documents go into buckets by their text, so that those can be resampled."""
     words, labels = votes.words, len(votes.labels.entities)
     word, source, label = _labelled_words(votes)
     counts = sparse.csr_array((np.ones(len(word)), (word, label)), (len(words), labels))
     raters = np.diff(votes.seen.indptr)[words.doc] - _not_asked(votes, counts, word, source)
     raters -= np.diff(votes.uncovered_words.indptr)
-    unlabelled = raters - counts.sum(axis=1)
-    paired = raters > 1
-    totals = np.append(paired @ counts, unlabelled[paired].sum())
-    differing = raters.astype(float) ** 2 - counts.power(2).sum(axis=1) - unlabelled**2
-    return np.append(totals, (differing[paired] / (raters[paired] - 1)).sum())
+    unlabelled, paired = raters - counts.sum(axis=1), np.flatnonzero(raters > 1)
+    bucket = (words.text_hashes % _BUCKETS).astype(int)[words.doc[paired]]
+    by_bucket = incidence(bucket, paired, (_BUCKETS, len(words))).astype(float)
+    others = np.maximum(raters - 1, 1)
+    differing = (raters.astype(float) ** 2 - counts.power(2).sum(axis=1) - unlabelled**2) / others
+    apart, rows = counts.copy(), row_numbers(counts)
+    apart.data = 2 * counts.data * (raters[rows] - counts.data) / others[rows]
+    columns = unlabelled, differing, differing / np.maximum(raters, 1), np.ones(len(words))
+    return {
+        "labelled": (by_bucket @ counts).toarray(),
+        "labelled apart": (by_bucket @ apart).toarray(),
+        "words": np.column_stack([by_bucket @ own for own in columns]),
+    } | _count_pairs(votes, word, source, label)
 
 
-def token_alpha(coincidences: Floats) -> float | None:
-    """`None` if there is nothing to compare."""
-    totals, observed = coincidences[:-1], coincidences[-1]
-    expected = totals.sum() ** 2 - (totals**2).sum()
-    return float(1 - (totals.sum() - 1) * observed / expected) if expected else None
+def coefficients(counts: dict[Any, Any], labels: tuple[str, ...]) -> tuple[Coefficient, ...]:
+    """Alpha, Fleiss' kappa, and alpha for each label, as far as there is anything to compare."""
+    if not len(used := np.flatnonzero(counts["words"][:, -1])):
+        return ()
+    draws = np.random.default_rng(0).multinomial(len(used), [1 / len(used)] * len(used), _RESAMPLES)
+    draws = np.vstack([np.ones(len(used)), draws])
+    given, apart, rest = (
+        draws @ counts[key][used] for key in ("labelled", "labelled apart", "words")
+    )
+    unlabelled, differing, per_rater, words = np.split(rest, 4, axis=1)
+    total = given.sum(axis=1, keepdims=True) + unlabelled
+    expected = total**2 - (given**2).sum(axis=1, keepdims=True) - unlabelled**2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = 1 - np.hstack(
+            [
+                (total - 1) * differing / expected,
+                per_rater / words * total**2 / expected,
+                (total - 1) * apart / (2 * given * (total - given)),
+            ]
+        )
+    names = [("alpha", None), ("fleiss_kappa", None), *(("alpha", own) for own in labels)]
+    return tuple(
+        Coefficient(
+            *name, float(own[0]), *np.quantile(own[np.isfinite(own)], [0.025, 0.975]).tolist()
+        )
+        for name, own in zip(names, values.T, strict=True)
+        if np.isfinite(own[0])
+    )
+
+
+def cohen_kappa(counts: dict[Any, Any], first: Ints, second: Ints) -> Floats:
+    """For these pairs of sources, on the words that both saw. NaN if chance explains all."""
+
+    def both_ways(key: Any) -> Floats:
+        return np.array(
+            [values_at(counts[key], *own) for own in ((first, second), (second, first))]
+        )
+
+    size, same, both = (
+        both_ways(key)[0] for key in ("shared words", "same label", "both labelled")
+    )
+    chance, labelled = np.zeros(len(first)), np.zeros((2, len(first)))
+    for key in sorted(key for key in counts if key[1:] == ("words",)):
+        own = both_ways(key)
+        chance, labelled = chance + own.prod(axis=0), labelled + own
+    with np.errstate(divide="ignore", invalid="ignore"):
+        chance = (chance + (size - labelled).prod(axis=0)) / size**2
+        return ((same + size - labelled.sum(axis=0) + both) / size - chance) / (1 - chance)
+
+
+def _count_pairs(votes: Votes, word: Ints, source: Ints, label: Ints) -> dict[Any, Any]:
+    """Sources × sources."""
+    words, seen = votes.words, votes.seen.astype(float)
+    unseen, shape = votes.uncovered_words.astype(float), (len(words), len(votes.sources))
+
+    def seen_by(word: Ints, source: Ints) -> Any:
+        """How many of one source's words another one saw."""
+        by_document = sparse.csr_array(
+            (np.ones(len(word)), (source, words.doc[word])), seen.T.shape
+        )
+        result = by_document @ seen
+        return (
+            result - incidence(word, source, shape).T.astype(float) @ unseen
+            if unseen.nnz
+            else result
+        )
+
+    def shared(number: Ints) -> Any:
+        table = incidence(number, source, (number.max(initial=0) + 1, shape[1])).astype(float)
+        return (table.T @ table).tocsr()
+
+    size = seen.T @ seen.multiply(np.diff(words.first)[:, None])
+    if unseen.nnz:
+        lacking = seen_by(*unseen.nonzero())
+        size = size - lacking - lacking.T - unseen.T @ unseen
+    counts: dict[Any, Any] = {
+        (own, "words"): seen_by(word[label == own], source[label == own]).tocsr()
+        for own in np.unique(label).tolist()
+    }
+    return counts | {
+        "shared words": size.tocsr(),
+        "same label": shared(number_rows(word, label)[0]),
+        "both labelled": shared(number_rows(word)[0]),
+    }
 
 
 def _labelled_words(votes: Votes) -> tuple[Ints, Ints, Ints]:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from spanvote.align import Alignment, Marks, Spans
+from spanvote.align.picked import is_picked
 from spanvote.arrays import Bools, Floats, Ints, find_rows, mask_of
 from spanvote.errors import InputError
 from spanvote.evaluation.articles import number_articles
@@ -33,6 +34,7 @@ class GoldScorer:
             raise InputError("--only relations leaves nothing to score: gold has no relations.")
         # These serve every narrower scorer too, so they are computed at most once.
         self._of_sources = cache(self._pair_sources)
+        self._picked = cache(partial(is_picked, alignment))
         self._f1: dict[str, Floats] = {}
 
     def on(self, documents: Bools) -> "GoldScorer":
@@ -41,6 +43,12 @@ class GoldScorer:
         narrower.documents = self.documents & documents
         narrower._f1 = {}
         return narrower
+
+    @property
+    def fair(self) -> "GoldScorer":
+        """Without the decisions that were picked for being hard. Only this can measure."""
+        picked = self._picked()
+        return self.on(~picked) if (picked & self.documents).any() else self
 
     @property
     def annotations(self) -> Marks:

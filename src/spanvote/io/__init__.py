@@ -18,6 +18,7 @@ from spanvote.io import review_marks
 from spanvote.io.base import Content, ReadOptions, Rendered, Target
 from spanvote.io.files import ending, is_gzipped
 from spanvote.io.formats.losses import count_losses
+from spanvote.io.formats.tables.sheet import has_versions
 from spanvote.io.formats.tags import SCHEMES
 from spanvote.io.output import save
 from spanvote.io.reading import read_with
@@ -117,6 +118,8 @@ def write_with(
 ) -> tuple[Notice, ...]:
     """Write a corpus together with the files in `also`: all of them, or none."""
     is_review = corpus.origin.expected_errors is not None or review_marks.has_marks(corpus)
+    # A sheet of places shows by itself which rows were decided.
+    is_review &= not (format in ("csv", "tsv", "xlsx") and has_versions(corpus))
     rendered = (_render_review if is_review else render)(corpus, target, format)
     save(rendered, corpus.origin.files, also, target.force)
     return tuple(target.notices)

@@ -44,7 +44,7 @@ class Auto(Method):
 
     def _select(self, stack: Stack, votes: Votes, gold: GoldScorer) -> Self:
         chosen = Selection("stack", "there is gold, but too little to compare methods on", stack)
-        if gold.articles()[2] >= MIN_ARTICLES:
+        if gold.fair.articles()[2] >= MIN_ARTICLES:
             chosen = _compare(stack, votes, gold)
         if chosen.method is stack and not stack.corrects_anything:
             reason = "there is too little disagreement to learn from"
@@ -53,7 +53,8 @@ class Auto(Method):
         return self
 
 
-def _compare(stack: Stack, votes: Votes, gold: GoldScorer) -> Selection:
+def _compare(stack: Stack, votes: Votes, learned: GoldScorer) -> Selection:
+    gold = learned.fair
     methods = {"stack": stack, "consensus": stack.consensus_, "majority": Vote().fit(votes, gold)}
     # A source that did not see everything would leave documents without an answer.
     best = np.argmax(gold.source_f1())
@@ -61,7 +62,7 @@ def _compare(stack: Stack, votes: Votes, gold: GoldScorer) -> Selection:
         methods["best source"] = Vote(best=1).fit(votes, gold)
     folds = make_folds(gold)
     results = {
-        name: cross_validate(method, votes, gold, folds)
+        name: cross_validate(method, votes, learned, folds)
         if method.learns_from_gold
         else [score_fold(method, votes, gold)]
         for name, method in methods.items()

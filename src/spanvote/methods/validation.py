@@ -84,10 +84,10 @@ class Validation:
         held_out: Sequence[ScoredFold] = (),
     ) -> "Validation":
         """held_out: its folds, if it is cross-validated already."""
-        direct = score_fold(fitted, votes, gold)
+        direct = score_fold(fitted, votes, gold.fair)
         if not fitted.learns_from_gold:
             return Validation(direct, [direct], False)
-        folds = make_folds(gold) if fitted.can_cross_validate else []
+        folds = make_folds(gold.fair) if fitted.can_cross_validate else []
         unseen = (held_out or cross_validate(fitted, votes, gold, folds)) if len(folds) > 1 else []
         return Validation(direct, unseen, True)
 

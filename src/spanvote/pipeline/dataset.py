@@ -51,13 +51,19 @@ class Batch:
     """Some documents of a dataset, aligned. What is found in them goes to `notices`.
 
     read: how many entities and relations the sources gave.
-    scorer: for the sample, that of the gold documents which some source holds, if there are any.
+    gold: for the sample, that of the gold documents which some source holds, if there are any.
     """
 
     alignment: Alignment
     read: tuple[int, int]
     notices: Notices
-    scorer: GoldScorer | None = None
+    gold: GoldScorer | None = None
+
+    @cached_property
+    def scorer(self) -> GoldScorer | None:
+        """The part of `gold` that can measure."""
+        fair = self.gold and self.gold.fair
+        return fair if fair and fair.documents.any() else None
 
     @cached_property
     def votes(self) -> Votes:
@@ -185,8 +191,8 @@ def _dataset(
     schema = sample.alignment.schema
     options.progress("Aligning", 1, 1)
     if gold is not None and not is_scoring:
-        sample = replace(sample, scorer=_scorer(sample, options.scoring, notices))
-    if gold is not None and (sample.scorer or is_scoring) and options.scoring.only is None:
+        sample = replace(sample, gold=_scorer(sample, options.scoring, notices))
+    if gold is not None and (sample.gold or is_scoring) and options.scoring.only is None:
         has_relations = schema.label_coverage[:, schema.labels.is_relation].any()
         if has_relations and not schema.gold_has_relations:
             notices.add("gold-without-relations", gold.origin.name)

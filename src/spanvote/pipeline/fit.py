@@ -12,6 +12,7 @@ from spanvote.align import Alignment
 from spanvote.align.labels import renames_by_source
 from spanvote.align.scopes import Scopes, scopes_by_source
 from spanvote.arrays import Bools, mask_of
+from spanvote.errors import InputError
 from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.document_agreement import representatives
 from spanvote.methods.base import Selection
@@ -56,14 +57,16 @@ def fit(dataset: Dataset, options: Options) -> Fit:
 
 def _learn(dataset: Dataset, options: Options) -> Fit:
     sample, (name, method) = dataset.sample, resolve_method(options.method)
-    votes, gold = sample.votes, sample.scorer
+    votes, gold = sample.votes, sample.gold
     method = method if options.propagate else method.without_propagation()
     options.progress("Fitting", 0, 1)
     method.fit_with_progress(votes, gold, options.progress)
     options.progress("Fitting", 1, 1)
     chosen = method.selection_ or Selection(name, None, method)
     predictor, min_score, validation = chosen.method.predictor, options.min_score or 0.0, None
-    if gold is not None:
+    if sample.scorer is None and gold is not None and options.precision is not None:
+        raise InputError("--precision needs a fair sample as gold, and not only hard decisions.")
+    if gold is not None and sample.scorer is not None:
         if chosen.method.learns_from_gold:
             _remark_on_labels_not_in_gold(gold, dataset.notices)
         validation = Validation.of(chosen.method, votes, gold, chosen.held_out)

@@ -22,6 +22,7 @@ from spanvote.pipeline.dataset import Batch, Dataset
 from spanvote.pipeline.fit import Fit
 from spanvote.pipeline.model import FittedSource, Model
 from spanvote.pipeline.options import Options
+from spanvote.pipeline.places import Places
 from spanvote.pipeline.store import Store
 from spanvote.text.hashes import text_hashes
 from spanvote.text.texts import text_key
@@ -63,6 +64,17 @@ def predict(
     return Prediction(
         scores, decode(scores, model.min_score), document_agreement(votes, represents)
     )
+
+
+def find_places(dataset: Dataset, fitted: Fit) -> list[Places]:
+    """Those of each batch."""
+    ready = None if dataset.batches else fitted.scores
+    return dataset.map("Ranking", partial(places_of, fitted.full_model, ready))
+
+
+def places_of(model: Model, scores: CandidateScores | None, batch: Batch) -> Places:
+    scores = scores or batch.score(model.method)
+    return Places(batch, scores, decode(scores, model.min_score), batch.wanted)
 
 
 def merge_batches(

@@ -17,7 +17,7 @@ from spanvote.align.repeats import SAMPLE_KEY
 from spanvote.arrays import lists_by_row
 from spanvote.corpus.properties import IDENTIFIER, full_name
 from spanvote.corpus.schema import PROPERTIES
-from spanvote.io import review_marks
+from spanvote.io import decisions, review_marks
 from spanvote.io.sources import sampled_source
 from spanvote.notices import Notices
 
@@ -119,7 +119,7 @@ def merged_metadata(alignment: Alignment, notices: Notices) -> pl.Series:
         .select("doc", "source", "answered", "passage", "metadata", "place", is_gold=is_gold)
         .explode("metadata", "place")
         .unnest("metadata")
-        .filter(NAME != review_marks.KEY)
+        .filter(~NAME.is_in([review_marks.KEY, decisions.KEY]))
     )
     if any(sampled_source(name) != name for name in alignment.sources):
         given = given.filter(~NAME.str.contains(SAMPLE_KEY))

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import compress
 
+from spanvote.align.picked import is_picked
 from spanvote.evaluation.scores import SourceEstimate
 from spanvote.methods.registry import format_config
 from spanvote.methods.search import Search
@@ -39,6 +40,7 @@ class Summary:
     """What a merge read and kept. `quality` is there when gold was given.
 
     reason: why `auto` chose the method.
+    decided_documents: how many have decisions, which teach the method but cannot measure it.
     sampled: how many documents the method was fitted on, if not all.
     propagated: how many of the kept entities no source marked.
     estimates: each source's quality as `consensus` sees it, the best first.
@@ -54,6 +56,7 @@ class Summary:
     documents_below_top: int
     documents_kept: int
     gold_documents: int
+    decided_documents: int
     sampled: int | None
     entities: Flow
     relations: Flow
@@ -81,6 +84,7 @@ def summarise(counts: Counter[str], dataset: Dataset, fitted: Fit, options: Opti
         documents_below_top=counts["documents_wanted"] - counts["documents_kept"],
         documents_kept=counts["documents_kept"],
         gold_documents=counts["gold_documents"],
+        decided_documents=int(is_picked(dataset.sample.alignment).sum()),
         sampled=int(dataset.sample.votes.answered.sum())
         if dataset.is_sampled and options.model is None
         else None,

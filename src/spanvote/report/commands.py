@@ -26,6 +26,10 @@ _NO_GOLD = (
     "There was no gold to measure with, so the quality of {} is not known. The estimates below "
     "come from the sources' agreement alone, and miss the mistakes that all of them share."
 )
+_NO_WHOLE_SOURCE = (
+    "The sources saw different parts of the gold, so no one of them is a fair match for the merge. "
+    "The table of sources scores each on what it saw."
+)
 
 
 def report_merge(
@@ -41,7 +45,7 @@ def report_merge(
     by_document = predict(
         model, model.match(batch.votes.sources), batch.votes, fitted.scores
     ).agreement
-    agreement = _agreement_in_sample(dataset, by_document, summary.estimates)
+    agreement = _agreement_in_sample(dataset, fitted.scores, by_document, summary.estimates)
     kept = [counted(summary.entities.kept, "entity", "entities")]
     kept += [counted(summary.relations.kept, "relation")] if summary.relations.read else []
     with_gold = f", {summary.gold_documents:,} of them with their gold" * bool(
@@ -95,7 +99,9 @@ def report_comparison(
     batch = dataset.sample
     assert batch.scorer is not None
     by_document = document_agreement(batch.votes, representatives(batch.votes, batch.scorer))
-    agreement = _agreement_in_sample(dataset, by_document, Consensus().fit(batch.votes).estimates_)
+    consensus = Consensus().fit(batch.votes)
+    scores = consensus.predict(batch.votes)
+    agreement = _agreement_in_sample(dataset, scores, by_document, consensus.estimates_)
     source, methods = comparison.rows[0], [row for row in comparison.rows if row.kind == "method"]
     best = max(methods, key=lambda row: row.f1, default=None)
     how = (
@@ -108,14 +114,16 @@ def report_comparison(
         _what_went_in(agreement, batch),
         f"Each method was scored by {comparison.metric} on {scored}, {how}.",
     ]
-    figures = [
-        Figure(f"{source.f1:.3f}", "F1 of the best source", _with_coverage(source.name, batch))
-    ]
+    figures = [_best_source(source.name, source.f1, batch)]
     if best:
         figures.insert(0, Figure(f"{best.f1:.3f}", "F1 of the best method", best.name))
         sentences.append(
             f"The highest score is that of {best.name}, which the plots and documents below show. "
-            + against_best_source(best.gain, best.gain_low, best.gain_high)
+            + (
+                against_best_source(best.gain, best.gain_low, best.gain_high)
+                if _gold_seen(source.name, batch) == 1
+                else _NO_WHOLE_SOURCE
+            )
             + " The best of several methods looks a little better than it is." * (len(methods) > 1)
         )
     findings = Findings(
@@ -172,10 +180,13 @@ def report_agreement(
 
 
 def _agreement_in_sample(
-    dataset: Dataset, by_document: Floats, estimates: tuple[SourceEstimate, ...]
+    dataset: Dataset,
+    scores: CandidateScores,
+    by_document: Floats,
+    estimates: tuple[SourceEstimate, ...],
 ) -> Agreement:
     sample, labels = dataset.sample, dataset.origin.document_labels
-    counts = count_agreement(sample.alignment, sample.votes, by_document, labels)
+    counts = count_agreement(sample.alignment, sample.votes, scores, by_document, labels)
     return measure_agreement([counts], dataset.schema, labels, estimates, dataset.notices)
 
 
@@ -213,23 +224,29 @@ def _measured(quality: Quality, batch: Batch) -> str:
         )
     how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
     gain = against_best_source(quality.gain.f1, quality.gain.low, quality.gain.high)
+    if _gold_seen(quality.best_source, batch) < 1:
+        gain = _NO_WHOLE_SOURCE
     return f"The scores above are {where}{how}. {gain}"
 
 
-def _with_coverage(source: str, batch: Batch) -> str:
-    """What a source did not see counts as missed, which a reader must know."""
+def _gold_seen(source: str, batch: Batch) -> float:
     assert batch.scorer is not None
     seen = batch.votes.seen[:, [batch.votes.sources.index(source)]].toarray().ravel()
-    share = seen[batch.scorer.documents].mean()
-    return source if share == 1 else f"{source}, which saw only {share:.0%} of the gold"
+    return float(seen[batch.scorer.documents].mean())
+
+
+def _best_source(source: str, f1: float, batch: Batch) -> Figure:
+    """If that one did not see everything: the first in the table of sources, on what it saw."""
+    assert batch.scorer is not None
+    if _gold_seen(source, batch) < 1:
+        scores = batch.scorer.metric.f1(batch.scorer.source_totals(seen_only=True))
+        source, f1 = batch.votes.sources[scores.argmax()], scores.max()
+        source += f", on the {_gold_seen(source, batch):.0%} of the gold that it saw"
+    return Figure(f"{f1:.3f}", "F1 of the best source", source)
 
 
 def _quality_figures(quality: Quality, batch: Batch) -> list[Figure]:
-    best = Figure(
-        f"{quality.best.f1:.3f}",
-        "F1 of the best source",
-        _with_coverage(quality.best_source, batch),
-    )
+    best = _best_source(quality.best_source, quality.best.f1, batch)
     if (merged := quality.merged) is None:
         return [Figure("?", "F1 of this merge", "not cross-validated"), best]
     interval = f"95% interval: {merged.low:.3f} to {merged.high:.3f}"

@@ -9,14 +9,18 @@ from matplotlib.colors import to_hex
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from spanvote.arrays import Floats
+from spanvote.align import Marks, Spans
+from spanvote.arrays import Bools, Floats
+from spanvote.evaluation.mistakes import Mistakes, count_mistakes, list_mistakes
 from spanvote.evaluation.scores import Result
+from spanvote.report.assets import short
 from spanvote.report.findings import Findings
+from spanvote.votes import decode
+from spanvote.wording import MISTAKES
 
 MOST_ROWS = 300
 MOST_MAPPED = 60
-LONGEST_NAME = 80
-_FEWEST_SHARED = 5
+_FEWEST_SHARED = 40
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,6 @@ class Table:
         filled = [own for own in columns if any(value not in (None, "") for value in own.values)]
         cut = [Column(own.title, own.kind, own.values[:MOST_ROWS]) for own in filled]
         return Table(cut, max(len(columns[0].values) - MOST_ROWS, 0))
-
-
-def short(name: str) -> str:
-    return name if len(name) <= LONGEST_NAME else "…" + name[1 - LONGEST_NAME :]
 
 
 def source_table(findings: Findings) -> Table:
@@ -88,6 +88,7 @@ def label_table(findings: Findings) -> Table:
         for kind in ("entities", "relations"):
             counts = getattr(findings.output, kind)["label"].cast(pl.String).value_counts()
             kept |= {(kind, name): count for name, count in counts.iter_rows()}
+    alpha = {("entities", own.label): own.value for own in findings.agreement.coefficients}
     has_relations = any(row.kind == "relations" for row in rows)
     kinds = {"entities": "entity" * has_relations, "relations": "relation"}
     return Table.of(
@@ -98,9 +99,47 @@ def label_table(findings: Findings) -> Table:
         Column("Recall", "share", [own and own.recall for own in scores]),
         Column("F1 between sources", "share", [row.exact for row in rows]),
         Column("With overlaps", "share", [row.overlap for row in rows]),
+        Column("Alpha", "share", [alpha.get((row.kind, row.label)) for row in rows]),
         Column("Marked", "count", [row.annotations for row in rows]),
         Column("Kept", "count", [kept.get((row.kind, str(row.label))) for row in rows]),
     )
+
+
+def mistake_table(findings: Findings) -> tuple[Table, list[Mistakes]]:
+    """Against gold if there is any, and else against the merge. With the sources to quote."""
+    alignment, scorer = findings.batch.alignment, findings.batch.scorer
+    rows = list(findings.agreement.mistakes)
+
+    def listed(spans: Spans, reference: Marks, documents: Bools) -> list[Mistakes]:
+        counts = count_mistakes(alignment, spans, reference, documents, scorer is not None)
+        return [*list_mistakes([counts], alignment.sources, alignment.labels.names).values()]
+
+    # Examples quote text, so they come only from the documents that the page may show.
+    if scorer is not None:
+        rows = listed(alignment.spans, alignment.gold, scorer.documents)
+        quoted = listed(alignment.spans, alignment.gold, scorer.documents & findings.shown)
+    else:
+        scores = findings.scores
+        assert scores is not None
+        kept = scores.votes.candidates.where(decode(scores))
+        quoted = listed(scores.votes.spans, kept, findings.shown)
+    rows.sort(key=lambda own: -own.precision * own.recall)
+    confused = [
+        ", ".join(f"{short(each.given)} for {short(each.expected)}" for each in own.confusions[:1])
+        for own in rows
+    ]
+    table = Table.of(
+        Column("Source", "name", [short(own.source) for own in rows]),
+        Column("Precision", "share", [own.precision for own in rows]),
+        Column("Recall", "share", [own.recall for own in rows]),
+        *(
+            Column(name, "count", [getattr(own, kind) for own in rows])
+            for kind, name in MISTAKES.items()
+        ),
+        Column("Most confused", "text", [*confused]),
+    )
+    busiest = sorted(quoted, key=lambda own: -own.correct)[:MOST_MAPPED]
+    return table, sorted((own for own in busiest if own.examples), key=lambda own: own.source)
 
 
 @dataclass(frozen=True)
@@ -120,9 +159,9 @@ def heat_map(findings: Findings) -> HeatMap | None:
     if len(place) < 2:
         return None
     pairs = agreement.pairs.drop_nulls("entities_exact")
-    enough = min(_FEWEST_SHARED, int(pairs["documents"].to_numpy().max(initial=0)))
+    enough = min(_FEWEST_SHARED, int(pairs["entities"].to_numpy().max(initial=0)) // 2)
     pairs = pairs.filter(
-        pairs["first"].is_in(place), pairs["second"].is_in(place), pairs["documents"] >= enough
+        pairs["first"].is_in(place), pairs["second"].is_in(place), pairs["entities"] >= enough
     )
     f1 = np.where(np.eye(len(place)), 1, np.nan)
     for first, second, value in pairs.select("first", "second", "entities_exact").iter_rows():

@@ -1,13 +1,7 @@
-"use strict";
-// The document viewer. Users' text reaches the page only as text nodes.
+// The document viewer.
 const { names, documents } = JSON.parse(document.getElementById("data").textContent);
 const control = (id) => document.getElementById(id);
-// The palette of Okabe and Ito. A label's name always stands beside its colour.
-const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#333333", "#56b4e9", "#d55e00"];
 const PAGE = 20;
-const LANES = 6;
-const LANE_HEIGHT = 4;
-
 const allMarks = documents.flatMap((doc) => doc.marks);
 const labelsOf = (marks) => [...new Set(marks.map((mark) => mark.label))];
 const byName = (a, b) => names[a].localeCompare(names[b]);
@@ -18,91 +12,29 @@ const entityLabels = labelsOf(allMarks.filter((mark) => mark.parts))
   .map(([, label]) => label);
 const colourOf = (mark) =>
   mark.parts ? COLOURS[entityLabels.indexOf(mark.label) % COLOURS.length] : "#8791a0";
+const differs = (mark) => Boolean(mark.kept) !== Boolean(mark.gold);
+for (const doc of documents) {
+  for (const mark of doc.marks) {
+    Object.assign(mark, { colour: colourOf(mark), isWrong: doc.hasGold && differs(mark) });
+  }
+}
 const opened = new Set();
 let limit = PAGE;
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
-
 function shownMarks(doc) {
   const label = control("label").value;
-  const wanted = doc.marks.filter(
-    (mark) =>
-      (mark.kept || mark.gold || control("rejected").checked) &&
-      (label === "" || mark.label === Number(label)),
-  );
+  const matters = (mark) => mark.kept || mark.gold;
+  const all = control("rejected").checked || !doc.marks.some(matters);
+  const shown = doc.marks.filter((mark) => all || matters(mark));
+  const own = shown.filter((mark) => label === "" || mark.label === Number(label));
+  // Under a label, the other labels for the same words or ends still show.
+  const meet = (a, b) =>
+    a.parts && b.parts
+      ? edgesOf(a)[0] < edgesOf(b)[1] && edgesOf(b)[0] < edgesOf(a)[1]
+      : String(a.ends) === String(b.ends);
+  const wanted = label === "" ? own : doc.marks.filter((mark) => own.some((one) => meet(one, mark)));
   const ends = wanted.flatMap((mark) => (mark.ends || []).map((place) => doc.marks[place]));
   return [...new Set([...wanted, ...ends])];
-}
-
-const edgesOf = (mark) => [mark.parts[0][0], mark.parts.at(-1)[1]];
-
-function chip(mark, text) {
-  const made = element("bdi", mark.kept ? "chip" : "chip faint", text);
-  made.style.setProperty("--colour", colourOf(mark));
-  return made;
-}
-
-// Shorter entities lie closer to the text, so that nesting shows.
-function assignLanes(entities) {
-  const length = (mark) => edgesOf(mark)[1] - edgesOf(mark)[0];
-  const lanes = new Map();
-  for (const mark of [...entities].sort((a, b) => length(a) - length(b))) {
-    const [start, end] = edgesOf(mark);
-    const meets = ([other]) => edgesOf(other)[0] < end && start < edgesOf(other)[1];
-    const taken = new Set([...lanes].filter(meets).map(([, lane]) => lane));
-    let lane = 0;
-    while (taken.has(lane) && lane < LANES - 1) lane += 1;
-    lanes.set(mark, lane);
-  }
-  return lanes;
-}
-
-// A solid line is a kept entity, a dashed one is not, and a hairline bridges a gap.
-function underline(mark, isGap, fromBottom) {
-  const colour = colourOf(mark);
-  const line = mark.kept
-    ? `linear-gradient(${colour}, ${colour})`
-    : `repeating-linear-gradient(90deg, ${colour} 0 4px, transparent 4px 7px)`;
-  return `${line} left 0 bottom ${fromBottom + Number(isGap)}px / 100% ${isGap ? 1 : 3}px no-repeat`;
-}
-
-function drawText(letters, entities, numbers, pieces) {
-  const lanes = assignLanes(entities);
-  const depth = (Math.max(0, ...lanes.values()) + 1) * LANE_HEIGHT;
-  const view = element("p", "text-view");
-  view.dir = "auto";
-  view.style.lineHeight = `calc(1.75em + ${depth}px)`;
-  const drawLines = (target, marks, covers) => {
-    const lines = marks.map((mark) =>
-      underline(mark, !mark.parts.some(covers), depth - (lanes.get(mark) + 1) * LANE_HEIGHT),
-    );
-    target.style.background = [...lines, "var(--lit, transparent)"].join(", ");
-    target.style.paddingBottom = `${depth}px`;
-  };
-  const cuts = new Set([0, letters.length, ...entities.flatMap((mark) => mark.parts.flat())]);
-  const edges = [...cuts].sort((a, b) => a - b);
-  edges.slice(1).forEach((end, place) => {
-    const start = edges[place];
-    const piece = element("span", "piece", letters.slice(start, end).join(""));
-    const covers = (part) => part[0] <= start && end <= part[1];
-    const around = entities.filter((mark) => covers(edgesOf(mark)));
-    drawLines(piece, around, covers);
-    for (const mark of around) if (mark.parts.some(covers)) pieces.get(mark).push(piece);
-
-    // The lines of longer entities run on under the labels of those that end here.
-    const ending = around.filter((mark) => edgesOf(mark)[1] === end).reverse();
-    const chips = ending.map((mark) => chip(mark, `${numbers.get(mark)} ${names[mark.label]}`));
-    const labels = element("span", "", ...chips);
-    const goingOn = around.filter((mark) => !ending.includes(mark));
-    drawLines(labels, goingOn, (part) => part[0] < end && end < part[1]);
-    view.append(piece, labels);
-  });
-  return view;
 }
 
 function status(mark, doc) {
@@ -113,9 +45,16 @@ function status(mark, doc) {
   return element("td", mark.gold ? "status wrong" : "status", mark.gold ? "✗ Missed gold" : "Rejected");
 }
 
+const listOf = (sources) => sources.map((source) => names[source]).join(", ");
+
+function moved(mark) {
+  if (!mark.moved) return [];
+  return [element("small", "moved", `Also counted, from other spans: ${listOf(mark.moved)}`)];
+}
+
 function voters(mark) {
-  if (!mark.votes) return mark.kept ? "None; inferred from other annotations" : "None";
-  const listed = mark.voters.map((voter) => names[voter]).join(", ");
+  if (!mark.votes) return mark.kept && !mark.moved ? "None; inferred from other annotations" : "None";
+  const listed = listOf(mark.voters);
   const rest = mark.votes > mark.voters.length ? ` and ${mark.votes - mark.voters.length} more` : "";
   const count = `${mark.votes} of ${mark.asked}`;
   if (listed.length <= 40) return `${count}: ${listed}`;
@@ -140,7 +79,7 @@ function markTable(title, marks, doc, describe, light) {
       element("td", "", chip(mark, names[mark.label])),
       score(mark),
       status(mark, doc),
-      element("td", "", voters(mark)),
+      element("td", "", voters(mark), ...moved(mark)),
     );
     row.tabIndex = 0;
     for (const event of ["mouseenter", "focusin"]) row.addEventListener(event, () => light(mark));
@@ -162,7 +101,10 @@ function drawDocument(doc) {
   const relations = marks.filter((mark) => mark.ends);
   relations.sort((a, b) => inTextOrder(endsOf(a)[0], endsOf(b)[0]));
 
-  const view = drawText(letters, entities, numbers, pieces);
+  for (const mark of entities) {
+    mark.title = `${mark.isWrong ? "✗ " : ""}${numbers.get(mark)} ${names[mark.label]}`;
+  }
+  const view = drawText(letters, entities, pieces);
   const named = (mark) => {
     const words = mark.parts.map(([start, end]) => letters.slice(start, end).join("")).join(" … ");
     return [element("b", "", `${numbers.get(mark)} `), element("bdi", "", words)];
@@ -178,7 +120,13 @@ function drawDocument(doc) {
     const most = control("list").dataset.mostCharacters;
     body.append(element("p", "aside", `Only a part is shown: at most ${most} characters, and a few hundred annotations.`));
   }
-  if (!entities.length) body.append(element("p", "aside", "No annotation to show."));
+  const remark = (words) => body.append(element("p", "aside", words));
+  if (!entities.length) remark("No source marked anything in the part that is shown.");
+  if (doc.silentCount) {
+    const more = doc.silentCount - doc.silent.length;
+    remark(`Saw it and marked nothing: ${listOf(doc.silent)}${more ? ` and ${more} more` : ""}.`);
+  }
+  if (doc.moreRejected) remark(`${doc.moreRejected} less likely rejected candidates are left out.`);
   if (entities.length) body.append(markTable("Entity", entities, doc, named, light));
   if (relations.length) body.append(markTable("Relation", relations, doc, linked, light));
   return body;
@@ -223,12 +171,17 @@ function matching() {
   const words = folded(control("search").value.trim());
   const matches = (doc) =>
     (doc.hasGold || !control("gold").checked) &&
+    (doc.marks.some((mark) => mark.isWrong) || !control("wrong").checked) &&
     (folded(doc.text).includes(words) || folded(doc.id).includes(words)) &&
     (control("label").value === "" || shownMarks(doc).length > 0);
   return documents.filter(matches).sort(ORDERS[control("order").value]);
 }
 
+const filters = () => String([...control("controls")].map((own) => [own.value, own.checked]));
+let drawnFor;
+
 function drawList() {
+  drawnFor = filters();
   const found = matching();
   control("list").replaceChildren(...found.slice(0, limit).map(listItem));
   control("more").hidden = found.length <= limit;
@@ -240,6 +193,9 @@ for (const label of labelsOf(allMarks).sort(byName)) {
 }
 control("controls").addEventListener("submit", (event) => event.preventDefault());
 control("controls").addEventListener("input", drawList);
+control("controls").addEventListener("reset", () => setTimeout(drawList));
+// After Back, the browser fills the filters in again without an event of theirs.
+addEventListener("pageshow", () => setTimeout(() => filters() !== drawnFor && drawList()));
 control("more").addEventListener("click", () => {
   limit += PAGE;
   drawList();

@@ -10,8 +10,9 @@ import numpy as np
 
 from spanvote.align import Marks, Spans
 from spanvote.arrays import Bools, Floats, Ints
+from spanvote.evaluation.metric import Outcome
+from spanvote.report.assets import short
 from spanvote.report.findings import Findings
-from spanvote.report.tables import short
 from spanvote.votes import CandidateScores, decode
 from spanvote.votes.decoding import expected_errors
 
@@ -36,15 +37,15 @@ class Viewer:
 class _Decoded:
     scores: CandidateScores
     kept: Bools
-    asked: Ints
+    given: Ints
     is_gold: Bools | None
 
     @staticmethod
     def of(scores: CandidateScores, findings: Findings, has_gold: bool) -> "_Decoded":
         votes, scorer = scores.votes, findings.batch.scorer
         is_gold = scorer.holds(votes) if scorer and has_gold else None
-        asked = votes.present(votes.active)
-        return _Decoded(scores, decode(scores, findings.min_score), asked, is_gold)
+        given = findings.batch.votes.find(votes.candidates)
+        return _Decoded(scores, decode(scores, findings.min_score), given, is_gold)
 
 
 def pack_documents(findings: Findings) -> Viewer:
@@ -56,11 +57,14 @@ def pack_documents(findings: Findings) -> Viewer:
             prediction_of[documents] = len(predictions)
             predictions.append(_Decoded.of(scores, findings, has_gold))
             errors[documents] = expected_errors(scores, predictions[-1].kept)[documents]
+    differences = np.zeros(size)
+    if (counts := findings.outcomes) is not None:
+        differences += np.bincount(counts.doc[counts.outcome != Outcome.CORRECT], minlength=size)
     available = findings.shown & (prediction_of >= 0)
     names: dict[str, int] = {}
     packed: dict[int, str] = {}
     used = 0
-    for doc in _most_useful(findings, available, errors)[:MOST_DOCUMENTS]:
+    for doc in _most_useful(findings, available, errors, differences)[:MOST_DOCUMENTS]:
         known = len(names)
         entry = _safe_json(
             _Entry(findings, predictions[prediction_of[doc]], doc, names).pack(errors[doc])
@@ -75,17 +79,31 @@ def pack_documents(findings: Findings) -> Viewer:
     return Viewer(data, len(packed), int(available.sum()))
 
 
+def _columns(matrix: Any, row: int) -> Ints:
+    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+
+
 def _safe_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _most_useful(findings: Findings, available: Bools, errors: Floats) -> list[int]:
-    """In turn: the most expected errors, one that has gold, and one at random."""
+def _most_useful(
+    findings: Findings, available: Bools, errors: Floats, differences: Floats
+) -> list[int]:
+    """In turn: the most expected errors, disagreement and differences from gold, and by chance."""
     docs = np.flatnonzero(available)
     docs = docs[np.argsort(findings.batch.votes.rank[docs])]
     drawn = np.random.default_rng(0).permutation(docs)
     hardest = docs[np.argsort(-errors[docs], kind="stable")]
-    lists = hardest, drawn[findings.batch.alignment.has_gold[drawn]], drawn
+    disputed = hardest[np.argsort(findings.by_document[hardest].round(3), kind="stable")]
+    wrong = docs[np.argsort(-differences[docs], kind="stable")]
+    lists = (
+        hardest,
+        disputed,
+        wrong[differences[wrong] > 0],
+        drawn[findings.batch.alignment.has_gold[drawn]],
+        drawn,
+    )
     turns = chain.from_iterable(zip_longest(*(own[:MOST_DOCUMENTS].tolist() for own in lists)))
     return [doc for doc in dict.fromkeys(turns) if doc is not None]
 
@@ -116,6 +134,9 @@ class _Entry:
         for row in rejected[likeliest].tolist():
             self._add_candidate(row)
         text, name = (alignment.documents[column][doc] for column in ("text", "id"))
+        given = findings.batch.votes
+        has_marks = given.matrix[np.flatnonzero(given.doc == doc)].indices
+        silent = np.setdiff1d(given.seen[[doc]].indices, has_marks)
         agreement = float(findings.by_document[doc])
         return {
             "id": f"no. {doc + 1:,}" if name is None else short(name),
@@ -126,11 +147,19 @@ class _Entry:
             "isCut": bool(
                 self._is_cut or len(text) > MOST_CHARACTERS or matters.sum() > MOST_ANNOTATIONS
             ),
+            "moreRejected": len(rejected) - len(likeliest),
+            "silent": self._names_of(silent),
+            "silentCount": len(silent),
             "marks": list(self._marks.values()),
         }
 
     def _name(self, name: str) -> int:
         return self._names.setdefault(short(name), len(self._names))
+
+    def _names_of(self, sources: Ints) -> list[int]:
+        return [
+            self._name(self._findings.batch.votes.sources[own]) for own in sources[:_MOST_VOTERS]
+        ]
 
     def _add_candidate(self, row: int) -> dict[str, Any] | None:
         prediction = self._prediction
@@ -145,13 +174,19 @@ class _Entry:
         else:
             mark = self._entity(votes.spans, int(votes.candidates.span[row]), int(votes.label[row]))
         if mark is not None:
-            voters = votes.matrix.indices[votes.matrix.indptr[row] : votes.matrix.indptr[row + 1]]
+            counted, given = _columns(votes.matrix, row), prediction.given[row]
+            voters = (
+                _columns(self._findings.batch.votes.matrix, given) if given >= 0 else counted[:0]
+            )
+            asked = _columns(votes.ballots.asked, votes.ballots.of_candidate[row])
             mark["kept"], mark["score"] = (
                 bool(prediction.kept[row]),
                 round(float(prediction.scores.score[row]), 3),
             )
-            mark["votes"], mark["asked"] = len(voters), int(prediction.asked[row])
-            mark["voters"] = [self._name(votes.sources[own]) for own in voters[:_MOST_VOTERS]]
+            mark["votes"], mark["asked"] = len(voters), len(np.union1d(asked, voters))
+            mark["voters"] = self._names_of(voters)
+            if len(moved := np.setdiff1d(counted, voters)):
+                mark["moved"] = self._names_of(moved)
         return mark
 
     def _add_gold(self) -> None:

@@ -39,6 +39,8 @@ from spanvote.votes import CandidateScores, Votes, decode
 # The best threshold is half the F1 on new text, and the F1 on the fitting data is higher than that.
 _THRESHOLD_PER_F1 = 0.4
 _OUTCOMES_TO_MOVE_THRESHOLD = 30
+_AFTER_DECISIONS = 0.3
+"""Hard decisions show no F1, so they move the threshold to that for a usual one."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,9 @@ class Stack(Method):
     def _train(
         self, votes: Votes, gold: GoldScorer, allowed: tuple[Votes, int] | None = None
     ) -> WordTagger | None:
-        if self._base.entities.rates is None:
+        # Single decisions show too little of the text between entities.
+        gold = gold.on(gold.fair.documents | gold.alignment.is_gold)
+        if self._base.entities.rates is None or not gold.documents.any():
             return None
         own = votes.on(gold.documents).without(self._base.is_noise(votes))
         return train_tagger(own, gold, make_folds(gold), allowed)
@@ -176,7 +180,12 @@ class Stack(Method):
             posterior = self._base.on_relations(entities)
             self._fit_relations(posterior, entities, gold)
         result = joined_scores(entities, self._choose_relations(posterior, entities))
-        counts = gold.counter(result.votes)(decode(result)).total()
+        counts = gold.fair.counter(result.votes)(decode(result)).total()
+        if gold.fair is not gold:
+            decided = (gold.knows(result.votes) & ~gold.fair.documents[result.votes.doc]).sum()
+            start = start + (_AFTER_DECISIONS - start) * decided / (
+                decided + _OUTCOMES_TO_MOVE_THRESHOLD
+            )
         self.parameters_ = replace(self.parameters_, thresholds=_thresholds(start, gold, counts))
         return self
 

@@ -36,7 +36,7 @@ def _first_item(value: Any, fields: Fields) -> Any:
     listed = document[key] if key else follow(document, fields.paths.get("entities", "entities"))
     listed = listed or next((own for _, own in answers_by_user(document) if own), None)
     answer = lister.answer(listed)
-    return first_item(answer.items or answer.links) if answer else None
+    return next(filter(None, answer.items or answer.links), None) if answer else None
 
 
 def claims(value: Any) -> bool:

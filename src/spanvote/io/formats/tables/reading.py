@@ -32,6 +32,7 @@ from spanvote.io.formats.tables.files import (
     relations_beside,
 )
 from spanvote.io.formats.tables.plain import plain_draft
+from spanvote.io.formats.tables.sheet import COLUMN, parse_sheet
 from spanvote.io.json_records import Record
 from spanvote.notices import Notices
 
@@ -201,6 +202,8 @@ def read(path: Path, options: ReadOptions) -> Draft:
     for sheet in (own for own in sheets if any(map(any, own.rows))):
         header, rows = sheet_records(sheet, fields)
         keys = {key: None for row in rows or () for key in row.value}
+        if rows is not None and plain(COLUMN) in map(plain, header):
+            return replace(parse_sheet(rows, options), files=files)
         if rows is None:
             notices.add("sheet-not-read", f"{sheet.where}1")
         elif all(_has_end(role, keys, fields) for role in ("head", "tail")):

@@ -13,6 +13,7 @@ from spanvote.io.files import ending
 from spanvote.io.formats import frames, jsonl, losses, tags
 from spanvote.io.formats.jsonl import json_object
 from spanvote.io.formats.tables.files import Cells, as_text, as_workbook, relations_path
+from spanvote.io.formats.tables.sheet import has_versions, sheet_cells
 
 _EVERYTHING = frozenset(get_args(Feature))
 
@@ -60,6 +61,8 @@ def _documents(corpus: Corpus) -> pl.DataFrame:
 
 def render_entities(kind: str) -> Callable[[Corpus, Target], Rendered]:
     def render(corpus: Corpus, target: Target) -> Rendered:
+        if has_versions(corpus):
+            return replace(_rendered({"places": sheet_cells(corpus)}, target, kind), is_review=True)
         corpus = losses.without_keys(corpus, jsonl.reserved_keys(corpus), target.notices)
         documents, number = _documents(corpus), pl.int_range(1, pl.len() + 1).over("doc")
         name = pl.when(len(corpus.relations) > 0).then(pl.format("T{}", number))
