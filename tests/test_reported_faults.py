@@ -93,10 +93,14 @@ def test_5_blanks_at_an_edge():
 def test_6_a_span_that_ends_inside_a_token(files, format):
     if format == "spacy":
         pytest.importorskip("spacy", reason="needs the spacy extra")
-    write(
+    losses = write(
         [doc("We sued Qux Ltd. and Quxbank", (8, 15, "ORG"), (21, 24, "ORG"))], "a", format=format
     )
-    assert mentions(read("a", format=format)[0]) == [("Qux Ltd", "ORG"), ("Qux", "ORG")]
+    # Tags are for training, where a token cut at the entity would give it away.
+    is_lost = format in ("conll", "tokens")
+    expected = [("Qux Ltd", "ORG"), ("Qux", "ORG")][: 2 - is_lost]
+    assert mentions(read("a", format=format)[0]) == expected
+    assert noticed(losses, "misfit-not-written") == is_lost
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from .api.merge import merge as merge
 from .api.merge_files import merge_files as merge_files
 from .api.review import review as review
 from .api.score import score as score
+from .api.split import split as split
 from .api.stats import stats as stats
 from .api.tag import tag as tag
 from .api.train import train as train

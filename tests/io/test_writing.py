@@ -57,7 +57,7 @@ def test_line_formats_keep_the_annotations_of_texts_with_line_ends(name, format,
 def test_conll_keeps_or_counts_every_annotation(scheme, corpus):
     again, losses = round_trip(corpus, "out.conll", scheme=scheme)
     assert all(annotations(new) <= annotations(old) for new, old in zip(again, corpus, strict=True))
-    lost = noticed(losses, "gaps-not-written") + noticed(losses, "overlap-not-written")
+    lost = sum(noticed(losses, f"{own}-not-written") for own in ("gaps", "overlap", "misfit"))
     assert len(again.entities) + lost == len(corpus.entities)
     assert noticed(losses, "relation-not-written") == len(corpus.relations)
     assert round_trip(again, "out.conll", scheme=scheme) == (again, ())

@@ -62,7 +62,9 @@ def test_a_saved_model_repeats_the_merge_on_new_text(files, method):
     assert list(merge(NEW, model="all.json")) == list(merged)[30:]
 
 
-@pytest.mark.parametrize("name", ["rule-v1", "logistic-v1", "consensus-v1", "stack-v1", "stack-v2"])
+@pytest.mark.parametrize(
+    "name", ["rule-v1", "logistic-v1", "consensus-v1", "stack-v1", "stack-v2", "stack-v3"]
+)
 def test_stored_files_keep_their_annotations_and_scores(files, name):
     expected = read(STORED / f"{name}.jsonl")
     assert all(own.score is not None for document in expected for own in document.entities)
@@ -239,7 +241,7 @@ def test_the_label_map_and_scopes_travel_with_the_model(files):
         (lambda text: "", "no spanvote model"),
         (lambda text: '{"text": "x"}', "this is no spanvote model"),
         (lambda text: text.replace("team/a", "team/c"), "has changed since it was saved"),
-        (lambda text: text.replace('"version": 3', '"version": 4'), "version 4.*Upgrade"),
+        (lambda text: text.replace('"version": 4', '"version": 5'), "version 5.*Upgrade"),
         (resealed(lambda model: model["blocks"].pop("vote_patterns")), "is damaged"),
         (
             resealed(

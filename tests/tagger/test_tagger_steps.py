@@ -19,7 +19,7 @@ from spanvote.progress import quiet
 from spanvote.tagger.encoding import Mentions, decode, encode, holdable
 from spanvote.tagger.features import token_features
 from spanvote.tagger.tags import TagSet
-from spanvote.tagger.tokens import LONGEST_SENTENCE, tokenise
+from spanvote.text.tokens import LONGEST_SENTENCE, tokenise
 
 seeds = st.integers(0, 2**32 - 1)
 chain_lengths = st.lists(st.integers(1, 4), min_size=1, max_size=3).map(np.array)

@@ -35,9 +35,10 @@ class Session:
     ) -> None:
         self.log, self._checks_gold, self._sources = log, checks_gold, sources
         self._changed, self._failure, self._is_closed = threading.Condition(), "", False
+        options = replace(options, encoder=options.loaded_encoder, gold=options.loaded_gold)
         self._install(Snapshot(sources, options, log.records, checks_gold))
         loader = replace(options.loader, progress=quiet)
-        self._options = replace(options, loader=loader, gold=options.loaded_gold)
+        self._options = replace(options, loader=loader)
         self._fitted_on = log.records
         self._worker = threading.Thread(target=self._keep_fitting, daemon=True)
         self._worker.start()

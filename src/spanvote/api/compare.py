@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import astuple, replace
+from os import fspath
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -17,8 +18,10 @@ from spanvote.evaluation import Counts, GoldScorer
 from spanvote.evaluation.comparison import Comparison, Row
 from spanvote.evaluation.gold_scorer import ScoredFold
 from spanvote.evaluation.intervals import estimate
+from spanvote.io import StrPath
 from spanvote.io.gold import EmptyGold
 from spanvote.io.sources import Input, Reading, Sources, reiterable
+from spanvote.learn.encoder import Encoder
 from spanvote.methods import Method
 from spanvote.methods.registry import resolve_method
 from spanvote.methods.search import Search
@@ -55,6 +58,7 @@ def compare(
     macro: bool = False,
     only: str | None = None,
     propagate: bool = True,
+    encoder: StrPath | None = None,
     groups: Groups | None = None,
     scopes: Scopes | None = None,
     label_map: LabelMap | None = None,
@@ -91,6 +95,9 @@ def compare(
     )
     if not propagate:
         named = {name: method.without_propagation() for name, method in named.items()}
+    if encoder is not None:
+        loaded = Encoder(fspath(encoder), progress)
+        named = {name: method.with_encoder(loaded) for name, method in named.items()}
     if folds != "loo" and not (isinstance(folds, int) and folds >= 2):
         raise UsageError(f"folds must be a whole number from 2 up, or loo; got {folds!r}")
     datasets = _open(sources, [options] if test is None else [options, replace(options, gold=test)])

@@ -37,6 +37,7 @@ def merge(
     gold: Input | Sequence[Input] | None = None,
     method: str | Method = "auto",
     model: Model | StrPath | None = None,
+    encoder: StrPath | None = None,
     metric: str = "strict",
     macro: bool = False,
     only: str | None = None,
@@ -62,6 +63,7 @@ def merge(
         method, and are kept.
     method: a name as for `--method`, or an object such as a `Consensus`, `Stack` or `Vote`.
     model: the `model` of an earlier result, or its file, in place of gold and a method.
+    encoder: a Hugging Face model's name or folder. With gold, it finds what all sources missed.
     metric, macro, only: what is measured and what methods learn by; see `score`.
     propagate: whether `consensus` and `stack` may add entities that no source marked.
     min_score: leave out the annotations that score less.
@@ -80,6 +82,7 @@ def merge(
         gold=gold,
         method=method,
         model=model,
+        encoder=encoder,
         metric=metric,
         macro=macro,
         only=only,

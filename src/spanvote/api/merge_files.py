@@ -41,6 +41,8 @@ def merge_files(
     *,
     format: str | None = None,
     scheme: str | None = None,
+    tokenizer: str | None = None,
+    sentences: bool = False,
     force: bool = False,
     save_model: StrPath | None = None,
     report: StrPath | None = None,
@@ -50,7 +52,7 @@ def merge_files(
 ) -> Written:
     """Read, merge and write, as the command does. The corpus need not fit in memory.
 
-    format, scheme, force: as for `write`. `lines` applies to the output too.
+    format, scheme, tokenizer, sentences, force: as for `write`. `lines` applies to the output too.
     save_model, report: further files to write, together with the output or not at all.
     workers, cluster: merge in so many local processes, or on the Dask scheduler at this address.
     more: the options of `merge`.
@@ -60,7 +62,7 @@ def merge_files(
     format = check_output(output, format, scheme, inputs, force)
     for path in filter(None, (save_model, report)):
         check_place(Path(path), inputs, force)
-    target = Target(Path(output), options.loader.options.lines, scheme, force)
+    target = Target(Path(output), options.loader.options.lines, scheme, force, tokenizer, sentences)
 
     def beside(model: Model, page: Report | None) -> dict[Path, Content]:
         files = dict(model.render(Path(save_model)).files) if save_model else {}

@@ -16,12 +16,14 @@ from spanvote.io import StrPath
 from spanvote.io.files import head_of
 from spanvote.io.formats.terms import Term, read_terms
 from spanvote.io.sources import Input, Loader
+from spanvote.learn.encoder import Encoder, installed_encoder
 from spanvote.models.tagger import Tagger, TaggerParameters, load_tagger
 from spanvote.notices import Notices
 from spanvote.progress import Progress, quiet
 from spanvote.tagger.dictionary import Dictionary
 from spanvote.tagger.pipeline import Pipeline
-from spanvote.tagger.tokens import tokenise
+from spanvote.tagger.vectors import with_vectors
+from spanvote.text.tokens import tokenise
 
 _BATCH_CHARACTERS = 500_000
 
@@ -32,6 +34,7 @@ def tag(
     *,
     keep_entities: bool = False,
     spacy: StrPath | None = None,
+    encoder: StrPath | None = None,
     ignore_case: bool = False,
     progress: Progress = quiet,
 ) -> Corpus:
@@ -41,13 +44,14 @@ def tag(
     text: a path, a corpus, or a list of documents or strings. Its annotations are set aside.
     keep_entities: keep the text's entities, and add only relations.
     spacy: the folder of the spaCy pipeline that the tagger was trained with, if not installed.
+    encoder: the name or folder of the encoder that it was trained with, if not on this machine.
     ignore_case: whether terms match in any letter case.
     """
     loaded = load_any(tagger, ignore_case)
     if not isinstance(text, Corpus | str | PathLike):
         text = [Document(item, None) if isinstance(item, str) else item for item in text]
     return join_batches(
-        [*tag_batches(loaded, Loader().batches(text), keep_entities, spacy, progress)]
+        [*tag_batches(loaded, Loader().batches(text), keep_entities, spacy, encoder, progress)]
     )
 
 
@@ -104,22 +108,25 @@ def tag_batches(
     batches: Iterable[Corpus],
     keep_entities: bool,
     spacy: StrPath | None,
+    encoder: StrPath | None,
     progress: Progress,
 ) -> Iterator[Corpus]:
     if isinstance(tagger, Dictionary):
-        if keep_entities or spacy:
-            raise UsageError("--keep-entities and --spacy do not apply to a list of terms")
+        if keep_entities or spacy or encoder:
+            raise UsageError(
+                "--keep-entities, --spacy and --encoder do not apply to a list of terms"
+            )
         yield from _mark_terms(tagger, batches, progress)
         return
     if keep_entities and tagger.learned.relations is None:
         raise UsageError("--keep-entities adds only relations, and this tagger has learned none")
     remarks = Notices()
-    pipeline = _pipeline(tagger, spacy, remarks)
+    pipeline, loaded = _pipeline(tagger, spacy, remarks), _encoder(tagger, encoder)
     for corpus in (
         _with_entities(batches, tagger.learned) if keep_entities else _each_document_once(batches)
     ):
         corpus.check_lengths()
-        tables = _annotate(tagger.learned, pipeline, corpus, keep_entities, progress)
+        tables = _annotate(tagger.learned, pipeline, loaded, corpus, keep_entities, progress)
         yield _tagged(corpus, tables, keep_entities, tagger.files, remarks)
         remarks = Notices()
 
@@ -127,6 +134,7 @@ def tag_batches(
 def _annotate(
     learned: TaggerParameters,
     pipeline: Pipeline | None,
+    encoder: Encoder | None,
     corpus: Corpus,
     keep_entities: bool,
     progress: Progress,
@@ -138,6 +146,7 @@ def _annotate(
         progress("Tagging", start, len(corpus))
         tokens = tokenise(corpus.documents["text"][start:end])
         tokens = pipeline.parse(tokens) if pipeline else tokens
+        tokens = with_vectors(tokens, corpus.documents["text"][start:end], encoder)
         if keep_entities:
             first, last = corpus.entities["doc"].search_sorted(np.array([start, end]), "left")
             own = corpus.entities[first:last].with_columns(pl.col("doc") - start)
@@ -149,6 +158,16 @@ def _annotate(
         count += len(own)
     progress("Tagging", len(corpus), len(corpus))
     return pl.concat(entities, rechunk=True), pl.concat(relations, rechunk=True)
+
+
+def _encoder(tagger: Tagger, given: StrPath | None) -> Encoder | None:
+    if (wanted := tagger.learned.encoder) is None:
+        if given is not None:
+            raise UsageError("this tagger was trained without --encoder, so it cannot use one")
+        return None
+    if given is not None:
+        return Encoder(fspath(given), wanted=wanted)
+    return tagger.encoder or installed_encoder(wanted)
 
 
 def _pipeline(tagger: Tagger, given: StrPath | None, notices: Notices) -> Pipeline | None:

@@ -19,6 +19,7 @@ from spanvote.io import StrPath
 from spanvote.io.gold import EmptyGold
 from spanvote.io.sources import Input, Loader, listed
 from spanvote.learn.crf import learn
+from spanvote.learn.encoder import Encoder
 from spanvote.models.tagger import Tagger, TaggerParameters
 from spanvote.notices import Notices
 from spanvote.pipeline.dataset import open_dataset
@@ -28,10 +29,11 @@ from spanvote.tagger.blending import SPREADS, check_o_weight
 from spanvote.tagger.leakage import unseen_part
 from spanvote.tagger.pipeline import Pipeline
 from spanvote.tagger.summary import TestResult, TrainingSummary
-from spanvote.tagger.tokens import Tokens, tokenise
 from spanvote.tagger.training_data import TrainingData, annotated_part, checked_part, gather
 from spanvote.tagger.training_sets import EntityTraining, RelationTraining
 from spanvote.tagger.tuning import Fold, Tuner, hold_out
+from spanvote.tagger.vectors import with_vectors
+from spanvote.text.tokens import Tokens, tokenise
 
 
 def train(
@@ -43,6 +45,7 @@ def train(
     spread: str | None = None,
     o_weight: float | None = None,
     spacy: StrPath | None = None,
+    encoder: StrPath | None = None,
     metric: str = "strict",
     macro: bool = False,
     label_map: LabelMap | None = None,
@@ -58,6 +61,7 @@ def train(
     spread: how the ensemble shares a merged tag's probability: `"proportional"` or `"even"`.
     o_weight: the factor on the probability of O. Lower ones find more entities.
     spacy: a spaCy pipeline, by name or folder, whose features to add.
+    encoder: a Hugging Face model, by name or folder, whose word vectors to add.
     metric, macro: what the test reports, and what `spread` and `o_weight` are chosen by on
         held-out documents unless they are given.
     workers: how many models to train at once. By default, one for each processor.
@@ -67,6 +71,7 @@ def train(
     measured = Metric(metric, macro)
     _check_settings(ensemble, all_merged, spread, o_weight, empty_gold, workers)
     pipeline = Pipeline(fspath(spacy)) if spacy else None
+    loaded = None if encoder is None else Encoder(fspath(encoder), progress)
     notices = Notices()
     if not (inputs := listed(corpora)):
         raise UsageError("give at least one corpus")
@@ -85,6 +90,7 @@ def train(
     examples = gather(training, notices)
     tokens = tokenise(examples.corpus.documents["text"])
     tokens = pipeline.parse(tokens) if pipeline else tokens
+    tokens = with_vectors(tokens, examples.corpus.documents["text"], loaded)
     entities = EntityTraining(examples.corpus, tokens, ensemble, all_merged, notices)
     relations = RelationTraining(examples, tokens, notices) if examples.related.any() else None
     relations = None if relations is None or relations.is_empty else relations
@@ -99,9 +105,14 @@ def train(
         linking = linking and tuner.relations(linking)
         progress("Tuning", 1, 1)
     chosen = replace(chosen, spread=spread or chosen.spread, o_weight=o_weight or chosen.o_weight)
-    learned = TaggerParameters(chosen, linking, pipeline.identity if pipeline else None)
+    learned = TaggerParameters(
+        chosen,
+        linking,
+        pipeline.identity if pipeline else None,
+        loaded.identity if loaded else None,
+    )
     files = tuple(file for corpus in read for file in corpus.origin.files)
-    tagger, tested = Tagger(learned, None, pipeline, files), None
+    tagger, tested = Tagger(learned, None, pipeline, files, loaded), None
     if gold is not None and unseen is not None:
         tested = run_test(tagger, unseen, len(gold) - len(unseen), measured, progress)
     return replace(tagger, summary=_summarise(learned, examples, tokens, held_out, tested, notices))
@@ -145,8 +156,8 @@ def _learn(
     folds = []
     for own, plan in zip(held, plans, strict=True):
         pairs, members = ([next(learned) for _ in part] for part in plan)
-        linking = relations.model(pairs) if relations else None
-        folds.append(Fold(own, entities.model(members), linking))
+        linking = relations.model(pairs, ~own) if relations else None
+        folds.append(Fold(own, entities.model(members, ~own), linking))
     return folds
 
 
@@ -174,6 +185,7 @@ def _summarise(
         relation_cut=relations.found.least if relations else None,
         held_out=held_out,
         spacy=learned.pipeline.name if learned.pipeline else None,
+        encoder=learned.encoder.name if learned.encoder else None,
         test=tested,
         notices=tuple(notices),
     )

@@ -19,6 +19,7 @@ def adjudicate(
         Path, option("--decisions", "FILE.jsonl", "Where decisions are kept. It is gold for merge.")
     ],
     gold: opt.OptionalGold = None,
+    encoder: opt.Encoder = None,
     check_gold: Annotated[
         bool, flag("--check-gold", "Queue the gold annotations that the merge most doubts.")
     ] = False,
@@ -43,6 +44,7 @@ def adjudicate(
             options = Options.of(
                 progress,
                 gold=gold or None,
+                encoder=encoder,
                 exclude=exclude or (),
                 empty_gold=empty_gold,
                 **voters.keywords(),

@@ -40,13 +40,14 @@ def compare(
     macro: opt.Macro = False,
     only: opt.Only = None,
     no_propagate: opt.NoPropagate = False,
+    encoder: opt.Encoder = None,
     empty_gold: opt.EmptyGold = None,
     reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
     markdown: Annotated[bool, flag("--markdown", "Print the table as Markdown.")] = False,
 ) -> None:
-    """Score methods and the best sources side by side, out of sample."""
+    """Score methods and the best sources, out of sample."""
     import spanvote
     from spanvote.api.compare import METHODS, name_methods
     from spanvote.methods.validation import FOLDS
@@ -72,6 +73,7 @@ def compare(
             macro=macro,
             only=only,
             propagate=not no_propagate,
+            encoder=encoder,
             empty_gold=cast(Any, empty_gold),
             report=report is not None,
             progress=progress,

@@ -12,6 +12,8 @@ def convert(
     rename: opt.Map = None,
     output_format: opt.To = None,
     scheme: opt.Scheme = None,
+    tokenizer: opt.Tokenizer = None,
+    sentences: opt.Sentences = False,
     reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
@@ -24,7 +26,9 @@ def convert(
     format = check_output(output, output_format, scheme, values.paths(source, reading.text), force)
     with terminal.progress_bars() as progress:
         read = read_one(source, reading.loader(progress), rename)
-        losses = write_batches(read, Target(output, reading.lines, scheme, force), format)
+        losses = write_batches(
+            read, Target(output, reading.lines, scheme, force, tokenizer, sentences), format
+        )
     origin, sizes = read.origin, read.sizes
     terminal.print_read_notices(origin.notices)
     terminal.print_losses(losses)

@@ -7,7 +7,7 @@ import typer
 
 WRITTEN = (
     "jsonl, parquet, csv, tsv, xlsx, token-table, document-table, brat, conll, "
-    "tokens, label-studio, label-studio-annotations, doccano, "
+    "tokens, gliner-training, label-studio, label-studio-annotations, doccano, "
     "prodigy, spacy, pubtator, bioc-xml, bioc-json, xmi, ehealthkd"
 )
 ONLY_READ = (
@@ -18,6 +18,10 @@ ONLY_READ = (
 
 def option(name: str, metavar: str, help: str, *aliases: str) -> Any:
     return typer.Option(*aliases, name, metavar=metavar, help=help)
+
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help)
 
 
 def flag(name: str, help: str) -> Any:
@@ -58,6 +62,11 @@ Scheme = Annotated[
         "Tags for conll or tokens: iob2 (default), iob1, ioe1, ioe2, bioes, bilou, bmes or io.",
     ),
 ]
+Tokenizer = Annotated[
+    str | None,
+    option("--tokenizer", "NAME", "For output in tokens: words, spaces or a spaCy pipeline."),
+]
+Sentences = Annotated[bool, flag("--sentences", "Write each sentence as a document.")]
 Lines = Annotated[bool, flag("--lines", "Make each line of a text a document.")]
 Text = Annotated[
     str | None,
@@ -132,6 +141,10 @@ _GOLD = "True annotations of some documents. Repeatable."
 Gold = Annotated[list[str], option("--gold", "GOLD", _GOLD)]
 OptionalGold = Annotated[list[str] | None, option("--gold", "GOLD", _GOLD)]
 Model = Annotated[Path | None, option("--model", "FILE", "A saved model, in place of --gold.")]
+Encoder = Annotated[
+    str | None,
+    option("--encoder", "NAME_OR_FOLDER", "A pretrained encoder to use. Needs the encoder extra."),
+]
 Exclude = Annotated[
     list[str] | None,
     option("--exclude", "CORPUS", "Keep this corpus's documents out of the output. Repeatable."),

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spanvote.pipeline.summary import Flow
 
 _BEST_SHOWN, _WORST_SHOWN = 5, 2
+_MUCH_UNMARKED = 0.15
 _SHARED = 0.8
 _STOPPED = {
     "generations": "the whole budget",
@@ -73,11 +74,18 @@ def describe(merged: "Written", method: str, for_precision: bool) -> Iterator[tu
         if not summary.min_score:
             yield "Cut", "none was needed"
         yield "", reached + "; new text may fall a little short" * for_precision
+    if summary.encoder:
+        yield "Encoder", summary.encoder
     if summary.decided_documents:
         decided = counted(summary.decided_documents, "document")
         yield "Decisions", f"kept in {decided}, and left out of any score, since they are hard ones"
     if summary.quality:
         yield from _describe_quality(summary.quality, summary.method)
+        if not summary.encoder and (unmarked := summary.gold_unmarked or 0) >= _MUCH_UNMARKED:
+            yield (
+                "",
+                f"{unmarked:.0%} of gold's entities are in no source. --encoder may find those.",
+            )
     else:
         lacking = "gold has no fair sample" if summary.decided_documents else "no --gold was given"
         yield "Quality", f"not measured, since {lacking}"

@@ -27,10 +27,13 @@ def tag(
         str | None,
         option("--spacy", "FOLDER", "The spaCy pipeline of the training, if it is not installed."),
     ] = None,
+    encoder: opt.Encoder = None,
     ignore_case: Annotated[bool, flag("--ignore-case", "Match terms in any letter case.")] = False,
     rename: opt.Map = None,
     output_format: opt.To = None,
     scheme: opt.Scheme = None,
+    tokenizer: opt.Tokenizer = None,
+    sentences: opt.Sentences = False,
     reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
@@ -49,8 +52,12 @@ def tag(
         with decoding(reading.encoding):
             tagger = load_any(model, ignore_case)
         read = read_one(source, reading.loader(progress), rename)
-        tagged = Counted(tag_batches(tagger, read, keep_entities, spacy, progress), read.remarks)
-        losses = write_batches(tagged, Target(output, reading.lines, scheme, force), format)
+        tagged = Counted(
+            tag_batches(tagger, read, keep_entities, spacy, encoder, progress), read.remarks
+        )
+        losses = write_batches(
+            tagged, Target(output, reading.lines, scheme, force, tokenizer, sentences), format
+        )
     notices, sizes = tagged.origin.notices, tagged.sizes
     terminal.print_read_notices(notices)
     terminal.print_losses(losses)

@@ -44,6 +44,7 @@ def train(
     spacy: Annotated[
         str | None, option("--spacy", "MODEL", "Add this spaCy pipeline's features.")
     ] = None,
+    encoder: opt.Encoder = None,
     metric: opt.Metric = "strict",
     macro: opt.Macro = False,
     workers: Annotated[
@@ -76,6 +77,7 @@ def train(
             spread=spread and spread.lower(),
             o_weight=o_weight,
             spacy=spacy,
+            encoder=encoder,
             metric=metric,
             macro=macro,
             label_map=values.renames("--map", rename),
@@ -106,6 +108,8 @@ def _describe(summary: "TrainingSummary") -> Iterator[tuple[str, str]]:
         yield "Relations", f"logistic regression over {labels}"
     if summary.spacy:
         yield "spaCy", f"{summary.spacy}, which tagging needs too"
+    if summary.encoder:
+        yield "Encoder", f"{summary.encoder}, which tagging needs too"
     settings = [f"{summary.spread} spread"] if summary.spread else []
     settings.append(f"weight of O {summary.o_weight:g}")
     settings += [f"cut for relations {summary.relation_cut:g}"] if summary.relation_cut else []

@@ -8,6 +8,7 @@ import polars as pl
 
 from spanvote.align import Alignment, Marks, Spans
 from spanvote.arrays import Bools, Ints, find_rows, run_starts, take_rows
+from spanvote.text.hashes import mix, text_hashes
 
 KINDS = ("correct", "wrong_label", "too_long", "too_short", "shifted", "false_marks", "missed")
 _FALSE, _MISSED = KINDS.index("false_marks"), KINDS.index("missed")
@@ -90,7 +91,12 @@ def count_mistakes(
             "other": np.append(true.span, -1)[expected],
         }
     )
-    table = table.group_by(_GROUP).agg(pl.col("own", "other").first(), pl.len())
+    # Each example is the first by its text's hash, so that no batch or order can change it.
+    span = np.where(table["own"].to_numpy() >= 0, table["own"], table["other"])
+    hashes = np.asarray(text_hashes(alignment.documents["text"]))[spans.doc[span]]
+    table = table.with_columns(order=mix(hashes, spans.start[span], spans.end[span]))
+    first = pl.col("own", "other", "order").get(pl.col("order").arg_min())
+    table = table.group_by(_GROUP).agg(first, pl.len())
     asked_about = np.bincount(np.append(source, marks.source[exact >= 0]), None, asked.shape[1])
     table = table.with_columns(total=asked_about[table["source"].to_numpy()])
     doc = spans.doc[np.maximum(table["own"].to_numpy(), table["other"].to_numpy())]
@@ -137,7 +143,7 @@ def list_mistakes(
     batches: Sequence[pl.DataFrame], sources: Sequence[str], labels: Sequence[str]
 ) -> dict[str, Mistakes]:
     """By source. The examples are of the commonest labels."""
-    table = pl.concat(batches).sort("document", "own", "other")
+    table = pl.concat(batches).sort("order", "document")
     table = table.group_by(_GROUP).agg(
         pl.col("len", "total").sum(), pl.col("own", "other", "document").first()
     )

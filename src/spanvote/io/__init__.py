@@ -13,6 +13,7 @@ import polars as pl
 
 from spanvote.corpus import Corpus, Document
 from spanvote.corpus.joining import join_batches
+from spanvote.corpus.sentences import by_sentence
 from spanvote.errors import InputError, UsageError, check_choice, import_extra, some_of
 from spanvote.io import review_marks
 from spanvote.io.base import Content, ReadOptions, Rendered, Target
@@ -31,6 +32,7 @@ StrPath = str | PathLike[str]
 
 STREAMED = ("jsonl", "parquet")
 """The formats whose parts can be written apart."""
+IN_TOKENS = "conll", "tokens", "token-table", "gliner-training"
 
 
 def read(
@@ -62,6 +64,7 @@ def output_format(path: StrPath, format: str | None, scheme: str | None) -> str:
             f"cannot tell the output format from the name {path}. End it in .jsonl, or name the "
             f"format with --to: {', '.join(WRITTEN)}."
         )
+    format = "gliner-training" if format and format.lower() == "gliner" else format
     chosen = named(format) if format else EXTENSIONS[suffix]
     if chosen.name not in WRITTEN:
         raise UsageError(f"{chosen.name} is only read. Write one of {', '.join(WRITTEN)}.")
@@ -98,6 +101,8 @@ def write(
     format: str | None = None,
     lines: bool = False,
     scheme: str | None = None,
+    tokenizer: str | None = None,
+    sentences: bool = False,
     force: bool = False,
 ) -> tuple[Notice, ...]:
     """Write a corpus, and return notices of what the format could not hold.
@@ -105,12 +110,16 @@ def write(
     format: a name as for `--to`. By default it follows from the extension.
     lines: for brat, write one pair of files with a document on each line.
     scheme: for `conll` and `tokens`. By default `iob2`, or the one that the extension names.
+    tokenizer: for the formats that store tokens: `"words"`, `"spaces"` or a spaCy pipeline.
+    sentences: write each sentence as a document.
     force: also replace files that were edited, or that spanvote did not write.
     """
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     # `save` looks for a person's work itself, once no other writer can interfere.
     format = check_output(path, format, scheme, corpus.origin.files, force=True)
-    return write_with(corpus, Target(Path(path), lines, scheme, force), format, {})
+    return write_with(
+        corpus, Target(Path(path), lines, scheme, force, tokenizer, sentences), format, {}
+    )
 
 
 def write_with(
@@ -166,6 +175,9 @@ def join_rendered(parts: Sequence[Path], target: Target, format: str) -> Rendere
 
 def render(corpus: Corpus, target: Target, format: str) -> Rendered:
     """What the format cannot hold is added to the target's notices."""
+    if target.tokenizer and format not in IN_TOKENS:
+        raise UsageError(f"--tokenizer applies only to {', '.join(IN_TOKENS)}, not to {format}")
+    corpus = by_sentence(corpus, target.notices) if target.sentences else corpus
     rendered = WRITTEN[format](corpus, target)
     if len(corpus.sources) > 1 and "source" not in rendered.holds:
         raise InputError(

@@ -97,6 +97,8 @@ class Target:
     lines: bool
     scheme: str | None
     force: bool = False
+    tokenizer: str | None = None
+    sentences: bool = False
     notices: Notices = field(default_factory=Notices)
 
 

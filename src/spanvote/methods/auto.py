@@ -8,6 +8,7 @@ import numpy as np
 
 from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.intervals import estimate
+from spanvote.learn.encoder import Encoder
 from spanvote.methods import Consensus, Method, Stack, Vote
 from spanvote.methods.base import Selection, learned
 from spanvote.methods.validation import cross_validate, joined_outcomes, make_folds, score_fold
@@ -23,6 +24,7 @@ class Auto(Method):
 
     propagate: bool = True
     stack_: Stack = learned(None)
+    encoder_: Encoder | None = learned(None)
 
     @property
     def learns_from_gold(self) -> bool:
@@ -30,10 +32,17 @@ class Auto(Method):
 
     def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
         if gold is not None:
-            return self._select(Stack(propagate=self.propagate).fit(votes, gold), votes, gold)
+            stack = Stack(propagate=self.propagate)
+            stack = stack.with_encoder(self.encoder_) if self.encoder_ else stack
+            return self._select(stack.fit(votes, gold), votes, gold)
         consensus = Consensus(propagate=self.propagate).fit(votes)
         self.selection_ = Selection("consensus", "there is no gold", consensus)
         return self
+
+    def with_encoder(self, encoder: Encoder) -> Self:
+        result = copy(self)
+        result.encoder_ = encoder
+        return result
 
     def refit(self, votes: Votes, gold: GoldScorer) -> Self:
         return copy(self)._select(self.stack_.refit(votes, gold), votes, gold)

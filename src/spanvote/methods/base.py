@@ -13,6 +13,7 @@ from spanvote.errors import InputError, some_of
 from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.gold_scorer import ScoredFold
 from spanvote.evaluation.scores import SourceEstimate
+from spanvote.learn.encoder import Encoder, EncoderName
 from spanvote.progress import Progress
 from spanvote.votes import CandidateScores, Votes
 
@@ -86,6 +87,15 @@ class Method(ABC):
     def refit(self, votes: Votes, gold: GoldScorer) -> Self:
         """A copy, fitted on the same votes and other gold. It may keep what gold had no part in."""
         return deepcopy(self).fit(votes, gold=gold)
+
+    @property
+    def encoder_name(self) -> EncoderName | None:
+        """The pretrained encoder that its predictions need."""
+        return None
+
+    def with_encoder(self, encoder: Encoder) -> Self:
+        """A copy that uses it, or else the method itself."""
+        return self
 
     def with_answers(self, gold: GoldScorer) -> Self:
         return self

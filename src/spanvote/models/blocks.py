@@ -13,6 +13,8 @@ from spanvote.arrays import Ints, offsets
 from spanvote.errors import UsageError
 from spanvote.evaluation.scores import SourceEstimate
 from spanvote.learn import estimators
+from spanvote.learn.encoder import EncoderName
+from spanvote.learn.network import Network
 from spanvote.methods import Classifier, Method, Vote
 from spanvote.methods.classifier import VotePatterns
 from spanvote.methods.consensus import Consensus
@@ -31,6 +33,7 @@ from spanvote.methods.stack.features import Scales
 from spanvote.methods.stack.method import StackParameters
 from spanvote.methods.stack.proposals import Proposer
 from spanvote.methods.stack.usage import Usage
+from spanvote.methods.stack.vectors import VectorModel
 from spanvote.methods.stack.word_tagger import WordTagger
 from spanvote.methods.voters import Voters
 from spanvote.models.schema import BLOCKS, checked, encode
@@ -160,7 +163,12 @@ def _to_consensus(method: Consensus, blocks: Blocks) -> None:
 
 def _of_stack(method: Stack) -> Blocks:
     own = method.parameters_
+    vectors = own.tagger and own.tagger.vectors
     return _of_consensus(method.consensus_) | {
+        "encoder": vectors and vectors.name,
+        "vector_shares": vectors and own.tagger,
+        "word_network": vectors and vectors.words[0],
+        "pair_network": vectors and next(iter(vectors.pairs), None),
         "stack": own,
         "word_tagger": own.tagger,
         "confidence": own.confidence,
@@ -182,6 +190,13 @@ def _to_stack(method: Stack, blocks: Blocks) -> None:
         _check_below(tagger.labels, labels)
         if tagger.weights.shape[1] != 4 * len(tagger.labels) + 1 or not len(tagger.keys):
             raise ValueError("its tables do not fit together")
+    if tagger and (name := _optional(EncoderName, blocks, "encoder")):
+        words, pairs = Network(**blocks["word_network"]), _optional(Network, blocks, "pair_network")
+        words.check(tagger.weights.shape[1])
+        if pairs:
+            pairs.check(len(method.consensus_.parameters_.labels.relations) + 1)
+        vectors = VectorModel(name, [words], [pairs] if pairs else [])
+        tagger = replace(tagger, vectors=vectors, **blocks["vector_shares"])
     method.parameters_ = StackParameters(
         **blocks["stack"] | {"scales": Scales(**blocks["stack"]["scales"])},
         entities=_optional(Correction, blocks, "entity_correction"),

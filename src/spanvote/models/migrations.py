@@ -59,3 +59,8 @@ def model_3(old: dict[str, Any]) -> dict[str, Any]:
         blocks["consensus"] = own | {"constants": own["constants"] | {"denial": 0}}
     sources = [source | {"conventions": conventions} for source in old["sources"]]
     return old | {"sources": sources, "blocks": blocks}
+
+
+def only_more(old: dict[str, Any]) -> dict[str, Any]:
+    """For a version that adds parts, which an earlier release would silently pass over."""
+    return old

@@ -1,4 +1,4 @@
-"""Version 3 of the model file: every key that it may hold, and the values that a fit can give.
+"""Version 4 of the model file: every key that it may hold, and the values that a fit can give.
 
 A dict is a JSON object, and a list repeats its one item. Anything else is a type for msgspec, or
 an `Array`. What a method has learned lies in named blocks, and one that is absent has no effect.
@@ -69,6 +69,12 @@ _PRIOR = {
     "most_lift": Factor,
 }
 _WEIGHTS = {"keys": Array("u", "keys"), "weights": Array("f", "keys")}
+_NETWORK = {
+    "hidden": Array("f", "inputs units"),
+    "hidden_bias": Array("f", "units"),
+    "output": Array("f", "units classes"),
+    "output_bias": Array("f", "classes"),
+}
 
 HEAD: dict[str, Any] = {
     "name": str,
@@ -158,6 +164,10 @@ BLOCKS: dict[str, dict[str, Any]] = {
         "longest": Size,
         "penalty": Factor,
     },
+    "encoder": {"name": str, "revision": str | None, "fingerprint": str, "layers": Size},
+    "vector_shares": {"shares": tuple[Factor, Factor]},
+    "word_network": _NETWORK,
+    "pair_network": _NETWORK,
     "confidence": {"quantiles": Array("f", "sources quantiles")},
     "proposals": {
         "lexicon": _LEXICON,

@@ -9,6 +9,7 @@ import polars as pl
 from spanvote.corpus.schema import RELATIONS
 from spanvote.io import StrPath
 from spanvote.io.output import save
+from spanvote.learn.encoder import Encoder, EncoderName
 from spanvote.models.arrays import pack, unpack
 from spanvote.models.files import TAGGER
 from spanvote.tagger.entities import EntityModel
@@ -16,8 +17,8 @@ from spanvote.tagger.pairs import Ends
 from spanvote.tagger.pipeline import Pipeline, PipelineName
 from spanvote.tagger.relations import RelationModel, discounted, kept
 from spanvote.tagger.summary import TrainingSummary
-from spanvote.tagger.tokens import Tokens
 from spanvote.text.texts import BLANKS
+from spanvote.text.tokens import Tokens
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class TaggerParameters:
     entities: EntityModel
     relations: RelationModel | None
     pipeline: PipelineName | None
+    encoder: EncoderName | None = None
 
     def relate(self, tokens: Tokens, entities: pl.DataFrame, given: bool) -> pl.DataFrame:
         """The relations among entities that were `given`, or else found by the entity model."""
@@ -47,6 +49,7 @@ class Tagger:
     pipeline: Pipeline | None = field(default=None, repr=False)
     files: tuple[Path, ...] = field(default=(), repr=False)
     """The inputs that no output may overwrite."""
+    encoder: Encoder | None = field(default=None, repr=False)
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         save(TAGGER.render(pack(self.learned), Path(path)), self.files, force=force)

@@ -12,9 +12,10 @@ from spanvote.align import Alignment
 from spanvote.align.labels import renames_by_source
 from spanvote.align.scopes import Scopes, scopes_by_source
 from spanvote.arrays import Bools, mask_of
-from spanvote.errors import InputError
+from spanvote.errors import InputError, UsageError
 from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.document_agreement import representatives
+from spanvote.learn.encoder import Encoder
 from spanvote.methods.base import Selection
 from spanvote.methods.registry import resolve_method
 from spanvote.methods.validation import Quality, Validation, lowest_threshold
@@ -59,6 +60,9 @@ def _learn(dataset: Dataset, options: Options) -> Fit:
     sample, (name, method) = dataset.sample, resolve_method(options.method)
     votes, gold = sample.votes, sample.gold
     method = method if options.propagate else method.without_propagation()
+    if options.encoder is not None and gold is None and not isinstance(options.encoder, Encoder):
+        raise UsageError("--encoder needs --gold to learn from")
+    method = method.with_encoder(encoder) if (encoder := options.loaded_encoder) else method
     options.progress("Fitting", 0, 1)
     method.fit_with_progress(votes, gold, options.progress)
     options.progress("Fitting", 1, 1)
@@ -66,6 +70,8 @@ def _learn(dataset: Dataset, options: Options) -> Fit:
     predictor, min_score, validation = chosen.method.predictor, options.min_score or 0.0, None
     if sample.scorer is None and gold is not None and options.precision is not None:
         raise InputError("--precision needs a fair sample as gold, and not only hard decisions.")
+    if encoder and gold is not None and predictor.encoder_name is None:
+        dataset.notices.add("encoder-not-used", encoder.identity.name)
     if gold is not None and sample.scorer is not None:
         if chosen.method.learns_from_gold:
             _remark_on_labels_not_in_gold(gold, dataset.notices)
@@ -132,6 +138,8 @@ def _reuse(model: Model, dataset: Dataset, options: Options) -> Fit:
     _remark_on_silent_sources(known, sample.alignment, dataset.notices)
     if not options.propagate:
         model = replace(model, make_method=model.method.without_propagation)
+    if encoder := options.loaded_encoder:
+        model = replace(model, make_method=partial(model.method.with_encoder, encoder))
     if options.min_score is not None:
         model = replace(model, min_score=options.min_score)
     full = replace(model, make_method=partial(copy, model.method))

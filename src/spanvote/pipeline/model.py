@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from os import fspath
 from pathlib import Path
 from typing import Any
 
 from spanvote.align import Labels
 from spanvote.align.conventions import Conventions
 from spanvote.corpus import Document
+from spanvote.errors import UsageError
 from spanvote.evaluation import Metric
 from spanvote.io import StrPath
 from spanvote.io.base import Rendered
 from spanvote.io.output import save
 from spanvote.io.sources import sampled_source
+from spanvote.learn.encoder import Encoder, EncoderName
 from spanvote.methods import Method
 from spanvote.methods.base import end_alike, find_sources
 from spanvote.models.blocks import restore_method, store_method
@@ -87,6 +90,11 @@ class Model:
 
         return DocumentPredictor(self)
 
+    def needed_encoder(self) -> EncoderName:
+        if (name := self.method.encoder_name) is None:
+            raise UsageError("this model was fitted without --encoder, so it cannot use one")
+        return name
+
     def with_samples(self, names: Sequence[str]) -> list[str]:
         """The names, with the samples that it was fitted on in place of their source."""
         fitted = [(sampled_source(own.name), own.name) for own in self.sources]
@@ -117,8 +125,11 @@ class Model:
         return MERGE.render(encode(HEAD, self) | store_method(self.method), path)
 
 
-def load_model(path: StrPath) -> Model:
-    """Read a file that `Model.save` or `--save-model` wrote. No code in it can run."""
+def load_model(path: StrPath, *, encoder: StrPath | None = None) -> Model:
+    """Read a file that `Model.save` or `--save-model` wrote. No code in it can run.
+
+    encoder: the name or folder of the one that it was fitted with, if that is not on this machine.
+    """
 
     def build(body: Any) -> Model:
         head = checked(HEAD, body, {})
@@ -130,4 +141,8 @@ def load_model(path: StrPath) -> Model:
         method = partial(copy, restore_method(body))
         return Model(**head, make_method=method, files=(Path(path).absolute(),))
 
-    return MERGE.load(Path(path), build)
+    model = MERGE.load(Path(path), build)
+    if encoder is None:
+        return model
+    loaded = Encoder(fspath(encoder), wanted=model.needed_encoder())
+    return replace(model, make_method=partial(model.method.with_encoder, loaded))

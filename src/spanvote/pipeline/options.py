@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import fspath
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from spanvote.evaluation import Metric
 from spanvote.io import StrPath
 from spanvote.io.gold import EmptyGold, load_gold
 from spanvote.io.sources import Input, Loader, Reading, listed
+from spanvote.learn.encoder import Encoder
 from spanvote.methods import Method
 from spanvote.methods.registry import resolve_method
 from spanvote.pipeline.model import Model, load_model
@@ -41,6 +43,7 @@ class Options:
     gold: Input | Sequence[Input] | None = None
     method: str | Method = "auto"
     model: Model | StrPath | None = None
+    encoder: StrPath | Encoder | None = None
     metric: str = "strict"
     macro: bool = False
     only: str | None = None
@@ -78,6 +81,8 @@ class Options:
         name, method = resolve_method(self.method)
         if self.gold is None and method.needs_gold:
             raise UsageError(f"the method {name} needs --gold")
+        if self.encoder is not None and self.model is None and name not in ("auto", "stack"):
+            raise UsageError(f"--encoder applies to the methods auto and stack, not to {name}")
         if self.precision is not None and not method.can_cross_validate:
             raise UsageError(f"--precision needs a method that is cross-validated, unlike {name}")
 
@@ -95,6 +100,13 @@ class Options:
     def loaded_model(self) -> Model | None:
         model = self.model
         return model if model is None or isinstance(model, Model) else load_model(model)
+
+    @cached_property
+    def loaded_encoder(self) -> Encoder | None:
+        if self.encoder is None or isinstance(self.encoder, Encoder):
+            return self.encoder
+        wanted = self.loaded_model.needed_encoder() if self.loaded_model else None
+        return Encoder(fspath(self.encoder), self.progress, wanted)
 
     @cached_property
     def loaded_gold(self) -> Corpus | None:

@@ -9,7 +9,7 @@ from spanvote.evaluation.scores import SourceEstimate
 from spanvote.methods.registry import format_config
 from spanvote.methods.search import Search
 from spanvote.methods.validation import Quality
-from spanvote.pipeline.dataset import Dataset
+from spanvote.pipeline.dataset import Batch, Dataset
 from spanvote.pipeline.fit import Fit
 from spanvote.pipeline.options import Options
 from spanvote.votes import SCORE_DECIMALS
@@ -44,6 +44,7 @@ class Summary:
     sampled: how many documents the method was fitted on, if not all.
     propagated: how many of the kept entities no source marked.
     estimates: each source's quality as `consensus` sees it, the best first.
+    gold_unmarked: the share of gold's entities that no source marked exactly.
     min_score: the threshold that was given, or that was chosen for a precision.
     """
 
@@ -65,6 +66,8 @@ class Summary:
     estimates: tuple[SourceEstimate, ...]
     quality: Quality | None
     min_score: float | None
+    encoder: str | None
+    gold_unmarked: float | None
     search: SearchSummary | None
 
 
@@ -95,8 +98,16 @@ def summarise(counts: Counter[str], dataset: Dataset, fitted: Fit, options: Opti
         estimates=method.estimates_,
         quality=fitted.quality,
         min_score=fitted.model.min_score or None,
+        encoder=encoder.name if (encoder := method.encoder_name) else None,
+        gold_unmarked=_gold_unmarked(dataset.sample),
         search=_describe_search(method) if isinstance(method, Search) else None,
     )
+
+
+def _gold_unmarked(sample: Batch) -> float | None:
+    if sample.scorer is None or not len((true := sample.scorer.annotations).span):
+        return None
+    return float((sample.votes.find(true)[: len(true.span)] < 0).mean())
 
 
 def _describe_search(search: Search) -> SearchSummary:

@@ -11,11 +11,13 @@ from spanvote.errors import check_choice
 from spanvote.learn.calibration import Calibration
 from spanvote.learn.chains import Chains
 from spanvote.learn.crf import CrfWeights
+from spanvote.learn.network import Network
 from spanvote.tagger.blending import SPREADS, TagProbabilities, best_tags, blend
 from spanvote.tagger.encoding import decode
 from spanvote.tagger.features import token_features
 from spanvote.tagger.tags import TagSet
-from spanvote.tagger.tokens import Tokens
+from spanvote.tagger.vectors import combined
+from spanvote.text.tokens import Tokens
 
 _BATCH = 50_000
 
@@ -43,6 +45,8 @@ class EntityModel:
     spread: str
     o_weight: float
     calibration: Calibration
+    network: Network | None = None
+    network_share: float = 0.6
 
     @property
     def tagset(self) -> TagSet:
@@ -61,6 +65,8 @@ class EntityModel:
             and all(min(own.groups) == 0 for own in self.members)
         ):
             raise ValueError("the entity model does not fit its labels")
+        if self.network:
+            self.network.check(len(tagset))
         for member in self.members:
             member.weights.check(len(self.keys), self._columns(member).max() + 1)
 
@@ -69,7 +75,7 @@ class EntityModel:
         found = []
         for rows in tokens.batches(_BATCH):
             batch = tokens.take(rows)
-            found.append(self.read(batch, blend(self.outputs(batch), self.spread)))
+            found.append(self.read(batch, self.blended(batch, self.outputs(batch), self.spread)))
         return pl.concat([ENTITIES.to_frame(), *found])
 
     def outputs(self, tokens: Tokens) -> list[TagProbabilities]:
@@ -81,6 +87,12 @@ class EntityModel:
             )
             for member, column in zip(self.members, columns, strict=True)
         ]
+
+    def blended(self, tokens: Tokens, outputs: list[TagProbabilities], spread: str) -> Floats:
+        probabilities = blend(outputs, spread)
+        if self.network is None:
+            return probabilities
+        return combined(probabilities, self.network, tokens.vectors, self.network_share)
 
     def read(self, tokens: Tokens, probabilities: Floats) -> pl.DataFrame:
         """The entities of the best legal tags. Each one's score comes from its least sure token."""

@@ -7,8 +7,8 @@ import polars as pl
 
 from spanvote.arrays import Ints, expand, offsets
 from spanvote.learn.features import SparseFeatures
-from spanvote.tagger.tokens import Tokens
 from spanvote.text.hashes import Hashes, mix
+from spanvote.text.tokens import Tokens
 from spanvote.text.words import Words
 
 _LONGEST_WORD = 40

@@ -8,9 +8,9 @@ from spanvote.arrays import Bools, Ints, run_starts
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError
 from spanvote.notices import Notices
-from spanvote.tagger.tokens import tokenise
 from spanvote.text.hashes import text_keys
 from spanvote.text.texts import LINE, Texts
+from spanvote.text.tokens import tokenise
 
 
 def unseen_part(test: Corpus, training: list[Corpus], notices: Notices) -> Corpus:

@@ -9,8 +9,8 @@ from spanvote.arrays import Ints, expand, new_positions
 from spanvote.learn.features import SparseFeatures
 from spanvote.tagger.encoding import Mentions
 from spanvote.tagger.features import Spelling, hashes
-from spanvote.tagger.tokens import Tokens
 from spanvote.text.hashes import Hashes, mix
+from spanvote.text.tokens import Tokens
 
 FARTHEST = 30
 _COVERED = 0.99

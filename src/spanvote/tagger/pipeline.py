@@ -7,7 +7,8 @@ import polars as pl
 
 from spanvote.arrays import run_starts
 from spanvote.errors import InputError, import_extra
-from spanvote.tagger.tokens import Tokens
+from spanvote.text.spacy_pipeline import load_pipeline
+from spanvote.text.tokens import Tokens
 
 # The relation model takes the first column for the dependency label.
 _ATTRIBUTES = ["DEP", "POS", "TAG", "MORPH", "LEMMA", "ENT_TYPE"]
@@ -21,14 +22,7 @@ class PipelineName:
 
 class Pipeline:
     def __init__(self, name_or_folder: str) -> None:
-        spacy = import_extra("spacy", "spacy")
-        try:
-            self._nlp = spacy.load(name_or_folder)
-        except (OSError, ValueError, AttributeError, ImportError) as error:
-            raise InputError(
-                f"cannot load the spaCy pipeline {name_or_folder}. Give an installed one, or its "
-                f"folder. spaCy says: {str(error).strip().splitlines()[0]}"
-            ) from error
+        self._nlp = load_pipeline(name_or_folder)
         meta = self._nlp.meta
         self.identity = PipelineName(f"{meta['lang']}_{meta['name']}", meta["version"])
 

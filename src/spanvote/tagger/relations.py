@@ -8,9 +8,11 @@ import polars as pl
 from spanvote.corpus.schema import RELATIONS, conform
 from spanvote.learn.calibration import Calibration
 from spanvote.learn.crf import CrfWeights
+from spanvote.learn.network import Network
 from spanvote.tagger.pairs import FARTHEST, Ends, Reach
+from spanvote.tagger.vectors import combined, of_pairs
 
-_BATCH = 50_000
+_BATCH = 20_000
 LOWEST_CUT = 0.02
 
 
@@ -32,11 +34,15 @@ class RelationModel:
     weights: CrfWeights
     found: RelationThreshold
     given: RelationThreshold
+    network: Network | None = None
+    network_share: float = 0.35
 
     def check(self) -> None:
         within = 0 < self.reach.entities <= FARTHEST and 0 <= self.reach.sentences < 2**31
         if not (within and self.labels and self.keys.dtype == np.uint64 and self.keys.ndim == 1):
             raise ValueError("the relation model does not fit its labels")
+        if self.network:
+            self.network.check(len(self.labels) + 1)
         self.weights.check(len(self.keys), len(self.labels) + 1)
 
     def candidates(self, ends: Ends) -> pl.DataFrame:
@@ -46,7 +52,12 @@ class RelationModel:
         for start in range(0, len(heads), _BATCH):
             head, tail = heads[start : start + _BATCH], tails[start : start + _BATCH]
             features = ends.features(head, tail).present(self.keys)
-            chances = self.weights.probabilities(features, len(self.labels) + 1, None)[:, 1:]
+            chances = self.weights.probabilities(features, len(self.labels) + 1, None)
+            if self.network:
+                chances = combined(
+                    chances, self.network, of_pairs(ends, head, tail), self.network_share
+                )
+            chances = chances[:, 1:]
             columns = {
                 "doc": ends.doc[head],
                 "head": ends.row[head],

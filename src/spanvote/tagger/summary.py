@@ -47,5 +47,6 @@ class TrainingSummary:
     relation_cut: float | None
     held_out: int
     spacy: str | None
+    encoder: str | None
     test: TestResult | None
     notices: tuple[Notice, ...]

@@ -12,6 +12,7 @@ from spanvote.errors import InputError
 from spanvote.learn.calibration import Calibration
 from spanvote.learn.crf import CrfWeights, TrainingSet
 from spanvote.learn.features import SparseFeatures
+from spanvote.learn.network import fit_network
 from spanvote.notices import Notices
 from spanvote.tagger.encoding import Mentions, encode, holdable
 from spanvote.tagger.entities import EntityModel, Member
@@ -19,14 +20,16 @@ from spanvote.tagger.features import token_features
 from spanvote.tagger.pairs import Ends
 from spanvote.tagger.relations import RelationModel, RelationThreshold
 from spanvote.tagger.tags import TagSet
-from spanvote.tagger.tokens import Tokens
 from spanvote.tagger.training_data import TrainingData
+from spanvote.tagger.vectors import of_pairs
 from spanvote.text.fragments import Fragments
 from spanvote.text.hashes import Hashes
+from spanvote.text.tokens import Tokens
 
 MOST_LABELS = 200
 _TOKEN_PENALTIES, _PAIR_PENALTIES = (0.02, 0.3), (0.05, 1.0)
 _ROWS_PER_OCCURRENCE = 20_000
+_MOST_PAIR_VECTORS = 100_000
 
 # What serves when there is too little to hold out.
 _SPREAD, _O_WEIGHT, _CUT = "proportional", 0.5, RelationThreshold(0.25, Calibration())
@@ -66,11 +69,14 @@ class EntityTraining:
             for groups, is_crf in self._tasks
         ]
 
-    def model(self, learned: list[CrfWeights]) -> EntityModel:
+    def model(self, learned: list[CrfWeights], used: Bools) -> EntityModel:
         keys, learned = _without_unused(self._keys, learned)
         members = tuple(Member(task[0], learned[self._tasks.index(task)]) for task in self._members)
+        network, rows, vectors = None, np.flatnonzero(used), self._tokens.vectors
+        if vectors.shape[1]:
+            network = fit_network(vectors, rows, self._tags[rows], len(self._tagset))
         return EntityModel(
-            self._labels, self._tangles, keys, members, _SPREAD, _O_WEIGHT, Calibration()
+            self._labels, self._tangles, keys, members, _SPREAD, _O_WEIGHT, Calibration(), network
         )
 
 
@@ -86,6 +92,8 @@ class RelationTraining:
         pairs = ends.pairs(self._reach)
         heads, tails = (end[examples.related[ends.doc[pairs[0]]]] for end in pairs)
         self._ends = ends.first[heads], ends.first[tails]
+        some = np.sort(np.random.default_rng(0).permutation(len(heads))[:_MOST_PAIR_VECTORS])
+        self._with_vectors, self._vectors = some, of_pairs(ends, heads[some], tails[some])
         # Of several labels on one pair, the commonest is learned.
         order = np.lexsort((label, -np.bincount(label)[label]))
         found = find_rows((heads, tails), (head[order], tail[order]))
@@ -105,9 +113,15 @@ class RelationTraining:
         rows = np.flatnonzero(used[self._ends[0]] & used[self._ends[1]])
         return [TrainingSet(self._features, rows, self._targets[rows], None, _PAIR_PENALTIES)]
 
-    def model(self, learned: list[CrfWeights]) -> RelationModel:
+    def model(self, learned: list[CrfWeights], used: Bools) -> RelationModel:
+        network, some = None, self._with_vectors
+        if self._vectors.shape[1]:
+            rows = np.flatnonzero((used[self._ends[0]] & used[self._ends[1]])[some])
+            network = fit_network(
+                self._vectors, rows, self._targets[some[rows]], len(self._labels) + 1
+            )
         keys, (weights,) = _without_unused(self._keys, learned)
-        return RelationModel(self._labels, self._reach, keys, weights, _CUT, _CUT)
+        return RelationModel(self._labels, self._reach, keys, weights, _CUT, _CUT, network)
 
 
 def _member_tasks(labels: int, ensemble: bool, all_merged: bool) -> list[Task]:

@@ -11,12 +11,12 @@ from spanvote.arrays import Bools, Floats, Ints, new_positions
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.schema import DOCUMENTS, RELATIONS, conform
 from spanvote.learn.calibration import Calibration
-from spanvote.tagger.blending import SPREADS, blend
+from spanvote.tagger.blending import SPREADS
 from spanvote.tagger.entities import EntityModel
 from spanvote.tagger.pairs import Ends
 from spanvote.tagger.relations import RelationModel, RelationThreshold, discounted
-from spanvote.tagger.tokens import Tokens
 from spanvote.tagger.training_data import TrainingData
+from spanvote.text.tokens import Tokens
 
 _FOLDS = 5
 _FEWEST_ENTITIES, _ENOUGH_ENTITIES = 50, 1000
@@ -91,7 +91,7 @@ class Tuner:
         for fold, tokens in zip(self._folds, self._tokens, strict=True):
             outputs = fold.entities.outputs(tokens)
             for name in spreads:
-                probabilities = blend(outputs, name)
+                probabilities = fold.entities.blended(tokens, outputs, name)
                 for weight in weights:
                     table = replace(fold.entities, o_weight=weight).read(tokens, probabilities)
                     found.setdefault((name, weight), []).append(table)

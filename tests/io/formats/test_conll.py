@@ -109,10 +109,10 @@ def test_what_tags_cannot_hold_is_counted(files):
     documents = [doc("Bank of England Inc. x", *entities, relations=[(0, 1, "in")])]
     losses = write([*documents, Document("unseen", None), doc("-DOCSTART-")], "a.conll")
     written = read("a.conll")
-    assert [document.text for document in written] == ["Bank of England Inc . x", "- DOCSTART-"]
+    assert [document.text for document in written] == ["Bank of England Inc . x", "- DOCSTART -"]
     assert mentions(written[0]) == [("Bank of England", "ORG"), ("Inc", "Z")]
     counts = {"overlap-not-written": 2, "gaps-not-written": 1, "relation-not-written": 1}
-    counts |= {"unanswered-not-written": 1, "word-cut": 2}
+    counts |= {"unanswered-not-written": 1}
     assert {code: noticed(losses, code) for code in counts} == counts
 
 

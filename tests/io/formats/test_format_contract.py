@@ -40,6 +40,7 @@ CONTRACT = {
     "ehealthkd": ("a", "gaps overlaps relations"),
     "conll": ("a.conll", ""),
     "tokens": ("a.jsonl", "id source metadata none"),
+    "gliner-training": ("a.json", "overlaps id"),
     "label-studio": ("a.json", "text overlaps relations id source metadata attributes score none"),
     "label-studio-annotations": (
         "a.json",
@@ -56,6 +57,7 @@ CONTRACT = {
     "bioc-json": ("a.json", "text gaps overlaps relations id metadata attributes links"),
     "xmi": ("a", "text overlaps relations id"),
 }
+READ_AS = {"token-table": "csv", "document-table": "csv", "gliner-training": "records"}
 EXTRAS = {"spacy": "spacy", "xmi": "cassis"}
 TEXT = "🎉 Zoë met\r\nJose\u0301 <b> & 👩\u200d🔬 Ng"
 ZOE, JOSE, NG = Entity(2, 5, "PER"), Entity(11, 16, "PER"), Entity(27, 29, "PER")
@@ -113,7 +115,7 @@ def test_each_feature_is_kept_or_its_loss_is_counted(format, feature):
         return
     view = VIEWS.get(feature, lambda own: getattr(own, feature))
     again, losses = round_trip(RICH[feature], format)
-    assert again.origin.format == ("csv" if "table" in format else format.split("-annot")[0])
+    assert again.origin.format == READ_AS.get(format, format.removesuffix("-annotations"))
     assert (list(map(view, again)) == list(map(view, RICH[feature]))) == is_held
     if not is_held:
         usual = () if feature in ("text", "id") else round_trip([PLAIN], format)[1]

@@ -140,7 +140,7 @@ def test_every_reader_is_tried():
     tried = {name.split("/")[0] for name in (*JSON_SAMPLES, *(own[0] for own in PARTS))}
     # Parquet and tables go through the readers of JSON.
     tables = {"parquet", "csv", "tsv", "xlsx", "token-table", "document-table"}
-    assert tried | tables | {"spacy"} == set(FORMATS)
+    assert tried | tables | {"spacy", "gliner-training"} == set(FORMATS)
 
 
 def test_convert_counts_what_was_not_read(files, cli):

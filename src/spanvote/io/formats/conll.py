@@ -241,7 +241,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     notices.count("empty-text-not-written", empty & answered, corpus.describe)
     corpus = corpus.take(np.flatnonzero(answered & ~empty))
     rows = (pl.col("token") + "\t" + pl.col("tag")).str.join("\n")
-    sentences = tag_tokens(corpus, scheme, notices).group_by("doc", maintain_order=True).agg(rows)
+    sentences = tag_tokens(corpus, scheme, target).group_by("doc", maintain_order=True).agg(rows)
     content = join_lines(_markers(corpus, notices) + sentences["token"] + "\n")
     return Rendered({target.path: content}, frozenset({"metadata"}))
 

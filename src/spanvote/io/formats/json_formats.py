@@ -43,6 +43,8 @@ def recognise_records(values: Sequence[Any], fields: Mapping[str, str] | None = 
     if len(values) <= 2 and records.holds_documents(values):
         return records.FORMAT
     for value in values:
+        if has_keys(value, "tokenized_text", "ner"):
+            return records.FORMAT
         if doccano.is_exported(value):
             return doccano.FORMAT
         for known in JSON_FORMATS:

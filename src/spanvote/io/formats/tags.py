@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, expand, offsets
+from spanvote.arrays import Bools, Ints, expand, mask_of, offsets
 from spanvote.corpus import Corpus
 from spanvote.corpus.draft import Draft
-from spanvote.io.base import NO_LABEL
+from spanvote.io.base import NO_LABEL, Target
+from spanvote.io.formats.tokenising import cut_tokens, fit_tokens
 from spanvote.notices import Notices, Place
 from spanvote.text.fragments import Fragments
 from spanvote.text.texts import BLANKS, Texts
@@ -103,13 +104,23 @@ def _entities(tokens: pl.DataFrame, notices: Notices, place: Place) -> tuple[Int
     return np.flatnonzero(opened), np.flatnonzero(closed)
 
 
-def tag_tokens(corpus: Corpus, scheme: str, notices: Notices) -> pl.DataFrame:
-    """Each token's `doc`, `token` and `tag`. What tags cannot hold is counted."""
-    texts, scheme = Texts(corpus.documents["text"]), scheme.lower()
-    entities = _flat_entities(corpus, texts, notices)
-    tokens = _cut_tokens(texts, entities, corpus, notices)
-    respaced = corpus.documents["text"].str.contains(rf"[{BLANKS}&&[^ ]]|^ | $|  ")
-    notices.count("spacing-lost", respaced, corpus.describe)
+def tokens_and_entities(
+    corpus: Corpus, target: Target, nests: bool = False
+) -> tuple[Texts, Fragments, pl.DataFrame]:
+    """With positions. The entities that do not fit, and whatever else is lost, are counted."""
+    texts, notices = Texts(corpus.documents["text"]), target.notices
+    tokens = _without_markers(cut_tokens(corpus, texts, target.tokenizer), texts, corpus, notices)
+    entities = _fitting_entities(corpus, texts, tokens, nests, notices)
+    respaced = corpus.documents["text"].str.contains(rf"[{BLANKS}&&[^ ]]|^ | $|  ").to_numpy()
+    touching = tokens.owner[1:][tokens.start[1:] == tokens.end[:-1]]
+    notices.count("spacing-lost", respaced | mask_of(touching, len(corpus)), corpus.describe)
+    return texts, tokens, entities
+
+
+def tag_tokens(corpus: Corpus, scheme: str, target: Target) -> pl.DataFrame:
+    """Each token's `doc`, `token` and `tag`."""
+    scheme, notices = scheme.lower(), target.notices
+    texts, tokens, entities = tokens_and_entities(corpus, target)
     tagged, tags, joined = _tags(entities, tokens, scheme)
     if scheme == "io":
         notices.count("entities-joined", joined, lambda row: corpus.describe(entities["doc"][row]))
@@ -118,8 +129,10 @@ def tag_tokens(corpus: Corpus, scheme: str, notices: Notices) -> pl.DataFrame:
     return pl.DataFrame({"doc": tokens.owner, "token": words, "tag": tags})
 
 
-def _flat_entities(corpus: Corpus, texts: Texts, notices: Notices) -> pl.DataFrame:
-    """The entities that tags can hold, with positions. Of two that overlap, the outer one stays."""
+def _fitting_entities(
+    corpus: Corpus, texts: Texts, tokens: Fragments, nests: bool, notices: Notices
+) -> pl.DataFrame:
+    """Of two that overlap, the outer one stays unless the format `nests` them."""
     origin = pl.Series(texts.starts[corpus.entities["doc"].to_numpy()])
     table = corpus.entities.with_columns(pl.col("start", "end") + origin)
 
@@ -128,6 +141,9 @@ def _flat_entities(corpus: Corpus, texts: Texts, notices: Notices) -> pl.DataFra
         return table.filter(~lost)
 
     table = drop(table["fragments"].is_not_null(), "gaps-not-written")
+    table = drop(pl.Series(~fit_tokens(table, tokens)), "misfit-not-written")
+    if nests:
+        return table
     table = table.sort("start", "end", "score", "label", descending=[False, True, True, False])
     start, end = table["start"].to_numpy(), table["end"].to_numpy()
     lost = np.zeros(len(table), bool)
@@ -157,19 +173,18 @@ def _tags(entities: pl.DataFrame, tokens: Fragments, scheme: str) -> tuple[Ints,
     return token, prefixes + "-" + label.gather(entity), joins_previous
 
 
-def _cut_tokens(
-    texts: Texts, entities: pl.DataFrame, corpus: Corpus, notices: Notices
+def _without_markers(
+    tokens: Fragments, texts: Texts, corpus: Corpus, notices: Notices
 ) -> Fragments:
-    """The words, cut further at the edges of entities. Each is owned by its document."""
-    whole = Fragments(np.arange(len(corpus)), texts.starts, texts.starts + texts.lengths)
-    words = whole.cut_at(~texts.visible)
-    markers = words.start[(texts.slices(words.start, words.end) == MARKER).to_numpy()]
-    cuts = np.union1d(np.union1d(entities["start"], entities["end"]), markers + 1).astype(np.int64)
-    cuts = cuts[texts.visible[cuts] & texts.visible[cuts - 1]]
+    """A reader would take such a token for the start of a document."""
+    long = np.flatnonzero(tokens.end - tokens.start == len(MARKER))
+    rows = long[(texts.slices(tokens.start[long], tokens.end[long]) == MARKER).to_numpy()]
     notices.count(
-        "word-cut",
-        np.ones(len(cuts), bool),
-        lambda row: corpus.describe(int(texts.text_at(cuts)[row])),
+        "marker-cut", rows >= 0, lambda row: corpus.describe(int(tokens.owner[rows[row]]))
     )
-    start = np.union1d(words.start, cuts)
-    return Fragments(texts.text_at(start), start, np.union1d(words.end, cuts))
+    cuts = tokens.start[rows] + 1
+    owner, start = (
+        np.insert(tokens.owner, rows, tokens.owner[rows]),
+        np.insert(tokens.start, rows + 1, cuts),
+    )
+    return Fragments(owner, start, np.insert(tokens.end, rows, cuts))

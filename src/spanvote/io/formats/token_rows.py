@@ -186,7 +186,7 @@ def _tag(given: str | int, names: Sequence[str], where: str) -> str:
 
 def render(corpus: Corpus, target: Target) -> Rendered:
     corpus = losses.without_keys(corpus, (*_OWN_KEYS, "entities"), target.notices)
-    tokens = tags.tag_tokens(corpus, target.scheme or "iob2", target.notices)
+    tokens = tags.tag_tokens(corpus, target.scheme or "iob2", target)
     grouped = tokens.group_by("doc").agg("token", "tag")
     by_doc = {doc: own for doc, *own in grouped.iter_rows()}
     rows = []

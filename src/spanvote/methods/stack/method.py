@@ -11,6 +11,7 @@ from spanvote.arrays import Bools, Floats, Ints, find_rows, mask_of
 from spanvote.errors import UsageError
 from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.scores import SourceEstimate
+from spanvote.learn.encoder import Encoder, EncoderName
 from spanvote.learn.features import SparseFeatures, edge_words, wording
 from spanvote.learn.logistic import one_thread
 from spanvote.methods import checks
@@ -72,6 +73,7 @@ class Stack(Method):
     consensus_: Consensus = learned(None)
     parameters_: StackParameters = learned(None)
     gold_: Bools = learned(None)
+    encoder_: Encoder | None = learned(None)
 
     def __post_init__(self) -> None:
         checks.flags(self, "propagate")
@@ -99,6 +101,19 @@ class Stack(Method):
     @property
     def corrects_anything(self) -> bool:
         return self.parameters_.entities is not None or self.parameters_.relations is not None
+
+    @property
+    def encoder_name(self) -> EncoderName | None:
+        tagger = self.parameters_ and self.parameters_.tagger
+        return tagger.vectors.name if tagger and tagger.vectors else None
+
+    def with_encoder(self, encoder: Encoder) -> Self:
+        result = copy(self)
+        result.encoder_ = encoder
+        if (own := self.parameters_) and own.tagger and own.tagger.vectors:
+            tagger = replace(own.tagger, vectors=replace(own.tagger.vectors, loaded=encoder))
+            result.parameters_ = replace(own, tagger=tagger)
+        return result
 
     def fit(self, votes: Votes, gold: GoldScorer | None = None) -> Self:
         """Without gold, it keeps what it has learned from any before."""
@@ -161,7 +176,7 @@ class Stack(Method):
         if self._base.entities.rates is None or not gold.documents.any():
             return None
         own = votes.on(gold.documents).without(self._base.is_noise(votes))
-        return train_tagger(own, gold, make_folds(gold), allowed)
+        return train_tagger(own, gold, make_folds(gold), allowed, self.encoder_)
 
     def _learn_from_gold(
         self,
@@ -261,7 +276,21 @@ class Stack(Method):
     def _examine_relations(self, posterior: Posterior, entities: Choice) -> Features:
         own, sources = self.parameters_, self._base.places(posterior.candidates.votes)[0]
         start = posterior.with_ends(entities)
-        return relation_features(posterior, start, entities.score, own.usage, sources, own.scales)
+        features = relation_features(
+            posterior, start, entities.score, own.usage, sources, own.scales
+        )
+        if not (own.tagger and own.tagger.vectors and own.tagger.vectors.pairs):
+            return features
+        candidates, labels = posterior.candidates, self._base.labels
+        votes, rows = candidates.votes, np.arange(len(candidates.votes))[candidates.rows]
+        label = self._base.places(votes)[1][candidates.label] - len(labels.entities) + 1
+        is_known = (label > 0) & (label <= len(labels.relations))
+        member = own.tagger.member(votes)[candidates.doc]
+        scores = own.tagger.vectors.relation_scores(
+            votes, rows - votes.entity_count, member, label * is_known
+        )
+        more = tagger_features(posterior, scores[0], scores[1], is_known).scaled(own.scales.tagger)
+        return replace(features, own=SparseFeatures.joined(features.own, more))
 
     def _choose_relations(self, posterior: Posterior, entities: Choice) -> Choice:
         if (correction := self.parameters_.relations) is None:

@@ -13,10 +13,12 @@ import numpy as np
 from spanvote.arrays import Bools, Floats, Ints, expand, find_keys, mask_of, run_starts
 from spanvote.evaluation import GoldScorer
 from spanvote.learn.chains import Chains
+from spanvote.learn.encoder import Encoder
 from spanvote.learn.features import entity_words, label_hashes
 from spanvote.learn.softmax import fit_softmax
 from spanvote.methods.consensus.privacy import common_keys
 from spanvote.methods.consensus.propagation import Proposals
+from spanvote.methods.stack.vectors import VectorModel, train_vectors
 from spanvote.text.hashes import Hashes, mix
 from spanvote.text.words import name_hashes
 from spanvote.votes import Votes
@@ -33,6 +35,7 @@ class WordTagger:
     least, longest: it proposes spans from this probability, and of up to so many words.
     penalty: in log odds, on a span that only it proposes, until gold shows that it can be trusted.
     members: while it is fitted, one tagger's weights for each fold. `weights` are their mean.
+    vectors: with an encoder. `shares` then weigh the scores of the features and of the vectors.
     texts, fold: the hashes of the texts that they learned from, and the member that did not.
     """
 
@@ -45,10 +48,19 @@ class WordTagger:
     members: Sequence[Floats] = ()
     texts: Hashes | None = None
     fold: Ints | None = None
+    vectors: VectorModel | None = None
+    shares: tuple[float, float] = (0.3, 0.8)
 
     def alone(self) -> "WordTagger":
         """Without what tells the texts that it learned from."""
-        return replace(self, members=(), texts=None, fold=None)
+        vectors = self.vectors and self.vectors.alone()
+        return replace(self, members=(), texts=None, fold=None, vectors=vectors)
+
+    def member(self, votes: Votes) -> Ints:
+        """For each text, 0 for the mean, or else the member that did not learn from it."""
+        if self.texts is None or self.fold is None:
+            return np.zeros(len(votes.texts), int)
+        return np.append(self.fold + 1, 0)[find_keys(votes.words.text_hashes, self.texts)]
 
     def pruned(self, votes: Votes, least: int) -> "WordTagger | None":
         kept = np.isin(self.keys, _common(self.keys, votes, least))
@@ -59,11 +71,8 @@ class WordTagger:
         )
 
     def marginals(self, votes: Votes) -> Floats:
-        """Words × tags. A text that it learned from goes to the member that did not."""
-        words, tables = votes.words, [self.weights, *self.members]
-        member = np.zeros(len(votes.texts), int)
-        if self.texts is not None and self.fold is not None:
-            member = np.append(self.fold + 1, 0)[find_keys(words.text_hashes, self.texts)]
+        """Words × tags."""
+        words, tables, member = votes.words, [self.weights, *self.members], self.member(votes)
         starts = np.flatnonzero((np.arange(len(words)) - words.first[words.doc]) % _CHAIN == 0)
         features, result = (
             word_features(votes),
@@ -78,6 +87,10 @@ class WordTagger:
             for number in np.unique(by):
                 for column in columns[:, by == number]:
                     scores[by == number] += tables[number][column] * (column >= 0)[:, None]
+            if self.vectors:
+                more = self.vectors.word_scores(votes, np.arange(rows.start, rows.stop), by)
+                scores = self.shares[0] * scores + self.shares[1] * more
+                scores -= scores.max(axis=1, keepdims=True)
             result[rows] = Chains((ends - starts)[own]).marginals(
                 scores.clip(-40, 40), self._transitions
             )
@@ -188,7 +201,11 @@ def word_features(votes: Votes) -> Hashes:
 
 
 def train_tagger(
-    votes: Votes, gold: GoldScorer, folds: Sequence[Bools], allowed: tuple[Votes, int] | None = None
+    votes: Votes,
+    gold: GoldScorer,
+    folds: Sequence[Bools],
+    allowed: tuple[Votes, int] | None = None,
+    encoder: Encoder | None = None,
 ) -> WordTagger | None:
     """`votes` are those of the gold's documents.
 
@@ -224,7 +241,11 @@ def train_tagger(
     ]
     texts, first = np.unique(words.text_hashes[docs], return_index=True)
     mean = np.mean(members, axis=0).astype(np.float16)
-    return WordTagger(labels, keys, mean, members=members, texts=texts, fold=fold[docs[first]])
+    tagger = WordTagger(labels, keys, mean, members=members, texts=texts, fold=fold[docs[first]])
+    if encoder is None:
+        return tagger
+    vectors = train_vectors(encoder, votes, gold, rows, tags[rows], mean.shape[1], fold)
+    return replace(tagger, vectors=vectors)
 
 
 def _tags(start: Ints, end: Ints, label: Ints, size: int) -> Ints:

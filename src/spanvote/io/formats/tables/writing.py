@@ -94,7 +94,7 @@ def render_entities(kind: str) -> Callable[[Corpus, Target], Rendered]:
 def render_tokens(corpus: Corpus, target: Target) -> Rendered:
     answered = corpus.documents["answered"]
     target.notices.count("unanswered-not-written", ~answered, corpus.describe)
-    tokens = tags.tag_tokens(corpus, target.scheme or "iob2", target.notices)
+    tokens = tags.tag_tokens(corpus, target.scheme or "iob2", target)
     own = corpus.documents.with_row_index("number", 1)[tokens["doc"]]
     has_ids = corpus.documents.select(
         pl.struct("id", "source").is_unique().all() & ~pl.col("id").has_nulls()

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, offsets, run_starts
+from spanvote.arrays import Bools, Floats, Ints, offsets, run_starts
 from spanvote.text.fragments import Fragments
 from spanvote.text.hashes import Hashes
 from spanvote.text.texts import LINE_FEED, Texts
@@ -30,6 +30,7 @@ class Tokens:
     sentence, chain: ascending numbers. A chain is a run of a document's sentences. Sentences are a
         guess and only shape the features, so an entity may run over the end of one.
     parse: what a spaCy pipeline says of it, in columns; and `governor`, the distance to its head.
+    vectors: those of a pretrained encoder, if there is one.
     """
 
     words: pl.Series
@@ -42,6 +43,7 @@ class Tokens:
     chain: Ints
     parse: Hashes
     governor: Ints
+    vectors: Floats
 
     def __len__(self) -> int:
         return len(self.doc)
@@ -50,7 +52,7 @@ class Tokens:
         """Some whole chains."""
         used, word = np.unique(self.word[rows], return_inverse=True)
         columns = ("doc", "start", "end", "joined", "sentence", "chain", "parse", "governor")
-        taken = {name: getattr(self, name)[rows] for name in columns}
+        taken = {name: getattr(self, name)[rows] for name in (*columns, "vectors")}
         return replace(self, words=self.words.gather(used), word=word, **taken)
 
     def batches(self, size: int) -> Iterator[slice]:
@@ -114,7 +116,7 @@ def tokenise(series: pl.Series) -> Tokens:
     stretch = _place_in_run(run_starts(rows.doc))[opens][sentence] // _CHAIN
     chain = np.cumsum(run_starts(rows.doc) | run_starts(stretch)) - 1
     origin, size = texts.starts[rows.doc], len(word)
-    no_parse = np.zeros((size, 0), np.uint64), np.zeros(size, np.int32)
+    no_parse = np.zeros((size, 0), np.uint64), np.zeros(size, np.int32), np.zeros((size, 0))
     return Tokens(
         words, rows.doc, start - origin, end - origin, word, joined, sentence, chain, *no_parse
     )

@@ -1,0 +1,82 @@
+"""`spanvote split`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from spanvote.cli import options as opt
+from spanvote.cli import terminal, values
+from spanvote.cli.options import option
+from spanvote.cli.shared import ReadingOptions
+
+_ENDINGS = {"tokens": ".jsonl", "doccano": ".jsonl", "prodigy": ".jsonl"}
+_ENDINGS |= dict.fromkeys(("token-table", "document-table"), ".csv")
+
+
+def split(
+    *,
+    corpus: Annotated[str, opt.argument("CORPUS", "A file or folder.")],
+    output: Annotated[Path, option("--output", "FOLDER", "Where to write the three parts.", "-o")],
+    dev: Annotated[float, option("--dev", "SHARE", "The dev part's share of the documents.")] = 0.1,
+    test: Annotated[float, option("--test", "SHARE", "The test part's share.")] = 0.1,
+    seed: Annotated[int, option("--seed", "N", "The random seed.")] = 0,
+    output_format: opt.To = None,
+    scheme: opt.Scheme = None,
+    tokenizer: opt.Tokenizer = None,
+    sentences: opt.Sentences = False,
+    reading: ReadingOptions,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Split a corpus into train, dev and test parts."""
+    import spanvote
+    from spanvote import io
+    from spanvote.io.base import Rendered, Target
+    from spanvote.io.formats.tokenising import usual_tokenizer
+    from spanvote.io.output import save
+    from spanvote.io.registry import named
+    from spanvote.io.replacing import check_place
+
+    format = named(io.output_format(output, output_format or "jsonl", scheme))
+    check_place(output, values.paths(corpus, reading.text), force, is_folder=True)
+    with terminal.progress_bars() as progress:
+        whole = reading.loader(progress).corpus(corpus)
+        parts = spanvote.split(whole, dev=dev, test=test, seed=seed)._asdict()
+        if format.name in io.IN_TOKENS:
+            tokenizer = tokenizer or usual_tokenizer(whole)
+        target = Target(output, reading.lines, scheme, force, tokenizer, sentences)
+        ending = _ENDINGS.get(format.name) or next(iter(format.extensions), ".json")
+        paths = {name: output / (name + ending * (not format.is_folder)) for name in parts}
+        files = {
+            path: content
+            for name, part in parts.items()
+            for path, content in io.render(
+                part, replace(target, path=paths[name]), format.name
+            ).files.items()
+        }
+        save(Rendered(files, frozenset(), folder=output), whole.origin.files, force=force)
+    losses, gold = (
+        tuple(target.notices),
+        {name: own.documents["gold"].sum() for name, own in parts.items()},
+    )
+    terminal.print_read_notices(whole.notices)
+    terminal.print_losses(losses)
+    if as_json:
+        facts = {
+            name: terminal.sizes(own) | {"gold_documents": gold[name], "output": str(paths[name])}
+            for name, own in parts.items()
+        }
+        terminal.print_json(facts | {"notices": whole.notices, "losses": losses})
+        return
+    fields = [
+        (
+            name.title(),
+            f"{paths[name]}: {terminal.contents(**terminal.sizes(own))}; {gold[name]:,} with gold",
+        )
+        for name, own in parts.items()
+    ]
+    if (whole.is_silver.any() or whole.origin.merged) and gold["test"] < len(parts["test"]):
+        fields.append(
+            ("", "Where the test part has no gold, a score shows agreement with the merge.")
+        )
+    terminal.print_fields([*fields, ("Lost", terminal.loss_total(whole.notices, losses))])
