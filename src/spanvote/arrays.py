@@ -10,12 +10,14 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
+_DENSE_FROM, _DENSE_CELLS = 0.05, 1_000_000
+
 
 def offsets(counts: NDArray[Any]) -> Ints:
     """Where each run starts when runs of these lengths lie end to end, and then the total."""
     result = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=result[1:])
-    return result
+    result[1:] = counts
+    return np.cumsum(result, out=result)
 
 
 def expand(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
@@ -41,8 +43,25 @@ def find_keys(needles: NDArray[Any], keys: NDArray[Any]) -> Ints:
     """The place of each among the sorted `keys`, or -1."""
     if not len(keys):
         return np.full(needles.shape, -1)
-    place = keys[:-1].searchsorted(needles).astype(np.int32)
+    is_many = needles.size > max(len(keys), 1000) and needles.dtype == keys.dtype == np.uint64
+    if is_many:
+        place = _search_hashes(needles.ravel(), keys).reshape(needles.shape)
+    else:
+        place = keys[:-1].searchsorted(needles).astype(np.int32)
     place[keys[place] != needles] = -1
+    return place
+
+
+def _search_hashes(needles: NDArray[Any], keys: NDArray[Any]) -> Ints:
+    """Hashes are spread evenly, so their first bits mostly give their place without a search."""
+    bits = min(len(keys).bit_length() + 2, 24)
+    shift = np.uint64(64 - bits)
+    starts = offsets(np.bincount((keys >> shift).view(np.int64), minlength=1 << bits))
+    place = starts.clip(0, len(keys) - 1).astype(np.int32)[(needles >> shift).view(np.int64)]
+    rest = np.flatnonzero(keys[place] < needles)
+    place[rest] = np.minimum(place[rest] + 1, len(keys) - 1)
+    rest = rest[keys[place[rest]] < needles[rest]]
+    place[rest] = keys[:-1].searchsorted(needles[rest])
     return place
 
 
@@ -64,18 +83,49 @@ def number_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
 
     Returns each row's number, and the first row that has each number.
     """
-    key: Ints = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        size = int(column.max(initial=0)) + 1
-        if not _fits(key, size):
-            key = np.unique(key, return_inverse=True)[1]
-        key *= size
-        key += column
+    key, bound = _packed(columns)
+    if bound <= 2 * len(key):  # then a table of all keys is quicker than sorting
+        first = _first_rows(key, bound)
+        is_used = first < len(key)
+        return (np.cumsum(is_used, dtype=np.int32) - 1)[key], first[is_used]
+    if (key[1:] >= key[:-1]).all():
+        is_new = run_starts(key)
+        return np.cumsum(is_new, dtype=np.int32) - 1, np.flatnonzero(is_new).astype(np.int32)
     order, key = _sort(key)
     is_new = run_starts(key)
     numbers = np.empty(len(key), np.int32)
     numbers[order] = np.cumsum(is_new, dtype=np.int32) - 1
     return numbers, order[is_new]
+
+
+def first_rows(*columns: NDArray[Any]) -> Ints:
+    """The second result of `number_rows` alone."""
+    key, bound = _packed(columns)
+    if bound <= 4 * len(key):
+        first = _first_rows(key, bound)
+        return first[first < len(key)]
+    order, key = _sort(key)
+    return order[run_starts(key)]
+
+
+def _first_rows(key: Ints, bound: int) -> Ints:
+    first = np.full(bound, len(key), np.int32)
+    np.minimum.at(first, key, np.arange(len(key), dtype=np.int32))
+    return first
+
+
+def _packed(columns: tuple[NDArray[Any], ...]) -> tuple[Ints, int]:
+    """One key for each row that keeps their order, and a number above all keys."""
+    key, bound = columns[0].astype(np.int64), int(columns[0].max(initial=0)) + 1
+    for column in columns[1:]:
+        size = int(column.max(initial=0)) + 1
+        if bound * size >= 2**63:
+            key = np.unique(key, return_inverse=True)[1]
+            bound = int(key.max(initial=0)) + 1
+        key *= size
+        key += column
+        bound *= size
+    return key, bound
 
 
 def _fits(key: Ints, factor: int) -> bool:
@@ -90,9 +140,10 @@ def _sort(key: Ints) -> tuple[Ints, Ints]:
         return order, key[order]
     # Sorting the values with each row's number packed in is several times faster than `argsort`.
     key <<= bits
-    key |= np.arange(len(key))
+    key |= np.arange(len(key), dtype=np.int32)
     key.sort()
-    order = (key & ((1 << bits) - 1)).astype(np.int32)
+    order = key.astype(np.int32)
+    order &= (1 << bits) - 1
     key >>= bits
     return order, key
 
@@ -162,6 +213,8 @@ def take_rows(matrix: Any, rows: Ints) -> Any:
 
 def values_at(matrix: Any, rows: Ints, columns: Ints) -> Floats:
     """Entries of a matrix. SciPy's own indexing gives no plain array if there are none."""
+    if not isinstance(matrix, np.ndarray) and matrix.shape[0] * matrix.shape[1] <= 2 * len(rows):
+        matrix = matrix.toarray()
     return matrix[rows, columns] if len(rows) else np.zeros(0)
 
 
@@ -185,3 +238,17 @@ def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
     )
     every_row = pl.DataFrame({"row": np.arange(size)})
     return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]
+
+
+def column_products(left: Any, right: Any) -> Any:
+    """`left.T @ right` for sparse tables, as floats. Dense products are many times faster."""
+    from scipy import sparse
+
+    height, width = left.shape
+    if right.nnz <= _DENSE_FROM * height * width:
+        return sparse.csr_array(left.T.astype(float) @ right)
+    product, step = np.zeros((width, width)), max(_DENSE_CELLS // width, 1)
+    for start in range(0, height, step):
+        parts = (own[start : start + step].toarray().astype(np.float32) for own in (left, right))
+        product += next(parts).T @ next(parts)
+    return sparse.csr_array(product)

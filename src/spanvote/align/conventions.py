@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.align.marks import Labels, Marks
-from spanvote.arrays import Bools, Ints, find_rows, find_sorted, number_rows, run_starts
+from spanvote.arrays import Bools, Ints, find_rows, find_sorted, first_rows, number_rows, run_starts
 from spanvote.corpus import Corpus
 from spanvote.corpus.covers import as_covers
 from spanvote.notices import Notices
@@ -108,7 +108,7 @@ def refined_labels(marks: Marks, conventions: Sequence[Conventions], labels: Lab
     allowed = tuple(np.array(rules).T)
     is_coarse = find_rows((marks.source, marks.label), allowed[:2]) >= 0
     rows = np.flatnonzero(~is_coarse & (marks.source < len(conventions)))
-    rows = rows[number_rows(marks.span[rows], marks.label[rows], marks.source[rows])[1]]
+    rows = rows[first_rows(marks.span[rows], marks.label[rows], marks.source[rows])]
     candidate, first = number_rows(marks.span[rows], marks.label[rows])
     votes, span, label = np.bincount(candidate), marks.span[rows[first]], marks.label[rows[first]]
     own, other = find_sorted(marks.span[is_coarse], span)

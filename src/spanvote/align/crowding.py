@@ -4,7 +4,7 @@ import numpy as np
 
 from spanvote import limits
 from spanvote.align.marks import Marks, Spans
-from spanvote.arrays import Ints, number_rows
+from spanvote.arrays import Ints, first_rows
 from spanvote.corpus.bounds import check_each
 from spanvote.notices import Place
 
@@ -20,7 +20,7 @@ def check_overlaps(spans: Spans, marks: Marks, place: Place) -> None:
     rows = np.flatnonzero((np.bincount(doc, parts[marks.span]) ** 2 > 2 * limits.OVERLAPS)[doc])
     if not len(rows):
         return
-    distinct = marks.span[rows][number_rows(marks.span[rows], marks.label[rows])[1]]
+    distinct = marks.span[rows][first_rows(marks.span[rows], marks.label[rows])]
     ranges = spans.apart(distinct)
     ranges = ranges.where(np.argsort(ranges.start, kind="stable"))
     later = ranges.start.searchsorted(ranges.end) - np.arange(len(ranges.start)) - 1

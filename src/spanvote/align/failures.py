@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, mask_of, number_rows, ratio
+from spanvote.arrays import Bools, Ints, first_rows, mask_of, ratio
 
 _RUN_FACTOR, _USUAL_RUNS, _BURSTS = 8, 0.9, 1.5
 """A failure is long beside this quantile of a source's empty runs, and more so if those are long:
@@ -109,7 +109,7 @@ def _are_few(copies: pl.DataFrame, failed: Bools) -> Bools:
     size = int(doc.max()) + 1
     rows = np.flatnonzero(mask_of(doc[failed], size)[doc] & copies["answered"].to_numpy())
     gone, answered = (
-        np.bincount(doc[own[number_rows(doc[own], source[own])[1]]], minlength=size)
+        np.bincount(doc[own[first_rows(doc[own], source[own])]], minlength=size)
         for own in (rows[failed[rows]], rows)
     )
     return ratio(gone, answered) <= _MOST_FAILED

@@ -45,7 +45,9 @@ class _Usage:
     @cached_property
     def uses(self) -> Bools:
         """Sources × labels."""
-        return incidence(self.source, self.label, (self.seen.shape[1], len(self.names))).toarray()
+        uses = np.zeros((self.seen.shape[1], len(self.names)), bool)
+        uses[self.source, self.label] = True
+        return uses
 
     @cached_property
     def things(self) -> sparse.csr_array:
@@ -53,7 +55,12 @@ class _Usage:
         shape = int(self.thing.max(initial=0)) + 1, len(self.names)
         return incidence(self.thing, self.label, shape).astype(np.int32)
 
+    def renamed(self, new: Ints) -> "_Usage":
+        return self if (new == np.arange(len(new))).all() else replace(self, label=new[self.label])
+
     def where(self, kept: Bools) -> "_Usage":
+        if kept.all():
+            return self
         columns = "source", "thing", "doc", "label"
         return replace(self, **{name: getattr(self, name)[kept] for name in columns})
 
@@ -78,12 +85,13 @@ def relate_labels(alignment: Alignment, reach: Reach, notices: Notices) -> tuple
     if advice:
         notices.add("label-synonyms", " ".join(advice))
     if reach == "everything":
-        entities = replace(usages[0], label=new[usages[0].label])
-        for source, coarse, fine in _coarse_labels(entities):
+        for source, coarse, fine in (
+            _coarse_labels(usages[0].renamed(new)) if len(alignment.gold.span) else ()
+        ):
             if source == len(alignment.sources):
                 new[new == fine] = coarse
                 notices.add("label-joined", f"{names[fine]} as {names[coarse]}")
-        usages = [replace(own, label=new[own.label]) for own in usages]
+        usages = [own.renamed(new) for own in usages]
         by_sources = usages[0].where(usages[0].source < len(alignment.sources))
         for source, coarse, fine in _coarse_labels(by_sources):
             own = conventions[source].finer
@@ -181,10 +189,13 @@ def _marked_by(usage: _Usage, label: int, sources: Bools) -> int:
 
 def _coarse_labels(usage: _Usage) -> list[tuple[int, int, int]]:
     """Each source with a label of its own, and one that it never uses but gives that for."""
-    answer, first = number_rows(usage.source, usage.label)
-    given = incidence(answer, usage.thing, (len(first), usage.things.shape[0])).astype(np.int32)
+    lacks_any = (~usage.uses & usage.uses.any(axis=0)).sum(axis=1) > 0
+    if not (own := usage.where(lacks_any[usage.source])).source.size:
+        return []
+    answer, first = number_rows(own.source, own.label)
+    given = incidence(answer, own.thing, (len(first), usage.things.shape[0])).astype(np.int32)
     met = (given @ usage.things).tocoo()
-    source, coarse, fine = usage.source[first][met.row], usage.label[first][met.row], met.col
+    source, coarse, fine = own.source[first][met.row], own.label[first][met.row], met.col
     pair = number_rows(source, fine)[0]
     fits = ~usage.uses[source, fine] & (met.data >= _FEWEST)
     fits &= met.data >= _NEARLY_ALWAYS * np.bincount(pair, met.data)[pair]

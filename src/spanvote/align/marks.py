@@ -5,7 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from spanvote.arrays import Bools, Floats, Ints, find_sorted, new_positions, number_rows, run_starts
+from spanvote.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    find_sorted,
+    first_rows,
+    new_positions,
+    number_rows,
+    run_starts,
+)
 from spanvote.text.fragments import Fragments, shape_numbers
 
 
@@ -42,7 +51,7 @@ class Spans:
     def overlaps(self, left: Ints, right: Ints) -> tuple[Ints, Ints]:
         """Every pair of places in the two lists whose spans share a character, in order."""
         first, second = self.apart(left).overlaps(self.apart(right))
-        distinct = number_rows(first, second)[1]
+        distinct = first_rows(first, second)
         return first[distinct], second[distinct]
 
 
@@ -142,7 +151,7 @@ class Marks:
         return marks.with_distinct_relations()
 
     def with_distinct_relations(self) -> "Marks":
-        rows = number_rows(self.head, self.tail, self.relation_label)[1]
+        rows = first_rows(self.head, self.tail, self.relation_label)
         return replace(
             self,
             head=self.head[rows],

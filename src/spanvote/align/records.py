@@ -9,7 +9,7 @@ import numpy as np
 
 from spanvote.align.coverage import Coverage
 from spanvote.align.marks import Marks, Spans
-from spanvote.arrays import Bools, Ints, find_rows, mask_of, number_rows, run_starts
+from spanvote.arrays import Bools, Ints, find_rows, first_rows, mask_of, number_rows, run_starts
 
 _FEW = 3
 """Under one in so many sources is too few to show that an entity was cut."""
@@ -42,7 +42,7 @@ class Records:
         at_cut = at_start | at_end
         is_gold = np.isin(source, self.coverage.source[self.is_gold])
         distinct = np.flatnonzero(~at_cut)
-        distinct = distinct[number_rows(marks.span[distinct], source[distinct])[1]]
+        distinct = distinct[first_rows(marks.span[distinct], source[distinct])]
         number, first = number_rows(marks.span[distinct], is_gold[distinct])
         voters, others, rows = np.bincount(number), distinct[first], np.flatnonzero(at_cut)
         place, other = spans.overlaps(marks.span[rows], marks.span[others])
@@ -60,7 +60,7 @@ class Records:
         own, span = own[crosses], span[crosses]
         by_sources = self.coverage.where(~self.is_gold)
         place, record = by_sources.of_spans(spans, span)
-        asked = np.bincount(place[number_rows(place, by_sources.source[record])[1]], None, len(own))
+        asked = np.bincount(place[first_rows(place, by_sources.source[record])], None, len(own))
         is_real = _FEW * longer[own] >= asked + whole[spans.doc[span]]
         is_real = is_gold[own] | is_real & (longer[own] >= same[own])
         result = np.where(mask_of(own[is_real], len(source)), -1, marks.span)

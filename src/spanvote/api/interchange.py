@@ -4,13 +4,11 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import polars as pl
-
 from spanvote.corpus import Corpus
-from spanvote.errors import UsageError, check_choice, import_extra
+from spanvote.errors import check_choice, import_extra
 from spanvote.io.base import ReadOptions
-from spanvote.io.formats import docbin, frames, tables
-from spanvote.io.reading import without_collection
+from spanvote.io.formats import docbin, frames
+from spanvote.io.in_memory import read_frame
 from spanvote.io.sources import Input, Loader
 from spanvote.notices import Notices
 
@@ -52,19 +50,7 @@ def from_frame(
     tag_names: what the numbers in a column `ner_tags` stand for.
     fields: columns that are not recognised, as for `read`.
     """
-    name, options = "the frame", ReadOptions(fields=fields)
-    if isinstance(frame, pl.DataFrame):
-        if draft := tables.plain_draft(frame, lambda row: f"{name}, row {row}", options):
-            return Corpus.from_draft(draft, name, None, options.recent)
-        lines = frame.write_ndjson()
-    elif hasattr(frame, "to_json") and hasattr(frame, "iloc"):
-        lines = frame.to_json(orient="records", lines=True, double_precision=15, date_format="iso")
-    else:
-        raise UsageError(f"expected a pandas or Polars frame; got {type(frame).__name__}")
-    with without_collection():
-        records = frames.as_records(lines if len(frame) else "", name, 0)
-        draft = tables.parse_rows(records, options, tag_names, (), [*map(str, frame.columns)])
-    return Corpus.from_draft(draft, name, None, options.recent)
+    return read_frame(frame, ReadOptions(fields=fields), tag_names)
 
 
 def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> Any:

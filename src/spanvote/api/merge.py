@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Unpack
 
+import polars as pl
+
 from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Groups, Scopes
 from spanvote.corpus import Corpus
@@ -12,11 +14,19 @@ from spanvote.io.gold import EmptyGold
 from spanvote.io.page import Report
 from spanvote.io.sources import Input, Reading, Sources
 from spanvote.methods import Method
+from spanvote.methods.registry import choose_method
 from spanvote.pipeline.dataset import Dataset, open_dataset
 from spanvote.pipeline.fit import Fit, fit
 from spanvote.pipeline.model import Model
 from spanvote.pipeline.options import MIN_DOCUMENTS, Options
-from spanvote.pipeline.predict import count_output, gather, merge_batches, rank_documents
+from spanvote.pipeline.predict import (
+    count_output,
+    find_places,
+    gather,
+    merge_batches,
+    rank_documents,
+)
+from spanvote.pipeline.rejected import rejected_table
 from spanvote.pipeline.summary import Summary, summarise
 from spanvote.progress import Progress, quiet
 from spanvote.report import report_merge
@@ -29,6 +39,7 @@ class Merged(Corpus):
     method: Method
     model: Model
     report: Report | None
+    rejected: pl.DataFrame | None = None
 
 
 def merge(
@@ -53,12 +64,20 @@ def merge(
     empty_gold: EmptyGold | None = None,
     min_documents: int = MIN_DOCUMENTS,
     report: bool = False,
+    rejected: bool = False,
+    config: StrPath | None = None,
+    among: str | None = None,
+    generations: int | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = quiet,
     **reading: Unpack[Reading],
 ) -> Merged:
     """Merge several annotations of the same texts.
 
-    sources: paths or corpora, as a list or by name.
+    sources: paths, corpora, frames or lists of dicts, as a list or by name.
     gold: true annotations for some documents, or a list of such inputs. They fit and measure the
         method, and are kept.
     method: a name as for `--method`, or an object such as a `Consensus`, `Stack` or `Vote`.
@@ -76,11 +95,19 @@ def merge(
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
     min_documents: the `model` holds only wording that occurs in this many documents.
     report: also make a `report`, a web page with `save(path)`.
-    reading: `without`, `source_format`, `lines`, `text`, `encoding` and `names`, for paths.
+    rejected: also make `rejected`, a Polars frame of the candidates that were left out.
+    config: a TOML file with a rule or a classifier, in place of `method`.
+    among, generations, seconds, seed: the settings of the method `"search"`.
+    workers, cluster: for paths, merge in so many local processes, or on this Dask scheduler.
+    reading: `without`, `source_format`, `lines`, `text`, `encoding`, `names` and `fields`.
     """
     options = Options.of(
         gold=gold,
-        method=method,
+        method=choose_method(
+            method, config, among=among, generations=generations, seconds=seconds, seed=seed
+        ),
+        workers=workers,
+        cluster=cluster,
         model=model,
         encoder=encoder,
         metric=metric,
@@ -101,7 +128,10 @@ def merge(
         **reading,
     )
     with open_dataset(sources, options) as dataset:
-        return merge_dataset(dataset, fit(dataset, options), options, report)
+        merged = merge_dataset(dataset, fitted := fit(dataset, options), options, report)
+        if rejected:
+            merged.rejected = pl.concat(map(rejected_table, find_places(dataset, fitted)))
+        return merged
 
 
 def merge_dataset(dataset: Dataset, fitted: Fit, options: Options, report: bool) -> Merged:

@@ -13,6 +13,7 @@ from spanvote.io.output import save
 from spanvote.io.page import Report
 from spanvote.io.replacing import check_place, refuse_overwriting
 from spanvote.io.sources import input_places, reiterable
+from spanvote.methods.registry import choose_method
 from spanvote.notices import Notice
 from spanvote.pipeline.dataset import open_dataset
 from spanvote.pipeline.fit import fit
@@ -57,6 +58,8 @@ def merge_files(
     workers, cluster: merge in so many local processes, or on the Dask scheduler at this address.
     more: the options of `merge`.
     """
+    search = {name: more.pop(name, None) for name in ("among", "generations", "seconds", "seed")}
+    more["method"] = choose_method(more.get("method", "auto"), more.pop("config", None), **search)
     options, given = Options.of(workers=workers, cluster=cluster, **more), reiterable(sources)
     inputs = [*(Path(path) for path, _ in input_places(given)), *options.files]
     format = check_output(output, format, scheme, inputs, force)

@@ -1,7 +1,7 @@
 """`score`: each source against gold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Unpack
 
@@ -11,6 +11,8 @@ import polars as pl
 from spanvote.align.labels import LabelMap
 from spanvote.align.scopes import Scopes
 from spanvote.arrays import Ints
+from spanvote.corpus.display import table
+from spanvote.errors import some_of
 from spanvote.evaluation import GoldScorer, Metric
 from spanvote.evaluation.attributes import attribute_outcomes, with_wrong_attributes
 from spanvote.evaluation.metric import Outcome
@@ -48,9 +50,9 @@ class SourceScore:
     coverage: float
     entities: Score | None
     relations: Score | None
-    labels: dict[str, dict[str, Score]]
-    attributes: dict[str, dict[str, Score]]
-    mistakes: Mistakes | None
+    labels: dict[str, dict[str, Score]] = field(repr=False)
+    attributes: dict[str, dict[str, Score]] = field(repr=False)
+    mistakes: Mistakes | None = field(repr=False)
 
 
 class Scores(list[SourceScore]):
@@ -58,6 +60,14 @@ class Scores(list[SourceScore]):
 
     notices: tuple[Notice, ...] = ()
     gold_documents: int = 0
+
+    def __repr__(self) -> str:
+        return f"<Scores: {some_of(f'{own.source} {own.f1 or 0:.3f}' for own in self)}>"
+
+    def _repr_html_(self) -> str:
+        rows = ((own.source, own.precision, own.recall, own.f1, own.coverage) for own in self)
+        caption = f"{self[0].metric} on {self.gold_documents:,} gold documents" if self else ""
+        return table(["Source", "Precision", "Recall", "F1", "Coverage"], rows, caption)
 
 
 def score(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from spanvote.errors import InputError, UsageError, some_of
 from spanvote.io import StrPath
 from spanvote.io.files import head_of
 from spanvote.io.formats.terms import Term, read_terms
+from spanvote.io.in_memory import is_frame
 from spanvote.io.sources import Input, Loader
 from spanvote.learn.encoder import Encoder, installed_encoder
 from spanvote.models.tagger import Tagger, TaggerParameters, load_tagger
@@ -48,10 +50,11 @@ def tag(
     ignore_case: whether terms match in any letter case.
     """
     loaded = load_any(tagger, ignore_case)
-    if not isinstance(text, Corpus | str | PathLike):
-        text = [Document(item, None) if isinstance(item, str) else item for item in text]
+    given: Any = text
+    if not (isinstance(text, Corpus | str | PathLike) or is_frame(text)):
+        given = [Document(item, None) if isinstance(item, str) else item for item in given]
     return join_batches(
-        [*tag_batches(loaded, Loader().batches(text), keep_entities, spacy, encoder, progress)]
+        [*tag_batches(loaded, Loader().batches(given), keep_entities, spacy, encoder, progress)]
     )
 
 

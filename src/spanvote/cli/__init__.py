@@ -1,5 +1,7 @@
 """The `spanvote` command. Commands import the library late, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -21,6 +23,7 @@ from spanvote.cli import (
     tag,
     train,
 )
+from spanvote.cli.process import tune_process
 from spanvote.cli.shared import flattened
 from spanvote.cli.signals import ending_on_signals
 from spanvote.cli.terminal import printable
@@ -66,8 +69,7 @@ def _spanvote(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # The matrices here are small or sparse, and idle BLAS threads burn CPU time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -50,6 +50,7 @@ def compare(
     """Score methods and the best sources, out of sample."""
     import spanvote
     from spanvote.api.compare import METHODS, name_methods
+    from spanvote.methods.registry import with_search_options
     from spanvote.methods.validation import FOLDS
 
     values.check_report(report, force)
@@ -57,7 +58,7 @@ def compare(
     values.at_most_one(test=test, folds=folds)
     methods = name_methods({name: name for name in map(str.lower, method or METHODS)})
     budget = {"generations": generations, "seconds": seconds, "seed": seed}
-    if search := values.with_search_options(methods.get("search"), **budget):
+    if search := with_search_options(methods.get("search"), **budget):
         methods["search"] = search
     methods |= {str(path): spanvote.read_config(path) for path in config or ()}
     with terminal.progress_bars() as progress:

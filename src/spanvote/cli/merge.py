@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
@@ -10,9 +10,6 @@ from spanvote.cli.options import option
 from spanvote.cli.shared import ReadingOptions, VoterOptions
 from spanvote.cli.summary import describe, print_winner
 from spanvote.errors import UsageError
-
-if TYPE_CHECKING:
-    from spanvote.methods import Method
 
 
 def merge(
@@ -85,6 +82,7 @@ def merge(
     import spanvote
     from spanvote.io import output_format as choose_format
     from spanvote.io.replacing import refuse_overwriting
+    from spanvote.methods.registry import choose_method
 
     values.at_most_one(method=method, config=config, model=model)
     values.at_most_one(gold=gold, model=model)
@@ -92,7 +90,7 @@ def merge(
     format = choose_format(output, output_format, scheme)
     refuse_overwriting([output], settings)
     budget = {"among": among, "generations": generations, "seconds": seconds, "seed": seed}
-    chosen = _choose_method(method, config, budget)
+    chosen = choose_method((method or "auto").lower(), config, **budget)
     if save_model:
         _check_model_path(save_model, output, settings)
     values.check_report(report, force)
@@ -156,16 +154,6 @@ def merge(
     terminal.print_fields(fields)
     if merged.summary.search:
         print_winner(merged.summary.search.config, metric, macro, only)
-
-
-def _choose_method(name: str | None, config: Path | None, budget: dict[str, Any]) -> "str | Method":
-    from spanvote.methods.registry import read_config, resolve_method
-
-    name = (name or "auto").lower()
-    method = values.with_search_options(
-        read_config(config) if config else resolve_method(name)[1], **budget
-    )
-    return method if config or name == "search" else name
 
 
 def _check_model_path(path: Path, output: Path, inputs: list[Path]) -> None:

@@ -1,9 +1,7 @@
 """Turns the options' values into what the library takes."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from spanvote.errors import UsageError
 
@@ -23,16 +21,6 @@ def at_most_one(**given: object) -> None:
     names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
     if len(names) > 1:
         raise UsageError(f"give {names[0]} or {names[1]}, not both")
-
-
-def with_search_options(method: Any, **settings: Any) -> Any:
-    """The method with those of the search's settings that were given."""
-    from spanvote.methods.search import Search
-
-    given = {name: value for name, value in settings.items() if value is not None}
-    if given and not isinstance(method, Search):
-        raise UsageError(f"--{next(iter(given))} applies only to --method search")
-    return replace(method, **given) if given else method
 
 
 def renames(name: str, given: list[str] | None) -> dict[str, str]:

@@ -10,6 +10,7 @@ import polars as pl
 
 from spanvote.arrays import Bools, Ints, matches, new_positions
 from spanvote.corpus import bounds
+from spanvote.corpus.display import corpus_html
 from spanvote.corpus.draft import Draft, Layout
 from spanvote.corpus.objects import Document
 from spanvote.corpus.records import build_documents, draft_from_records
@@ -112,12 +113,16 @@ class Corpus:
         return build_documents(self.documents, self.entities, self.relations)
 
     @overload
-    def __getitem__(self, index: int) -> Document: ...
+    def __getitem__(self, index: int | str) -> Document: ...
 
     @overload
     def __getitem__(self, index: slice) -> "Corpus": ...
 
-    def __getitem__(self, index: int | slice) -> "Document | Corpus":
+    def __getitem__(self, index: int | str | slice) -> "Document | Corpus":
+        if isinstance(index, str):
+            if (found := self.get(index)) is None:
+                raise KeyError(index)
+            return found
         rows = range(len(self))[index]
         part = self.take(np.array(rows, int, ndmin=1))
         return part if isinstance(rows, range) else next(iter(part))
@@ -130,6 +135,18 @@ class Corpus:
             f"<{type(self).__name__}: {len(self):,} documents, {len(self.entities):,} entities, "
             f"{len(self.relations):,} relations>"
         )
+
+    def _repr_html_(self) -> str:
+        return corpus_html(repr(self).strip("<>"), self[:10])
+
+    def get(self, id: str | int) -> Document | None:
+        """The first document with this id, or `None`."""
+        rows = self.documents["id"].eq_missing(str(id)).arg_true()
+        return self[rows[0]] if len(rows) else None
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Each document as a record of our JSON Lines."""
+        return [own.to_dict() for own in self]
 
     @property
     def notices(self) -> tuple[Notice, ...]:

@@ -1,8 +1,14 @@
 """The plain objects that Python users build and iterate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
+
+import msgspec
+
+from spanvote.corpus.display import document_html
+from spanvote.errors import excerpt
+from spanvote.wording import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +75,36 @@ class Document:
             object.__setattr__(self, "covers", tuple(map(tuple, self.covers)))
         _freeze(self, "entities")
         _freeze(self, "relations")
+
+    def to_dict(self) -> dict[str, Any]:
+        """As a record of our JSON Lines."""
+
+        def plain(own: Any) -> dict[str, Any]:
+            values = ((each.name, getattr(own, each.name)) for each in fields(own))
+            return {name: value for name, value in values if value not in (None, (), {})}
+
+        record = {name: own for name, own in plain(self).items() if own is not False}
+        record |= {} if self.covers is None else {"covers": self.covers}
+        record["entities"] = None if self.entities is None else [*map(plain, self.entities)]
+        if self.relations or (self.entities is not None and self.covers is None):
+            record["relations"] = [*map(plain, self.relations)]
+        metadata = {
+            key: own for key, own in record.pop("metadata", {}).items() if key not in record
+        }
+        return msgspec.json.decode(msgspec.json.encode(record | metadata, enc_hook=dict))
+
+    def __repr__(self) -> str:
+        name = "" if self.id is None else f" {self.id!r}"
+        marks = (
+            "not annotated"
+            if self.entities is None
+            else counted(len(self.entities), "entity", "entities")
+        )
+        links = f", {counted(len(self.relations), 'relation')}" if self.relations else ""
+        return f"<Document{name}: {excerpt(self.text, 60)}, {marks}{links}>"
+
+    def _repr_html_(self) -> str:
+        return document_html(self)
 
 
 def _freeze(owner: object, name: str) -> None:

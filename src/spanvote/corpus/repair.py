@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows, run_starts
+from spanvote.arrays import Bools, Ints, first_rows, mask_of, new_positions, run_starts
 from spanvote.corpus import bounds
 from spanvote.corpus.covers import as_covers, checked_covers
 from spanvote.corpus.draft import Draft
@@ -117,7 +117,7 @@ def _labels(table: pl.DataFrame, place: Place) -> pl.Series:
 
 
 def _repeats(*columns: Ints) -> Bools:
-    return ~mask_of(number_rows(*columns)[1], len(columns[0]))
+    return ~mask_of(first_rows(*columns), len(columns[0]))
 
 
 def _entities(draft: Draft, spans: Fragments, starts: Ints) -> tuple[pl.DataFrame, Ints]:

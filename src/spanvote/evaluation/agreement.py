@@ -10,6 +10,7 @@ from scipy import sparse
 
 from spanvote.align import Alignment, DatasetSchema
 from spanvote.arrays import Bools, Floats, Ints, components, values_at
+from spanvote.corpus.display import table
 from spanvote.evaluation.alpha import Coefficient, coefficients, cohen_kappa, count_coincidences
 from spanvote.evaluation.attributes import (
     AttributeAgreement,
@@ -94,6 +95,22 @@ class Agreement:
     documents: pl.DataFrame = field(repr=False)
     notices: tuple[Notice, ...]
     report: Report | None = field(default=None, repr=False)
+
+    def __repr__(self) -> str:
+        alpha = "" if self.alpha is None else f", alpha {self.alpha:.3f}"
+        return (
+            f"<Agreement: {len(self.sources):,} sources, {len(self.documents):,} documents{alpha}>"
+        )
+
+    def _repr_html_(self) -> str:
+        labels = (
+            (own.label or f"All {own.kind}", own.exact, own.overlap)
+            for own in self.overall + self.labels
+        )
+        sources = ((own.source, own.documents, own.f1, own.closest) for own in self.sources)
+        return table(["Label", "F1", "With overlaps"], labels, repr(self).strip("<>")) + table(
+            ["Source", "Documents", "F1 with the others", "Closest"], sources
+        )
 
 
 def count_agreement(

@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, expand, incidence, number_rows, row_numbers, values_at
+from spanvote.arrays import (
+    Floats,
+    Ints,
+    expand,
+    first_rows,
+    incidence,
+    number_rows,
+    row_numbers,
+    values_at,
+)
 from spanvote.votes import Votes
 
 _BUCKETS, _RESAMPLES = 997, 1000
@@ -143,7 +152,7 @@ def _labelled_words(votes: Votes) -> tuple[Ints, Ints, Ints]:
     order = np.lexsort((votes.label[entity], -length[entity]))
     voters = votes.matrix[entity[order]]
     row = order[row_numbers(voters)]
-    first = number_rows(word[row], voters.indices)[1]
+    first = first_rows(word[row], voters.indices)
     return word[row[first]], voters.indices[first], votes.label[entity[row[first]]]
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from spanvote.corpus.display import table
+from spanvote.errors import some_of
 from spanvote.io.page import Report
 from spanvote.notices import Notice
 
@@ -48,3 +50,11 @@ class Comparison:
     rows: tuple[Row, ...]
     notices: tuple[Notice, ...]
     report: Report | None = field(default=None, repr=False, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {some_of(f'{own.name} {own.f1:.3f}' for own in self.rows)}>"
+
+    def _repr_html_(self) -> str:
+        rows = ((own.name, own.kind, own.f1, own.low, own.high, own.gain) for own in self.rows)
+        header = ["Name", "Kind", "F1", "Low", "High", "Gain"]
+        return table(header, rows, f"{self.metric} on {self.documents:,} gold documents")

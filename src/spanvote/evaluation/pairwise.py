@@ -7,14 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, row_numbers, values_at
+from spanvote.arrays import Floats, Ints, column_products, row_numbers, values_at
 from spanvote.votes import Votes
 
 VIEWS = ("exact", "overlap", "exact_any_label", "overlap_any_label")
 """What it takes for an annotation to be matched by another source's."""
-
-_DENSE_FROM = 0.05
-_DENSE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -100,12 +97,5 @@ def _table(rows: Ints, columns: Ints, height: int, width: int) -> sparse.csr_arr
 
 
 def _both_ways(left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:
-    height, width = left.shape
-    if right.nnz <= _DENSE_FROM * height * width:
-        product = left.T.astype(float) @ right
-    else:  # dense products are many times faster
-        product, step = np.zeros((width, width)), max(_DENSE_CELLS // width, 1)
-        for start in range(0, height, step):
-            part = slice(start, start + step)
-            product += left[part].toarray().T.astype(float) @ right[part].toarray()
+    product = column_products(left, right)
     return sparse.csr_array(product + product.T)

@@ -22,7 +22,7 @@ from spanvote.io.formats.losses import count_losses
 from spanvote.io.formats.tables.sheet import has_versions
 from spanvote.io.formats.tags import SCHEMES
 from spanvote.io.output import save
-from spanvote.io.reading import read_with
+from spanvote.io.reading import read_with, without_collection
 from spanvote.io.registry import EXTENSIONS, WRITTEN, named
 from spanvote.io.replacing import check_place
 from spanvote.io.scratch import scratch_folder
@@ -178,7 +178,8 @@ def render(corpus: Corpus, target: Target, format: str) -> Rendered:
     if target.tokenizer and format not in IN_TOKENS:
         raise UsageError(f"--tokenizer applies only to {', '.join(IN_TOKENS)}, not to {format}")
     corpus = by_sentence(corpus, target.notices) if target.sentences else corpus
-    rendered = WRITTEN[format](corpus, target)
+    with without_collection():
+        rendered = WRITTEN[format](corpus, target)
     if len(corpus.sources) > 1 and "source" not in rendered.holds:
         raise InputError(
             f"{corpus.origin.name} holds several sources, which this format cannot keep apart. "

@@ -1,6 +1,6 @@
 """Which of a file's documents are gold, and how several files of gold become one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -39,7 +39,7 @@ def load_gold(
 ) -> Corpus:
     """One input or a list of them."""
     inputs: Any = given if isinstance(given, list | tuple) and given else [given]
-    inputs = [given] if isinstance(inputs[0], Document) else inputs
+    inputs = [given] if isinstance(inputs[0], Document | Mapping) else inputs
     return join_gold([as_gold(loader.any_format().corpus(own), own) for own in inputs], empty_gold)
 
 

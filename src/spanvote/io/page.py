@@ -1,6 +1,7 @@
 """A finished report."""
 
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 
 from spanvote.io import StrPath
@@ -18,3 +19,7 @@ class Report:
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         save(Rendered({Path(path): self.html}, frozenset()), self.files, force=force)
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="allow-scripts" style="width:100%;height:45rem;border:0"'
+        return f'<iframe {frame} srcdoc="{escape(self.html)}"></iframe>'

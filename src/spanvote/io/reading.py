@@ -40,7 +40,7 @@ def read_with(path: Path, options: ReadOptions) -> Corpus:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Readers make millions of objects without cycles, which Python would search many times."""
+    """Formats make millions of objects without cycles, which Python would search many times."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -50,7 +50,7 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def finish(draft: Draft, name: str, format: str, options: ReadOptions) -> Corpus:
+def finish(draft: Draft, name: str, format: str | None, options: ReadOptions) -> Corpus:
     for own in filter(None, (draft, draft.curation)):
         if options.lines and own.layout == "documents":
             own.layout = "lines"

@@ -25,13 +25,14 @@ from spanvote.io.base import ReadOptions
 from spanvote.io.chunks import is_large, read_batches
 from spanvote.io.files import ending
 from spanvote.io.formats.tables import is_relations_file
+from spanvote.io.in_memory import is_frame, read_dicts, read_frame
 from spanvote.io.manifest import is_manifest
 from spanvote.io.registry import EXTENSIONS
 from spanvote.notices import Notices
 from spanvote.progress import Progress, quiet
 
-Input = Corpus | StrPath | Iterable[Document]
-"""A corpus, its documents, or the path to read it from. `PATH#NAME` picks one annotator."""
+Input = Corpus | StrPath | Iterable[Document] | Iterable[Mapping[str, Any]] | pl.DataFrame
+"""A corpus, its documents, dicts, a frame, or a path. `PATH#NAME` picks one annotator."""
 
 
 SAMPLE_MARK = "/sample"
@@ -114,10 +115,19 @@ class Loader:
     def corpus(self, given: Input) -> Corpus:
         return join_batches(list(self.batches(given)))
 
+    def _in_memory(self, given: Any) -> Corpus:
+        if isinstance(given, Corpus):
+            return given
+        if is_frame(given):
+            return read_frame(given, self.options)
+        items = [*given]
+        is_dicts = items and isinstance(items[0], Mapping)
+        return read_dicts(items, self.options) if is_dicts else Corpus(items)
+
     def batches(self, given: Input) -> Iterator[Corpus]:
         """The input as one corpus, or as several if it is a large file."""
         if not isinstance(given, str | PathLike):
-            yield given if isinstance(given, Corpus) else Corpus(given)
+            yield self._in_memory(given)
             return
         path, pick, checked = split_input(given)
         name, held = (self.options.names or {}).get(pick or "", pick), dict[str, None]()
@@ -264,7 +274,10 @@ def matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
 
 def listed(given: Input | Iterable[Input]) -> list[Input]:
     """One input or several, as a list. A list of documents is one."""
-    inputs: list[Any] = [given] if isinstance(given, Corpus | str | PathLike) else [*given]
+    is_one = isinstance(given, Corpus | str | PathLike) or is_frame(given)
+    inputs: list[Any] = [given] if is_one else [*cast(Any, given)]
+    if inputs and isinstance(inputs[0], Mapping):
+        return [inputs]
     return [Corpus(inputs)] if inputs and isinstance(inputs[0], Document) else inputs
 
 
@@ -287,7 +300,7 @@ def with_given_names(
 
 def reiterable(sources: Sources) -> Sources:
     is_one = isinstance(sources, SourceSet | Corpus | str | PathLike | Mapping)
-    return sources if is_one else list(cast(Any, sources))
+    return sources if is_one or is_frame(sources) else list(cast(Any, sources))
 
 
 def input_places(sources: Sources) -> list[tuple[str, str | None]]:

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -94,3 +94,23 @@ def read_config(path: StrPath) -> Method:
         found = re.search(rf"(?im)^[ \t\[\"']*{setting}\b", text)
         line = text.count("\n", 0, found.start()) + 1 if found else 1
         raise InputError(f"{path}:{line}: {error}.") from error
+
+
+def with_search_options(method: Any, **settings: Any) -> Any:
+    given = {name: value for name, value in settings.items() if value is not None}
+    if isinstance(method, Search):
+        return replace(method, **given)
+    if given:
+        raise UsageError(f"--{next(iter(given))} applies only to --method search")
+    return method
+
+
+def choose_method(method: str | Method, config: StrPath | None, **search: Any) -> str | Method:
+    """From a name or a file, and any settings of the search."""
+    if config is not None and method != "auto":
+        raise UsageError("give a method or a config, not both")
+    if config is None and all(own is None for own in search.values()):
+        return method
+    return with_search_options(
+        resolve_method(method)[1] if config is None else read_config(config), **search
+    )

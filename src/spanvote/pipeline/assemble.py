@@ -8,10 +8,10 @@ from spanvote.arrays import (
     Bools,
     Floats,
     Ints,
+    first_rows,
     lists_by_row,
     mask_of,
     new_positions,
-    number_rows,
     run_starts,
 )
 from spanvote.corpus import Corpus, Origin
@@ -128,7 +128,7 @@ def _merged_relations(
     new_row[ends[end[order]]] = len(entities) + other[order]
     rows = rows[np.argsort(-scores.score[rows], kind="stable")]
     head, tail = (new_row[side[rows - count]] for side in (own.head, own.tail))
-    is_first = mask_of(number_rows(head + 1, tail + 1, votes.label[rows])[1], len(rows))
+    is_first = mask_of(first_rows(head + 1, tail + 1, votes.label[rows]), len(rows))
     is_joined = (head == tail) & (own.head != own.tail)[rows - count]
     whole = (head >= 0) & (tail >= 0) & ~is_joined & is_first
     # Its new ends may be a pair that gold has decided.

@@ -45,7 +45,11 @@ def hold_out(examples: TrainingData, tokens: Tokens) -> list[Bools]:
             fold[eligible] = np.random.default_rng(0).permutation(len(units))[place] % _FOLDS
             sizes = np.bincount(fold[first][eligible[first]], minlength=_FOLDS)
             count = min(int(np.cumsum(sizes).searchsorted(_ENOUGH_ENTITIES)) + 1, _FOLDS)
-            return [fold == number for number in range(count)]
+            held = (fold >= 0) & (fold < count)
+            # Beside much merged text, one model can do without all of them.
+            return (
+                [held] if held.mean() < 1 / _FOLDS else [fold == number for number in range(count)]
+            )
     return []
 
 

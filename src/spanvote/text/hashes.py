@@ -45,7 +45,10 @@ class RunningHashes:
 
 
 def _powers(base: int, count: int) -> Hashes:
-    return np.cumprod(np.full(count, base, np.uint64), dtype=np.uint64)
+    low = np.cumprod(np.full(min(count, 1024), base, np.uint64), dtype=np.uint64)
+    if count <= len(low):
+        return low
+    return np.outer(np.append(_ONE, _powers(int(low[-1]), count // len(low))), low).ravel()[:count]
 
 
 def text_keys(texts: pl.Series) -> pl.Series:
@@ -59,15 +62,18 @@ def text_keys(texts: pl.Series) -> pl.Series:
 def stable_hashes(strings: pl.Series) -> pl.Series:
     """64 bits for each string, the same in every process and release. Null stays null."""
     distinct = strings.drop_nulls().unique()
-    digests = b"".join([blake2b(own, digest_size=8).digest() for own in distinct.cast(pl.Binary)])
-    table = pl.DataFrame({"string": distinct, "hash": np.frombuffer(digests, "<u8")})
+    table = pl.DataFrame({"string": distinct, "hash": _digests(distinct)})
     return strings.to_frame("string").join(table, "string", "left", maintain_order="left")["hash"]
 
 
 def text_hashes(texts: pl.Series) -> pl.Series:
     """Hashes that equal texts share."""
-    distinct = texts.unique().to_frame("text")
-    distinct = distinct.with_columns(
-        stable_hashes(distinct.select(text_key(pl.col("text")))["text"])
-    )
-    return texts.to_frame("text").join(distinct, on="text", maintain_order="left")["hash"]
+    distinct = texts.drop_nulls().unique().to_frame("text")
+    keys = distinct.select(text_key(pl.col("text"))).to_series()
+    distinct = distinct.with_columns(hash=_digests(keys))
+    return texts.to_frame("text").join(distinct, "text", "left", maintain_order="left")["hash"]
+
+
+def _digests(strings: pl.Series) -> Hashes:
+    digests = [blake2b(own, digest_size=8).digest() for own in strings.cast(pl.Binary).to_list()]
+    return np.frombuffer(b"".join(digests), "<u8")

@@ -23,7 +23,14 @@ LINE_FEED, CARRIAGE_RETURN = 10, 13
 
 def text_key(text: pl.Expr) -> pl.Expr:
     """What is left of a text once blanks and Unicode composition are set aside."""
-    return text.str.replace_all(BLANK_RUN, "").str.normalize("NFD")
+    # Most blanks are spaces and most text is ASCII, and both are several times as quick.
+    bare = text.str.replace_all(" ", "", literal=True).str.replace_all(BLANK_RUN, "")
+    return bare.map_batches(_decomposed, pl.String, is_elementwise=True)
+
+
+def _decomposed(texts: pl.Series) -> pl.Series:
+    is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
+    return texts if is_ascii else texts.str.normalize("NFD")
 
 
 def folded_key(text: pl.Expr) -> pl.Expr:

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, number_rows, offsets, row_numbers, values_at
+from spanvote.arrays import Floats, Ints, first_rows, number_rows, offsets, row_numbers, values_at
 from spanvote.methods.consensus.rivals import Rivals
 
 
@@ -52,7 +52,12 @@ class Answers:
 
     def total(self, values: Floats) -> Floats:
         """For each candidate, the sum of its rows' values."""
-        return np.bincount(self.candidate, values, len(self.bounds) - 1).astype(float)
+        return self.by_cell(values) @ np.ones(len(self.cells.source))
+
+    def totals(self, weight: Floats, column: Ints, table: Floats) -> Floats:
+        """For each candidate, the weighted sum of what its rows' `column` looks up in a table."""
+        shape = len(self.bounds) - 1, len(table)
+        return sparse.csr_array((weight, column, self.bounds), shape=shape) @ table
 
 
 def find_answers(
@@ -65,7 +70,7 @@ def find_answers(
     distance = np.concatenate([0 * itself, rivals.distance], dtype=np.int32)
     voters = matrix[given]
     pair = row_numbers(voters)
-    nearest = number_rows(own[pair], voters.indices)[1]
+    nearest = first_rows(own[pair], voters.indices)
     if asked is not None:
         nearest = nearest[values_at(asked, own[pair[nearest]], voters.indices[nearest]) > 0]
     pair, source = pair[nearest], voters.indices[nearest]

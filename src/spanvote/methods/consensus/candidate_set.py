@@ -190,9 +190,11 @@ class CandidateSet:
 
     def voted_by(self, values: Floats) -> Floats:
         """Sources × labels: the sum of the values of the candidates that it voted for."""
-        entries = values, self.label, np.arange(len(self) + 1)
-        by_label = sparse.csr_array(entries, shape=(len(self), self.shape[1]))
-        return (by_label.T @ self.matrix).toarray().T
+        counts = np.diff(self.matrix.indptr)
+        cell = self.matrix.indices * np.int64(self.shape[1]) + self.label.repeat(counts)
+        return (
+            np.bincount(cell, values.repeat(counts), np.prod(self.shape)).reshape(self.shape) * 1.0
+        )
 
     def by_label(self, values: Floats) -> Floats:
         return np.bincount(self.label, values, self.shape[1]).astype(float)

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, ratio, values_at
+from spanvote.arrays import Floats, Ints, ratio, row_numbers, take_rows, values_at
 from spanvote.methods.consensus.candidate_set import CandidateSet
 
 # A high power leaves little of the correlation that hard examples cause between any two sources.
 _POWER = 4
 _NEGLIGIBLE = 0.01
+_CELLS = 250_000
+"""So many fit in a processor's cache."""
 
 
 def declared_correlation(groups: Ints) -> sparse.csr_array:
@@ -26,22 +29,32 @@ def measure_correlation(candidates: CandidateSet, belief: Floats | None) -> spar
     A residual is a vote or a silence, less what the `belief` in the candidate leads one to expect.
     """
     rows = np.flatnonzero(candidates.support)
-    asked, voted = candidates.asked, candidates.matrix[rows].astype(np.float32)
+    asked, voted, ballot = (
+        candidates.asked,
+        take_rows(candidates.matrix, rows),
+        candidates.ballot[rows],
+    )
     entries = asked.data.astype(np.float32), asked.indices // candidates.shape[1], asked.indptr
     asked = sparse.csr_array(entries, shape=(asked.shape[0], candidates.shape[0]))
+    true = np.ones(len(rows)) if belief is None else belief[rows]
+    cases = np.array([true, 1 - true], np.float32)
+    chances = [np.bincount(ballot, own, asked.shape[0]) @ asked for own in cases]
+    rates = ratio(cases @ voted, np.array(chances)).astype(np.float32)
+    total: Any = 0
+    squares: Any = 0
     if 10 * asked.nnz > np.prod(asked.shape):  # dense products are many times faster
-        asked, voted = asked.toarray(), voted.toarray()
-    asked = asked[candidates.ballot[rows]]
-
-    true = np.ones(len(rows), np.float32) if belief is None else belief[rows].astype(np.float32)
-    residual = voted
-    for case in (true, 1 - true):
-        rate = ratio(case @ voted, case @ asked).astype(np.float32)
-        residual = residual - asked * case[:, None] * rate[None, :]
-    products = sparse.coo_array(residual.T @ residual)
+        asked, step = asked.toarray(), max(_CELLS // asked.shape[1], 256)
+        for part in (slice(first, first + step) for first in range(0, len(rows), step)):
+            own = asked[ballot[part]]
+            residual = voted[part].toarray() - own * (cases[:, part].T @ rates)
+            total, squares = total + residual.T @ residual, squares + (residual**2).T @ own
+    else:
+        expected = (own := asked[ballot]).copy()
+        expected.data *= (cases[:, row_numbers(own)] * rates[:, own.indices]).sum(axis=0)
+        residual = voted - expected
+        total, squares = residual.T @ residual, ((residual * residual).T @ own).tocsr()
+    products = sparse.coo_array(total)
     one, other = products.coords
-    squares = (residual * residual).T @ asked
-    squares = squares.tocsr() if sparse.issparse(squares) else squares
     # The added 1 keeps a few shared residuals from passing for a pattern.
     spread = (values_at(squares, one, other) + 1) * (values_at(squares, other, one) + 1)
     correlation = np.clip(products.data / np.sqrt(spread), 0, 1).astype(float) ** _POWER

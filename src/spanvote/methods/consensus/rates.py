@@ -60,19 +60,21 @@ class RateEstimator:
     def estimate(self, belief: Floats) -> Rates:
         """The rates, if each candidate is true with the probability `belief`."""
         candidates, cells = self._candidates, self._cells
-        by_cell = self._counter @ belief
         nothing_there = np.maximum(1 - belief - candidates.rivals.total(belief), 0)
+        voted = belief * (candidates.support > 0)
+        by_cell, for_nothing, for_voted = (
+            self._counter @ np.column_stack([belief, nothing_there, voted])
+        ).T
         false = np.zeros(candidates.shape)
         exact = cells.answer == Answer.EXACT
-        false[cells.source[exact], cells.label[exact]] = (self._counter @ nothing_there)[exact]
+        false[cells.source[exact], cells.label[exact]] = for_nothing[exact]
 
         differs = cells.label != cells.given_label
         confused = (by_cell * self.weights.by_source[cells.source])[differs]
         pairs = cells.label[differs], cells.given_label[differs]
         confusion = sparse.csr_array((confused, pairs), shape=(candidates.shape[1],) * 2)
 
-        voted = belief * (candidates.support > 0)
-        counts = self._answer_counts(voted)
+        counts = self._answer_counts(voted, for_voted)
         found = self._share_found(counts, voted.sum())
         counts[..., Answer.SILENT] += counts.sum(axis=2) * (1 / found - 1)
 
@@ -109,11 +111,11 @@ class RateEstimator:
             result -= sums["ways to shift"]
         return result
 
-    def _answer_counts(self, belief: Floats) -> Floats:
+    def _answer_counts(self, belief: Floats, by_cell: Floats) -> Floats:
         candidates, cells = self._candidates, self._cells
         counts = np.zeros((*candidates.shape, len(Answer)))
         asked = candidates.label_coverage[cells.source, cells.label]
-        np.add.at(counts, (cells.source, cells.label, cells.answer), self._counter @ belief * asked)
+        np.add.at(counts, (cells.source, cells.label, cells.answer), by_cell * asked)
         counts[..., Answer.SILENT] = np.maximum(candidates.put_to(belief) - counts.sum(axis=2), 0)
         return counts
 
@@ -152,14 +154,14 @@ class RateEstimator:
         answers, length = self._candidates.answers, self._candidates.length
         assert length is not None
         weight = self.weights.by_answer
-        return {
-            "marks": answers.total(weight),
-            "words": answers.total(weight * length[answers.given]),
-            "shifts": answers.total(weight * (answers.distance > 0)),
-            "distance": answers.total(weight * answers.distance),
-            # About 4d spans differ from a given one by d words.
-            "ways to shift": answers.total(weight * np.log(np.maximum(4 * answers.distance, 1))),
-        }
+        distance = np.arange(answers.distance.max(initial=0) + 1.0)
+        # About 4d spans differ from a given one by d words.
+        ways = np.log(np.maximum(4 * distance, 1))
+        table = np.column_stack([distance >= 0, distance > 0, distance, ways])
+        sums = answers.totals(weight, answers.distance, table).T
+        names = "marks", "shifts", "distance", "ways to shift"
+        words = answers.totals(weight, answers.given, length.astype(float))
+        return dict(zip(names, sums, strict=True), words=words)
 
 
 def _normalised(counts: Floats) -> Floats:

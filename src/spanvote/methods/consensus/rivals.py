@@ -6,7 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, Ints, mask_of, number_rows, offsets, run_starts
+from spanvote.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    first_rows,
+    mask_of,
+    offsets,
+    run_starts,
+)
 
 _ALL = slice(None)
 _LARGEST_ODDS = 600  # its exponential still fits a float
@@ -97,5 +105,5 @@ def find_rivals(
     rival = np.tile((both + 1e-9 < needed) | (fewer == 0), 2)
     own, other = np.append(first, second)[rival], np.append(second, first)[rival]
     distance = np.tile(distance, 2)[rival]
-    order = number_rows(own, distance, label[own] != label[other], other)[1]
+    order = first_rows(own, distance, label[own] != label[other], other)
     return Rivals(own[order], other[order], distance[order], len(label))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Floats, Ints, find_rows, number_rows, ratio
+from spanvote.arrays import Floats, Ints, find_rows, first_rows, ratio
 from spanvote.learn.features import SparseFeatures
 from spanvote.votes import Votes
 
@@ -42,7 +42,7 @@ class Confidence:
             found = find_rows((marks.span, marks.label), (own.span, own.label))
             # A source that repeats an entity counts once, with its highest score.
             order = np.flatnonzero(found >= 0)[np.argsort(-marks.score[found >= 0], kind="stable")]
-            order = order[number_rows(found[order], sources[marks.source[order]])[1]]
+            order = order[first_rows(found[order], sources[marks.source[order]])]
             row, source, score = found[order], sources[marks.source[order]], marks.score[order]
         rank = np.sign(score[:, None] - self.quantiles[source]).mean(axis=1)
         rank *= np.ptp(self.quantiles, axis=1)[source] > 0

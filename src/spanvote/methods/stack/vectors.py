@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from spanvote.align import Marks, Spans
-from spanvote.arrays import Floats, Ints, find_rows, number_rows
+from spanvote.arrays import Floats, Ints, find_rows, first_rows
 from spanvote.evaluation import GoldScorer
 from spanvote.learn.encoder import Encoder, EncoderName, installed_encoder
 from spanvote.learn.network import Network, fit_network, pair_vectors
@@ -88,7 +88,7 @@ def _pairs_to_learn(votes: Votes, gold: GoldScorer, true: Marks) -> tuple[Ints, 
     tail = np.append(true.span[true.tail], own.span[own.tail[is_known]])
     target = np.zeros(len(head), int)
     target[: len(true.head)] = true.relation_label - len(votes.labels.entities) + 1
-    rows = number_rows(votes.rank[spans.doc[head]], head, tail)[1][:_MOST_PAIRS]
+    rows = first_rows(votes.rank[spans.doc[head]], head, tail)[:_MOST_PAIRS]
     return head[rows], tail[rows], target[rows]
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from spanvote.arrays import Bools, Floats, Ints, expand, find_keys, mask_of, run_starts
 from spanvote.evaluation import GoldScorer
@@ -85,8 +86,8 @@ class WordTagger:
             columns, by = find_keys(features[:, rows], self.keys), member[words.doc[rows]]
             scores = np.zeros((len(by), result.shape[1]))
             for number in np.unique(by):
-                for column in columns[:, by == number]:
-                    scores[by == number] += tables[number][column] * (column >= 0)[:, None]
+                used = slice(None) if (by == number).all() else by == number
+                scores[used] = _summed(columns[:, used], tables[number])
             if self.vectors:
                 more = self.vectors.word_scores(votes, np.arange(rows.start, rows.stop), by)
                 scores = self.shares[0] * scores + self.shares[1] * more
@@ -140,6 +141,15 @@ class WordTagger:
         is_open, goes_on = np.isin(position, (BEGIN, INSIDE)), np.isin(position, (INSIDE, END))
         legal = np.where(is_open[:, None], goes_on & (label[:, None] == label), ~goes_on)
         return np.where(legal, 0.0, -np.inf)
+
+
+def _summed(columns: Ints, weights: Floats) -> Floats:
+    """For each word, the sum of the weights of its features. An unknown one is -1."""
+    flat = columns.T.ravel()
+    entries = (flat >= 0) * 1.0, np.maximum(flat, 0), np.arange(0, len(flat) + 1, len(columns))
+    if len(flat) < len(weights):  # converting all weights would take longer
+        return (weights[columns] * (columns >= 0)[..., None]).sum(axis=0, dtype=float)
+    return sparse.csr_array(entries, (columns.shape[1], len(weights))) @ weights.astype(float)
 
 
 def _positions(votes: Votes) -> Ints:
