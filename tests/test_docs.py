@@ -2,6 +2,7 @@
 
 import glob
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -42,7 +43,9 @@ def test_the_first_command_prints_what_the_readme_shows(checkout, cli):
     assert (run.out, run.err) == (blocks("text", README)[0], "")
 
 
-@pytest.mark.parametrize("name", ["tagging", "trust", "review", "large"])
+@pytest.mark.parametrize(
+    "name", ["tagging", "trust", "review", "large", "adjudication", "training-data"]
+)
 def test_a_pages_commands_run(checkout, cli, name):
     page = (REPOSITORY / "docs" / f"{name}.md").read_text(encoding="utf-8")
     commands = "".join(blocks("sh", page)).splitlines()
@@ -98,6 +101,8 @@ def test_ci_runs_the_readmes_test_command():
 
 @examples("python")
 def test_python_examples(checkout, capsys, block):
+    if "spacy" in block:
+        pytest.importorskip("spacy", reason="needs the spacy extra")
     exec(block, {})
     assert capsys.readouterr().out
 
@@ -125,3 +130,8 @@ def test_links_lead_somewhere(page):
             for line in re.findall(r"(?m)^#+ .*", text)
         ]
         assert not anchor or anchor in headings
+
+
+def test_the_reference_follows_the_docstrings():
+    page = runpy.run_path(str(REPOSITORY / "docs" / "reference.py"))["page"]()
+    assert page == (REPOSITORY / "docs" / "reference.md").read_text(encoding="utf-8")

@@ -6,15 +6,33 @@ from typing import Any
 
 
 class SpanvoteError(Exception):
-    """A problem that the user can mend. The message says where it is and what to do."""
+    """A problem that the user can mend. The message says where it is and what to do.
+
+    Example:
+        print(issubclass(spanvote.InputError, spanvote.SpanvoteError))
+    """
 
 
 class InputError(SpanvoteError):
-    """A file or corpus cannot be used as it is."""
+    """A file or corpus cannot be used as it is.
+
+    Example:
+        try:
+            spanvote.read("missing.jsonl")
+        except spanvote.InputError as error:
+            print(error)
+    """
 
 
 class UsageError(SpanvoteError, ValueError):
-    """An option or setting is wrong."""
+    """An option or setting is wrong.
+
+    Example:
+        try:
+            spanvote.merge("examples/clinic/export.json", method="best")
+        except spanvote.UsageError as error:
+            print(error)
+    """
 
 
 def check_choice(name: str, value: object, allowed: Collection[str]) -> None:

@@ -51,7 +51,7 @@ def test_a_merge_takes_frames_and_dicts_and_lists_what_it_rejected():
     frame = to_frame([replace(USUAL, relations=())])
     sources = {"kim": frame, "lee": [USUAL.to_dict()], "max": odd}
     merged = merge(sources, method="majority", rejected=True)
-    assert mentions(merged[0]) == mentions(USUAL)
+    assert mentions(merged[0]) == [("Bo", "P"), ("Al", "P")]
     rows = merged.rejected.select("id", "kind", "mention", "label", "sources").rows()
     assert rows == [("7", "entity", "Bo met", "P", ["max"])]
     assert mentions(merge([frame, odd], gold=odd)[0]) == [("Bo met", "P")]

@@ -20,7 +20,7 @@ from spanvote.pipeline.dataset import open_dataset
 from spanvote.pipeline.fit import fit
 from spanvote.pipeline.options import Options
 from spanvote.pipeline.places import Places, by_priority, document_keys, queue_table
-from spanvote.pipeline.predict import find_places
+from spanvote.pipeline.predict import map_places
 from spanvote.pipeline.versions import Place, describe, place_at
 from spanvote.votes import decode
 
@@ -43,7 +43,11 @@ class Snapshot:
         self._options = options = replace(options, gold=gold or None)
         with open_dataset(sources, options) as self.dataset:
             self._fitted = fit(self.dataset, options)
-            self.parts = self._doubted() if checks_gold else find_places(self.dataset, self._fitted)
+            self.parts = (
+                self._doubted()
+                if checks_gold
+                else map_places(self.dataset, self._fitted, lambda own: own)
+            )
         self.table = by_priority(queue_table(self.parts), teaches=not checks_gold)
         self._filtered: dict[Filters, Bools] = {}
         self._documents = {

@@ -35,6 +35,13 @@ def agree(
     per_label: also give `label_pairs`, each pair's F1 for each label.
 
     See `merge` for the other options.
+
+    Returns: the `alpha`, further `coefficients`, and F1 by `labels`, `sources` and `pairs`.
+    Raises: `InputError` with fewer than two sources, and otherwise as `merge` does.
+
+    Example:
+        agreement = spanvote.agree("examples/clinic/export.json")
+        print(agreement.alpha, agreement.pairs["kappa"].to_list())
     """
     options = Options.of(
         groups=groups,

@@ -76,6 +76,14 @@ def compare(
     folds: how many, or `"loo"` to leave out one article at a time.
 
     See `merge` for the other options.
+
+    Returns: a comparison, whose `rows` have each source's and method's `f1` with its interval.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        gold = "examples/clinic/gold.jsonl"
+        print(spanvote.compare("examples/clinic/export.json", gold, methods=["majority"]))
     """
     named, options = (
         name_methods(methods),

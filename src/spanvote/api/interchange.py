@@ -14,7 +14,18 @@ from spanvote.notices import Notices
 
 
 def from_spacy(docs: Iterable[Any]) -> Corpus:
-    """`ents` and the span group `sc` are one source. Any other group is a source of its own."""
+    """`ents` and the span group `sc` are one source. Any other group is a source of its own.
+
+    docs: spaCy `Doc` objects.
+
+    Returns: a `Corpus`.
+    Raises: `InputError` for a stored relation whose end is no entity any more.
+
+    Example:
+        import spacy
+
+        print(spanvote.from_spacy([spacy.blank("en")("Bo ran")]))
+    """
     options, name = ReadOptions(), "the spaCy documents"
     is_one = isinstance(docs, import_extra("spacy", "spacy").tokens.Doc)
     draft = docbin.collect([docs] if is_one else docs, name, options)
@@ -27,6 +38,15 @@ def to_spacy(corpus: Input, nlp: Any = None) -> list[Any]:
     All entities are in `spans["sc"]`, and those that do not overlap are in `ents` too. Ids and
     relations are in `user_data["spanvote"]`. A warning counts the entities that are not in
     `ents`, and those with gaps, which are left out.
+
+    corpus: a path or a corpus.
+
+    Returns: the `Doc` objects.
+    Raises: `UsageError` without the extra `spacy`.
+
+    Example:
+        document = spanvote.Document("Bo ran", [spanvote.Entity(0, 2, "PER")])
+        print([own.ents for own in spanvote.to_spacy([document])])
     """
     notices = Notices()
     docs = list(docbin.to_docs(Loader().corpus(corpus), nlp, notices))
@@ -49,6 +69,15 @@ def from_frame(
 
     tag_names: what the numbers in a column `ner_tags` stand for.
     fields: columns that are not recognised, as for `read`.
+
+    Returns: a `Corpus`.
+    Raises: `InputError` for rows that cannot be read, and `UsageError` if it is no frame.
+
+    Example:
+        import polars as pl
+
+        frame = pl.DataFrame({"text": ["Bo ran"], "start": [0], "end": [2], "label": ["PER"]})
+        print(spanvote.from_frame(frame)[0].entities)
     """
     return read_frame(frame, ReadOptions(fields=fields), tag_names)
 
@@ -59,6 +88,15 @@ def to_frame(corpus: Input, *, rows: str = "entities", pandas: bool = False) -> 
     Rows of entities have their document's `id`, `source` and `text`. A warning counts the
     relations, which they cannot hold. A document with nothing in it has one row with no label.
     Rows of documents are as in JSON Lines.
+
+    corpus: a path or a corpus.
+
+    Returns: the frame.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        print(spanvote.to_frame("examples/clinic/gold.jsonl", rows="documents").columns)
     """
     check_choice("rows", rows, ("entities", "documents"))
     corpus = Loader().corpus(corpus)

@@ -21,8 +21,8 @@ from spanvote.pipeline.model import Model
 from spanvote.pipeline.options import MIN_DOCUMENTS, Options
 from spanvote.pipeline.predict import (
     count_output,
-    find_places,
     gather,
+    map_places,
     merge_batches,
     rank_documents,
 )
@@ -33,7 +33,14 @@ from spanvote.report import report_merge
 
 
 class Merged(Corpus):
-    """A merged corpus, with the merge's `summary`, its fitted `method`, and a `model` to save."""
+    """A merged corpus, with the merge's `summary`, its fitted `method`, and a `model` to save.
+
+    report, rejected: these are there if `merge` was asked for them.
+
+    Example:
+        merged = spanvote.merge("examples/clinic/export.json", rejected=True)
+        print(merged.rejected["mention", "label", "score"].head(3).rows())
+    """
 
     summary: Summary
     method: Method
@@ -100,6 +107,15 @@ def merge(
     among, generations, seconds, seed: the settings of the method `"search"`.
     workers, cluster: for paths, merge in so many local processes, or on this Dask scheduler.
     reading: `without`, `source_format`, `lines`, `text`, `encoding`, `names` and `fields`.
+    progress: called with a step's name, how much of it is done, and its total.
+
+    Returns: a `Merged` corpus.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        merged = spanvote.merge("examples/clinic/export.json")
+        print(merged.summary.method, merged[0].entities)
     """
     options = Options.of(
         gold=gold,
@@ -130,7 +146,7 @@ def merge(
     with open_dataset(sources, options) as dataset:
         merged = merge_dataset(dataset, fitted := fit(dataset, options), options, report)
         if rejected:
-            merged.rejected = pl.concat(map(rejected_table, find_places(dataset, fitted)))
+            merged.rejected = pl.concat(map_places(dataset, fitted, rejected_table))
         return merged
 
 

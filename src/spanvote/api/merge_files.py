@@ -53,10 +53,19 @@ def merge_files(
 ) -> Written:
     """Read, merge and write, as the command does. The corpus need not fit in memory.
 
+    sources, output: paths.
     format, scheme, tokenizer, sentences, force: as for `write`. `lines` applies to the output too.
     save_model, report: further files to write, together with the output or not at all.
     workers, cluster: merge in so many local processes, or on the Dask scheduler at this address.
     more: the options of `merge`.
+
+    Returns: the `summary`, the `model`, the `notices` of reading and the `losses` of writing.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        written = spanvote.merge_files("examples/clinic/export.json", "silver.parquet")
+        print(written.summary.documents_kept)
     """
     search = {name: more.pop(name, None) for name in ("among", "generations", "seconds", "seed")}
     more["method"] = choose_method(more.get("method", "auto"), more.pop("config", None), **search)

@@ -1,7 +1,9 @@
 """`review`: the documents that a person should check first."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, Unpack
 
 import msgspec
@@ -21,7 +23,7 @@ from spanvote.pipeline.fit import Fit, fit
 from spanvote.pipeline.model import Model
 from spanvote.pipeline.options import Options
 from spanvote.pipeline.places import Places, by_priority, queue_table
-from spanvote.pipeline.predict import find_places, gather, merge_batches, rank_documents
+from spanvote.pipeline.predict import gather, map_places, merge_batches, rank_documents
 from spanvote.pipeline.versions import describe, place_at
 from spanvote.progress import Progress, quiet
 
@@ -65,6 +67,12 @@ def review(
     random: draw a fair sample with this `seed` instead. Only that gives gold to measure with.
 
     See `merge` for the other options.
+
+    Returns: a `Corpus` to correct, with the `expected_errors` of each document.
+    Raises: `InputError` if nothing is left to review, and otherwise as `merge` does.
+
+    Example:
+        print(spanvote.review("examples/clinic/export.json", places=5).expected_errors)
     """
     if n < 1 or seed < 0:
         raise UsageError(f"n must be from 1 up, and the seed from 0 up; got {n!r} and {seed!r}")
@@ -108,27 +116,44 @@ def review(
     return result
 
 
-def _review_places(dataset: Dataset, fitted: Fit, count: int | None) -> Review:
-    parts = find_places(dataset, fitted)
-    disputed = queue_table(parts).filter("is_open")
-    chosen = by_priority(disputed.filter("is_ready"))[:count]
-    if not len(chosen):
-        raise InputError("No disputed place is left, so there is nothing to review.")
-    records = []
+@dataclass(frozen=True)
+class _Disputes:
+    """One batch's first places, each with its `record`; and the copies of their documents."""
+
+    chosen: pl.DataFrame
+    copies: dict[str, list[dict[str, Any]]]
+    count: int
+    errors: float
+
+
+def _disputes(count: int | None, places: Places) -> _Disputes:
+    disputed = queue_table([places]).filter("is_open")
+    chosen, records = by_priority(disputed.filter("is_ready"))[:count], []
     for row in chosen.iter_rows(named=True):
-        place = place_at(parts[row["part"]], row)
+        place = place_at(places, row)
         versions = [Version(place.decision(own), own.sources + own.near) for own in place.versions]
-        mark = {"versions": msgspec.to_builtins(versions)}
-        records.append(versions[0].decision.record(place.id, place.text, mark))
-    whole, errors = decisions.as_corpus(records, "the places"), chosen["errors"].to_list()
+        record = versions[0].decision.record(place.id, place.text, {"versions": versions})
+        records.append(msgspec.json.encode(record))
+    copies = {key: _copies(places, doc) for key, doc in chosen["key", "doc"].unique().iter_rows()}
+    chosen = chosen.with_columns(record=pl.Series(records, dtype=pl.Binary))
+    return _Disputes(chosen, copies, len(disputed), float(disputed["errors"].sum()))
+
+
+def _review_places(dataset: Dataset, fitted: Fit, count: int | None) -> Review:
+    parts = map_places(dataset, fitted, partial(_disputes, count))
+    chosen = pl.concat(own.chosen for own in parts)
+    if not len(chosen := by_priority(chosen)[:count]):
+        raise InputError("No disputed place is left, so there is nothing to review.")
+    whole = decisions.as_corpus([*map(msgspec.json.decode, chosen["record"])], "the places")
     origin = replace(dataset.origin, notices=tuple(dataset.notices), merged=True)
-    tables = whole.documents, whole.entities, whole.relations
+    tables, errors = (whole.documents, whole.entities, whole.relations), chosen["errors"].to_list()
     result = Review.from_tables(*tables, replace(origin, expected_errors=tuple(errors)))
     result.expected_errors, result.method = errors, fitted.selection.name
-    result.all_expected_errors, result.candidates = float(disputed["errors"].sum()), len(disputed)
-    documents = chosen["part", "doc"].unique(maintain_order=True).iter_rows()
-    copies = [own for part, doc in documents for own in _copies(parts[part], doc)]
-    whole = decisions.as_corpus(copies, "the versions")
+    result.all_expected_errors = sum(own.errors for own in parts)
+    result.candidates = sum(own.count for own in parts)
+    copies = ChainMap(*(own.copies for own in parts))
+    keys = chosen["key"].unique(maintain_order=True)
+    whole = decisions.as_corpus([own for key in keys for own in copies[key]], "the versions")
     result.versions = Corpus.from_tables(whole.documents, whole.entities, whole.relations, origin)
     return result
 

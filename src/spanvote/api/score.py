@@ -96,6 +96,15 @@ def score(
     attributes: an annotation is correct only if it has gold's attributes too.
 
     See `merge` for the other options.
+
+    Returns: a list with each source's `precision`, `recall`, `f1` and `mistakes`, in the order
+        given.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        for own in spanvote.score("examples/clinic/export.json", "examples/clinic/gold.jsonl"):
+            print(own.source, own.f1)
     """
     options = Options.of(
         gold=gold,

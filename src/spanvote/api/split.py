@@ -28,8 +28,16 @@ def split(
 
     Documents with gold go to the test part first, and then to the dev part.
 
+    corpus: a path or a corpus. See `merge` for `reading`.
     dev, test: their shares of the documents.
     seed: another gives another split. The order of the documents makes no difference.
+
+    Returns: the corpora `train`, `dev` and `test`.
+    Raises: `InputError` if there is too little to split, and `UsageError` for wrong shares.
+
+    Example:
+        train, dev, test = spanvote.split("examples/clinic/gold.jsonl")
+        print(len(train), len(dev), len(test))
     """
     if not (dev >= 0 and test >= 0 and dev + test < 1 and seed >= 0):
         raise UsageError(

@@ -34,7 +34,17 @@ class Stats:
 
 
 def stats(source: Input, **reading: Unpack[Reading]) -> Stats:
-    """Count the documents, annotations and labels of a corpus. See `merge` for `reading`."""
+    """Count the documents, annotations and labels of a corpus. See `merge` for `reading`.
+
+    source: a path or a corpus.
+
+    Returns: the counts that `spanvote stats --json` prints.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        print(spanvote.stats("examples/clinic/gold.jsonl").documents)
+    """
     return count_batches(Loader.of(**reading).batches(source))
 
 

@@ -48,6 +48,14 @@ def tag(
     spacy: the folder of the spaCy pipeline that the tagger was trained with, if not installed.
     encoder: the name or folder of the encoder that it was trained with, if not on this machine.
     ignore_case: whether terms match in any letter case.
+
+    Returns: a `Corpus`.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        tagged = spanvote.tag({"Drug": ["aspirin"]}, ["He took aspirin."])
+        print(tagged[0].entities)
     """
     loaded = load_any(tagger, ignore_case)
     given: Any = text

@@ -67,6 +67,14 @@ def train(
     workers: how many models to train at once. By default, one for each processor.
 
     See `merge` for the other options.
+
+    Returns: a `Tagger`, with a `summary`.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        tagger = spanvote.train("examples/clinic/gold.jsonl")
+        print(tagger.summary.entity_labels)
     """
     measured = Metric(metric, macro)
     _check_settings(ensemble, all_merged, spread, o_weight, empty_gold, workers)

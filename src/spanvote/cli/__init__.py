@@ -1,9 +1,6 @@
 """The `spanvote` command. Commands import the library late, so that `--help` is instant."""
 
-import atexit
-import gc
 import io
-import os
 import signal
 import sys
 from typing import Annotated, NoReturn

@@ -52,6 +52,15 @@ class Corpus:
 
     Spans are canonical: no blank at an edge, and no gap that holds only blanks. Entities and
     relations are ordered by document, and keep their file's order within one.
+
+    documents: `Document` objects, which are checked and repaired as those of a file are. Index it
+        by position, by a slice, or by an id that is a string. `get` takes any id.
+
+    Raises: `InputError` for a span outside its text, or a field of the wrong type.
+
+    Example:
+        corpus = spanvote.Corpus([spanvote.Document("Bo ran", id="a")])
+        print(corpus["a"], corpus.to_dicts())
     """
 
     documents: pl.DataFrame

@@ -17,6 +17,9 @@ class Entity:
 
     `fragments` lists the parts of a span with gaps, and is empty for any other span.
     A corpus fills in `text`, and a merge fills in `score` and `sources`.
+
+    Example:
+        print(spanvote.Entity(0, 16, "Symptom", fragments=[(0, 3), (12, 16)]))
     """
 
     start: int
@@ -36,7 +39,12 @@ class Entity:
 
 @dataclass(frozen=True, slots=True)
 class Relation:
-    """A labelled link. `head` and `tail` are places in the document's `entities`."""
+    """A labelled link. `head` and `tail` are places in the document's `entities`.
+
+    Example:
+        people = [spanvote.Entity(0, 2, "PER"), spanvote.Entity(7, 9, "PER")]
+        print(spanvote.Document("Bo met Al", people, [spanvote.Relation(0, 1, "met")]))
+    """
 
     head: int
     tail: int
@@ -57,6 +65,10 @@ class Document:
     Empty `entities` say that there is nothing here; `None` says that nobody looked.
     `source` names the annotator, in a corpus that holds several.
     `covers` has the ranges of the text that it speaks for, if not all of it.
+
+    Example:
+        document = spanvote.Document("Bo ran", [spanvote.Entity(0, 2, "PER")], id=1)
+        print(document.to_dict())
     """
 
     text: str

@@ -47,12 +47,21 @@ def read(
 ) -> Corpus:
     """Read a file or folder.
 
+    path: a file or a folder.
     format: a name as for `--from`. By default it is recognised.
     lines: make each line of a text a document.
     text: supplies the text of documents that carry none, joined by id, else by order.
     encoding: that of files without a byte-order mark, if it is not UTF-8.
     names: new names for the annotators in the file, such as `{"2": "kim"}`.
     fields: keys or columns that are not recognised, such as `{"start": "BeginOffset"}`.
+
+    Returns: a `Corpus`. Its `notices` count what was repaired.
+    Raises: `InputError` for a file or corpus that cannot be used, and `UsageError` for a wrong
+        option.
+
+    Example:
+        corpus = spanvote.read("examples/clinic/gold.jsonl")
+        print(corpus[0].entities)
     """
     return read_with(Path(path), ReadOptions(format, lines, text, encoding, names, fields))
 
@@ -107,12 +116,21 @@ def write(
 ) -> tuple[Notice, ...]:
     """Write a corpus, and return notices of what the format could not hold.
 
+    corpus, path: what to write, and where.
     format: a name as for `--to`. By default it follows from the extension.
     lines: for brat, write one pair of files with a document on each line.
     scheme: for `conll` and `tokens`. By default `iob2`, or the one that the extension names.
     tokenizer: for the formats that store tokens: `"words"`, `"spaces"` or a spaCy pipeline.
     sentences: write each sentence as a document.
     force: also replace files that were edited, or that spanvote did not write.
+
+    Returns: a `Notice` for each kind of loss.
+    Raises: `InputError` if the place cannot be written or holds a person's work, and `UsageError`
+        for a wrong option.
+
+    Example:
+        corpus = spanvote.read("examples/clinic/gold.jsonl")
+        print(spanvote.write(corpus, "gold.conll"))
     """
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     # `save` looks for a person's work itself, once no other writer can interfere.

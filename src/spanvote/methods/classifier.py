@@ -38,6 +38,13 @@ class Classifier(Voters):
 
     See `Voters` for the settings that pick sources. Where gold gives a model nothing to learn
     from, a majority vote decides. `fit` sets `estimators_`, one for each model.
+
+    Raises: `UsageError` for a wrong setting.
+
+    Example:
+        gold = "examples/clinic/gold.jsonl"
+        method = spanvote.Classifier(classifier="logistic")
+        print(spanvote.merge("examples/clinic/export.json", gold=gold, method=method))
     """
 
     classifier: Any = "logistic"

@@ -21,6 +21,13 @@ class Oracle(Voters):
 
     It reads the answers, so its score is a bound and no estimate. See `Voters` for the settings
     that pick sources, and `Vote` for `count`.
+
+    Raises: `UsageError` for a wrong setting.
+
+    Example:
+        gold = "examples/clinic/gold.jsonl"
+        method = spanvote.Oracle()
+        print(spanvote.merge("examples/clinic/export.json", gold=gold, method=method))
     """
 
     count: str = "present"

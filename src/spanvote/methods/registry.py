@@ -77,7 +77,18 @@ def format_config(method: Method) -> str:
 
 
 def read_config(path: StrPath) -> Method:
-    """The method that a `--config` file describes."""
+    """The method that a `--config` file describes.
+
+    path: the TOML file.
+
+    Returns: a `Method`, for `merge` or `compare`.
+    Raises: `InputError`, with the line of a wrong setting.
+
+    Example:
+        with open("rule.toml", "w") as file:
+            file.write('score = "union"')
+        print(spanvote.read_config("rule.toml"))
+    """
     text = read_text(Path(path))
     try:
         given = tomllib.loads(text)

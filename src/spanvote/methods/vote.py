@@ -41,6 +41,11 @@ class Vote(Voters):
         all weights and `non-zero` for any other score.
 
     See `Voters` for the settings that pick sources, and for what `fit` learns.
+
+    Raises: `UsageError` for a wrong setting.
+
+    Example:
+        print(spanvote.merge("examples/clinic/export.json", method=spanvote.Vote(score="union")))
     """
 
     tally: str = "binary"

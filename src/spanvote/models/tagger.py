@@ -42,7 +42,12 @@ class TaggerParameters:
 
 @dataclass(frozen=True, eq=False)
 class Tagger:
-    """Annotates new text: give it to `tag`. One that was just trained has a `summary`."""
+    """Annotates new text: give it to `tag`. One that was just trained has a `summary`.
+
+    Example:
+        tagger = spanvote.train("examples/clinic/gold.jsonl")
+        print(spanvote.tag(tagger, ["He took aspirin."])[0])
+    """
 
     learned: TaggerParameters = field(repr=False)
     summary: TrainingSummary | None = None
@@ -56,7 +61,17 @@ class Tagger:
 
 
 def load_tagger(path: StrPath) -> Tagger:
-    """Read a file that `Tagger.save` or `spanvote train` wrote. No code in it can run."""
+    """Read a file that `Tagger.save` or `spanvote train` wrote. No code in it can run.
+
+    path: the file.
+
+    Returns: a `Tagger`.
+    Raises: `InputError` if the file is damaged, or from a newer release.
+
+    Example:
+        spanvote.train("examples/clinic/gold.jsonl").save("tagger.json")
+        print(spanvote.tag(spanvote.load_tagger("tagger.json"), ["He took aspirin."]))
+    """
 
     def build(body: Any) -> Tagger:
         learned = unpack(body, TaggerParameters)

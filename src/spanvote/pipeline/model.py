@@ -56,7 +56,13 @@ class FittedSource:
 
 @dataclass(frozen=True)
 class Model:
-    """A merge that can be repeated on new text: with `predict`, or as the `model` of `merge`."""
+    """A merge that can be repeated on new text: with `predict`, or as the `model` of `merge`.
+
+    Example:
+        model = spanvote.merge("examples/clinic/export.json").model
+        answers = {own.name: [(0, 7, "Drug")] for own in model.sources}
+        print(model.predict("Aspirin helped.", answers).entities)
+    """
 
     name: str
     make_method: Callable[[], Method] = field(repr=False)
@@ -128,7 +134,15 @@ class Model:
 def load_model(path: StrPath, *, encoder: StrPath | None = None) -> Model:
     """Read a file that `Model.save` or `--save-model` wrote. No code in it can run.
 
+    path: the file.
     encoder: the name or folder of the one that it was fitted with, if that is not on this machine.
+
+    Returns: a `Model`.
+    Raises: `InputError` if the file is damaged, or from a newer release.
+
+    Example:
+        spanvote.merge("examples/clinic/export.json").model.save("model.json")
+        print(spanvote.load_model("model.json").name)
     """
 
     def build(body: Any) -> Model:

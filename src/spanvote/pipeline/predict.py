@@ -1,10 +1,10 @@
 """Applies a model to each batch. No document affects another here."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import TypeVar, cast
 from uuid import uuid4
 
 import numpy as np
@@ -29,6 +29,7 @@ from spanvote.text.texts import text_key
 from spanvote.votes import SCORE_DECIMALS, CandidateScores, Votes, decode
 from spanvote.votes.decoding import expected_errors
 
+R = TypeVar("R")
 MERGED = Origin("the merged corpus", merged=True)
 _ORDER_CHARACTERS = 100
 
@@ -66,15 +67,17 @@ def predict(
     )
 
 
-def find_places(dataset: Dataset, fitted: Fit) -> list[Places]:
-    """Those of each batch."""
+def map_places(dataset: Dataset, fitted: Fit, task: Callable[[Places], R]) -> list[R]:
+    """The task's result for the places of each batch."""
     ready = None if dataset.batches else fitted.scores
-    return dataset.map("Ranking", partial(places_of, fitted.full_model, ready))
+    return dataset.map("Ranking", partial(_on_places, fitted.full_model, ready, task))
 
 
-def places_of(model: Model, scores: CandidateScores | None, batch: Batch) -> Places:
+def _on_places(
+    model: Model, scores: CandidateScores | None, task: Callable[[Places], R], batch: Batch
+) -> R:
     scores = scores or batch.score(model.method)
-    return Places(batch, scores, decode(scores, model.min_score), batch.wanted)
+    return task(Places(batch, scores, decode(scores, model.min_score), batch.wanted))
 
 
 def merge_batches(

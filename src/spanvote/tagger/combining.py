@@ -42,6 +42,14 @@ def combine_tags(
     o_weight: the factor on the probability of O. Lower ones find more entities.
 
     The result is in IOB2 if all models are, and otherwise in BIESO.
+
+    Returns: a tag for each token.
+    Raises: a `SpanvoteError` if the arrays do not fit their tags or each other.
+
+    Example:
+        tags = ["O", "B-PER", "I-PER"]
+        one, other = [[0.2, 0.8, 0], [0.9, 0, 0.1]], [[0.6, 0.4, 0], [1, 0, 0]]
+        print(spanvote.combine_tags([(one, tags), (other, tags)]))
     """
     check_choice("spread", spread, SPREADS)
     check_o_weight(o_weight)

@@ -23,6 +23,12 @@ class Consensus(Method):
     propagate: whether it may add entities that no source marked, such as a repeated name.
 
     `fit` sets `estimates_`: each source's estimated quality, the best first.
+
+    Raises: `UsageError` for a wrong setting.
+
+    Example:
+        method = spanvote.Consensus(propagate=False)
+        print(spanvote.merge("examples/clinic/export.json", method=method).method.estimates_[0])
     """
 
     propagate: bool = True

@@ -41,6 +41,13 @@ class Search(Method):
     `fit` sets `best_`, the winner fitted on all gold, its `fitness_`, the best fitness after each
     generation in `history_`, the number of different `configurations_`, and why it `stopped_`:
     `generations`, `patience`, `seconds` or `interrupt`. Ctrl-C keeps the best so far.
+
+    Raises: `UsageError` for a wrong setting.
+
+    Example:
+        gold = "examples/clinic/gold.jsonl"
+        method = spanvote.Search(among="rules", generations=3)
+        print(spanvote.merge("examples/clinic/export.json", gold=gold, method=method))
     """
 
     among: str = "all"

@@ -67,6 +67,13 @@ class Stack(Method):
     """Starts from `Consensus`, and corrects its probabilities as far as gold gives reason to.
 
     It has the same setting and the same `estimates_`.
+
+    Raises: `UsageError` for a wrong setting.
+
+    Example:
+        gold = "examples/clinic/gold.jsonl"
+        method = spanvote.Stack(propagate=False)
+        print(spanvote.merge("examples/clinic/export.json", gold=gold, method=method))
     """
 
     propagate: bool = True
