@@ -138,3 +138,9 @@ def test_taking_the_merges_choice_everywhere_keeps_its_entities(corpus, random):
         return
     before, after = merge(sources), merge(sources, gold=list(places), method="consensus")
     assert [sorted(mentions(own)) for own in after] == [sorted(mentions(own)) for own in before]
+
+
+def test_a_place_where_the_merge_keeps_nothing_says_so():
+    usual, odd = doc(TEXT, AL), doc(TEXT, AL, (16, 20, "PER"))
+    (place,) = review({"a": [usual], "b": [usual], "c": [odd]}, places=5)
+    assert (place.covers, place.entities) == (((16, 20),), ())

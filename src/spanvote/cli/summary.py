@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _BEST_SHOWN, _WORST_SHOWN = 5, 2
 _MUCH_UNMARKED = 0.15
+_FAIR_COVERAGE = 0.9
 _SHARED = 0.8
 _STOPPED = {
     "generations": "the whole budget",
@@ -127,6 +128,9 @@ def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, st
         yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
     if quality.gain is None:
         yield "", _NOT_VALIDATED.get(method, "There is too little gold to cross-validate that.")
+    elif quality.best_coverage < _FAIR_COVERAGE:
+        seen = f"saw only {quality.best_coverage:.0%} of the gold"
+        yield "", f"That source {seen}, and the rest counts as missed. See score --seen-only."
     else:
         yield "", against_best_source(quality.gain.f1, quality.gain.low, quality.gain.high)
     if quality.merged and quality.merged.f1 == 1 > quality.best.f1:

@@ -26,6 +26,7 @@ class Quality:
     on_fitting_data: F1 of a method that learns, on the documents that it learned from.
     gain: `merged` minus `best`, with a paired interval.
     precision, recall: those of `merged`.
+    best_coverage: the share of the documents that the best source saw. It missed the rest.
     """
 
     metric: str
@@ -38,6 +39,7 @@ class Quality:
     gain: Estimate | None
     precision: float | None
     recall: float | None
+    best_coverage: float = 1.0
 
 
 def make_folds(gold: GoldScorer, count: int = FOLDS, seed: int = 0) -> list[Bools]:
@@ -111,6 +113,7 @@ class Validation:
             gain,
             precision if others else None,
             recall if others else None,
+            float(gold.alignment.seen[:, [best]].toarray()[gold.documents].mean()),
         )
 
 

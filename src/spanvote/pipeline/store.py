@@ -29,11 +29,11 @@ class Store:
         unfinished.replace(self.path(name))
 
     def put(self, name: str, table: pl.DataFrame) -> None:
-        table.write_ipc(content := io.BytesIO(), compression="lz4")
+        table.write_parquet(content := io.BytesIO(), compression="lz4", statistics=False)
         self.write(name, content.getvalue())
 
     def scan(self, names: Sequence[str]) -> pl.LazyFrame:
-        return pl.scan_ipc([self.path(name) for name in names], glob=False)
+        return pl.scan_parquet([self.path(name) for name in names], glob=False)
 
     def get(self, names: Sequence[str], columns: Sequence[str] | None = None) -> pl.DataFrame:
         return self.scan(names).select(columns or pl.all()).collect()
