@@ -17,6 +17,7 @@ rare entities come in bursts.
 _APART = 3
 """It is also so many times as long as the longest run that is not."""
 _FEWEST_HITS = 5
+_COPIES_AT_ONCE = 500_000
 _MARKS_PER_DOCUMENT, _MOST_WEIGHT = 5, 3
 _USUAL_DENSITY = 0.6
 _MOST_FAILED = 0.75
@@ -42,7 +43,16 @@ def find_failures(copies: pl.DataFrame) -> Failures:
         return Failures(*np.zeros((2, len(copies)), bool))
     source = copies["source"].to_numpy()
     own = copies.select("source", "doc", "marks", "maybe_seen").with_row_index()
-    own = own.with_columns(others=_most_by_others(doc, source, marks)).filter(counts)
+    own = own.with_columns(others=_most_by_others(doc, source, marks))
+    # Each source is judged alone, so a few at a time bound the memory.
+    block = (np.cumsum(np.bincount(source)) // _COPIES_AT_ONCE).astype(np.int32)[source]
+    found = [_judged(own.filter(counts & (block == number))) for number in np.unique(block)]
+    failed, seen = (mask_of(np.concatenate(rows), len(copies)) for rows in zip(*found, strict=True))
+    return Failures(failed & _are_few(copies, failed)[doc], seen)
+
+
+def _judged(own: pl.DataFrame) -> tuple[Ints, Ints]:
+    """The `index` of the empty answers that failed, and of the missing ones that were seen."""
     own = own.filter((pl.col("marks") == 0).any().over("source"))
     is_empty, is_doubtful = pl.col("marks") == 0, pl.col("maybe_seen").any().over("source")
     weight = (pl.col("others") / _MARKS_PER_DOCUMENT).clip(1, _MOST_WEIGHT)
@@ -59,9 +69,8 @@ def find_failures(copies: pl.DataFrame) -> Failures:
     seen = (
         pl.col("maybe_seen") & sees_all.over("source") & ~pl.col("failed") & ~pl.col("is_unusual")
     )
-    failed = mask_of(own.filter("failed", ~pl.col("maybe_seen"))["index"].to_numpy(), len(copies))
-    failed &= _are_few(copies, failed)[doc]
-    return Failures(failed, mask_of(own.filter(seen)["index"].to_numpy(), len(copies)))
+    failed = own.filter("failed", ~pl.col("maybe_seen"))
+    return failed["index"].to_numpy(), own.filter(seen)["index"].to_numpy()
 
 
 def _most_by_others(doc: Ints, source: Ints, marks: Ints) -> Ints:

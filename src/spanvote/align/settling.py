@@ -56,8 +56,8 @@ def settle(
     copies = _numbered(copies, len(sources), origins)
     replaced = replaced_by_retry(copies)
     notices.count("answer-retried", replaced, place_in(copies))
-    copies = copies.filter(~replaced).with_row_index("copy").sort("input", maintain_order=True)
-    copies = place_passages(match_documents(copies, fetch), fetch).sort("copy")
+    copies = _in_order(copies.filter(~replaced).with_row_index("copy"), "input")
+    copies = _in_order(place_passages(match_documents(copies, fetch), fetch), "copy")
     notices.count("passage-placed", copies["offset"].is_not_null(), place_in(copies))
     notices.count("passage-ambiguous", copies["is_ambiguous"], place_in(copies))
     hosts = copies.filter("votes", pl.col("offset").is_not_null())["doc"].implode()
@@ -99,6 +99,11 @@ def settle(
     return copies.select(_KEPT).filter(counts | is_host), empty
 
 
+def _in_order(table: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Mostly it is already, and sorting would copy it."""
+    return table if table[column].is_sorted() else table.sort(column, maintain_order=True)
+
+
 def _numbered(copies: pl.DataFrame, sources: int, origins: Sequence[Origin]) -> pl.DataFrame:
     """With the columns that `match_documents` needs."""
     source = copies["source"].to_numpy()
@@ -126,7 +131,8 @@ def _numbered(copies: pl.DataFrame, sources: int, origins: Sequence[Origin]) -> 
 def _with_failures(
     copies: pl.DataFrame, voting: pl.Series, place: Place, notices: Notices
 ) -> pl.DataFrame:
-    found, (failed, seen) = find_failures(copies.filter(voting)), np.zeros((2, len(copies)), bool)
+    needed = copies.select("source", "doc", "marks", "answered", "part", "maybe_seen")
+    found, (failed, seen) = find_failures(needed.filter(voting)), np.zeros((2, len(copies)), bool)
     failed[voting], seen[voting] = found.failed, found.seen
     notices.count("empty-taken-as-failed", failed, place)
     notices.count("empty-taken-as-seen", seen, place)

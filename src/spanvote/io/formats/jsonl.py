@@ -214,7 +214,7 @@ def _draft(lines: Iterable[str], places: list[str], options: ReadOptions) -> Dra
 
 
 def _abstain_if_not_understood(records: list[Any], places: list[str], notices: Notices) -> None:
-    """An empty list of entities is believed if the file has any, or comes from a merge or a review."""
+    """An empty list of entities is believed if the file has any, or is a merge or a review."""
     trusts_empty = any(own.entities or own.covers or own.agreement is not None for own in records)
     for record, where in zip(records, places, strict=True):
         if record.metadata and (record.entities is None or not trusts_empty):
