@@ -37,10 +37,8 @@ def main():
             return lambda: command_cost("merge", *arguments, "-o", Path(folder, "silver.jsonl"))
 
         search = ["--method", "search", "--gold", REFERENCE, "--metric", "ehealthkd"]
-        report("Majority, 48 runs", merge(*RUNS, "--method", "majority"), 7, 7, 700)
         gold = ["--gold", EHEALTH.fit, "--metric", "ehealthkd"]
-        report("The default merge, 48 runs", merge(*RUNS), 3, 20)
-        report("The same with gold", merge(*RUNS, *gold), 3, 30)
+        report("The default merge of 48 runs, with gold", merge(*RUNS, *gold), 3, 30)
         report("Default search, 32 runs", merge(*PAPER_RUNS, *search), 1, 80)
         report("The same with groups", merge(*PAPER_RUNS, *search, "--group-by-folder"), 1, 80)
     # Last, because a child process's peak memory would include what this one holds.

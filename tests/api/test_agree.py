@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import panels
 
-from spanvote import Document, InputError, agree, merge
+from spanvote import Document, InputError, agree, arrays, merge
 from spanvote.evaluation import pairwise
 
 TEXT = "Ada Byron met Bo in Oslo"
@@ -52,7 +52,7 @@ def test_every_view_equals_a_plain_loop(sources, dense_from):
         for name, corpus in sources.items()
     }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pairwise, "_DENSE_FROM", dense_from)
+        patch.setattr(arrays, "_DENSE_FROM", dense_from)
         pairs = agree(sources).pairs
     assert len(pairs) == len(list(itertools.combinations(sources, 2)))
     kinds = ("entities", 2), ("relations", 3)
