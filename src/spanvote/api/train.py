@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from os import fspath
-from typing import get_args
 
 import numpy as np
 
+from spanvote.align.counting import check_empty_gold
 from spanvote.align.labels import LabelMap, rename_labels
 from spanvote.api.score import score
 from spanvote.api.tag import tag
@@ -140,8 +140,7 @@ def _check_settings(
         check_choice("spread", spread, SPREADS)
     if o_weight is not None:
         check_o_weight(o_weight)
-    if empty_gold is not None:
-        check_choice("empty_gold", empty_gold, get_args(EmptyGold))
+    check_empty_gold(empty_gold)
     check_count("workers", workers)
 
 

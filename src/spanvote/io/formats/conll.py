@@ -16,6 +16,7 @@ from spanvote.errors import InputError, some_of
 from spanvote.io.base import Format, ReadOptions, Rendered, Target
 from spanvote.io.files import head_of, join_lines, place_of, read_rows, refuse_rows
 from spanvote.io.formats.conll_columns import NamedColumns
+from spanvote.io.formats.losses import without_unanswered_or_empty
 from spanvote.io.formats.tags import (
     MARKER,
     SCHEMES,
@@ -27,7 +28,7 @@ from spanvote.io.formats.tags import (
     usual_spelling,
 )
 from spanvote.notices import Notices
-from spanvote.text.texts import BLANKS, text_key
+from spanvote.text.texts import BLANKS
 
 _NEARLY_ALL = 0.9
 
@@ -235,11 +236,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     notices = target.notices
     by_suffix = target.path.suffix.lower().removeprefix(".")
     scheme = (target.scheme or (by_suffix if by_suffix in SCHEMES else "iob2")).lower()
-    answered = corpus.documents["answered"].to_numpy()
-    notices.count("unanswered-not-written", ~answered, corpus.describe)
-    empty = corpus.documents.select(text_key(pl.col("text")) == "").to_series().to_numpy()
-    notices.count("empty-text-not-written", empty & answered, corpus.describe)
-    corpus = corpus.take(np.flatnonzero(answered & ~empty))
+    corpus = without_unanswered_or_empty(corpus, notices)
     rows = (pl.col("token") + "\t" + pl.col("tag")).str.join("\n")
     sentences = tag_tokens(corpus, scheme, target).group_by("doc", maintain_order=True).agg(rows)
     content = join_lines(_markers(corpus, notices) + sentences["token"] + "\n")

@@ -8,15 +8,10 @@ from spanvote.corpus import Corpus
 from spanvote.io.base import Format, Rendered, Target
 from spanvote.io.formats import losses, records
 from spanvote.io.formats.tags import tokens_and_entities
-from spanvote.text.texts import text_key
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    answered = corpus.documents["answered"].to_numpy()
-    target.notices.count("unanswered-not-written", ~answered, corpus.describe)
-    empty = corpus.documents.select(text_key(pl.col("text")) == "").to_series().to_numpy()
-    target.notices.count("empty-text-not-written", empty & answered, corpus.describe)
-    corpus = corpus.take(np.flatnonzero(answered & ~empty))
+    corpus = losses.without_unanswered_or_empty(corpus, target.notices)
     texts, tokens, entities = tokens_and_entities(corpus, target, nests=True)
     words = texts.slices(tokens.start, tokens.end).to_list()
     bounds, doc = tokens.owner.searchsorted(np.arange(len(corpus) + 1)), entities["doc"].to_numpy()

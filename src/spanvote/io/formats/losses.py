@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from spanvote.corpus import Corpus, Document
@@ -13,6 +14,15 @@ from spanvote.corpus.properties import without
 from spanvote.io.base import Feature
 from spanvote.io.formats.xml import xml_safe
 from spanvote.notices import Notices
+from spanvote.text.texts import text_key
+
+
+def without_unanswered_or_empty(corpus: Corpus, notices: Notices) -> Corpus:
+    answered = corpus.documents["answered"].to_numpy()
+    notices.count("unanswered-not-written", ~answered, corpus.describe)
+    empty = corpus.documents.select(text_key(pl.col("text")) == "").to_series().to_numpy()
+    notices.count("empty-text-not-written", empty & answered, corpus.describe)
+    return corpus.take(np.flatnonzero(answered & ~empty))
 
 
 def without_gaps(corpus: Corpus, notices: Notices) -> Corpus:
