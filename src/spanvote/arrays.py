@@ -164,6 +164,43 @@ def occurrence(*columns: NDArray[Any]) -> Ints:
     return result
 
 
+def repeated_rows(*columns: NDArray[Any]) -> Ints:
+    """The rows that equal another one. Where they are few, it takes little time and memory."""
+    ordered = _packed(columns)[0]
+    ordered.sort()
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    del ordered
+    if not len(repeated):
+        return np.zeros(0, int)
+    return np.flatnonzero(pl.Series(_packed(columns)[0]).is_in(pl.Series(repeated).implode()))
+
+
+def varying(group: Ints, values: NDArray[Any], size: int) -> Bools:
+    """Which of `size` groups have more than one value."""
+    some = np.zeros(size, values.dtype)
+    some[group] = values
+    return mask_of(group[some[group] != values], size)
+
+
+def highest(group: Ints, values: NDArray[Any], size: int) -> NDArray[Any]:
+    """The highest value in each of `size` groups, or 0."""
+    result = np.zeros(size, values.dtype)
+    np.maximum.at(result, group, values)
+    return result
+
+
+def lowest(group: Ints, values: Ints, size: int) -> Ints:
+    """The lowest value in each of `size` groups, or the highest that their type holds."""
+    result = np.full(size, np.iinfo(values.dtype).max, values.dtype)
+    np.minimum.at(result, group, values)
+    return result
+
+
+def bound_of(numbers: Ints) -> int:
+    """The size of a table that these can index."""
+    return int(numbers.max(initial=0)) + 1
+
+
 def components(first: Ints, second: Ints, size: int) -> Ints:
     """A number for each of `size` items, shared by those that the pairs connect."""
     if not len(first):

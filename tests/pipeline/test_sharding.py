@@ -25,7 +25,7 @@ from spanvote import (
     read,
     write,
 )
-from spanvote.pipeline import contents, planning
+from spanvote.pipeline import on_disk, planning
 
 TRUTH, SOURCES = panel(120, a=GOOD, b=FAIR, c=FAIR, d=POOR)
 CLINIC, GOLD = sorted((EXAMPLE / "sources").iterdir()), EXAMPLE / "gold.jsonl"
@@ -66,7 +66,7 @@ def test_sharded_equals_unsharded(paths, options):
 @pytest.mark.parametrize("gold", [None, TRUTH[:15]], ids=["consensus", "stack"])
 def test_a_sampled_fit_is_the_same_for_any_shards(paths, monkeypatch, gold):
     monkeypatch.setattr(planning, "SAMPLE_COST", 3000)
-    monkeypatch.setattr(contents, "_MOST_BUCKETS", 3)
+    monkeypatch.setattr(on_disk, "_MOST_BUCKETS", 3)
     merged, written = same_both_ways(paths, weight=1500, gold=gold)
     assert 20 < written.summary.sampled < 80
     assert f1(merged, TRUTH) > f1(SOURCES["b"], TRUTH)
@@ -127,17 +127,17 @@ def test_a_bad_line_is_named_and_nothing_is_left(files, name, bad):
     assert [path.name for path in Path().iterdir()] == [name]
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("step", ["plan", "bucket", "merged"])
 def test_a_full_disk_leaves_the_earlier_output(paths, files, monkeypatch, step):
     files({"out/merged.jsonl": "earlier"})
-    works = Path.write_bytes
+    works = Path.open
 
-    def write_bytes(path, content):
-        if step in path.name:
-            raise OSError(28, "No space left on device")
-        return works(path, content)
+    def open_on_full_disk(path, mode="r", *more, **options):
+        is_full = step in path.name and "w" in mode
+        return works(Path("/dev/full") if is_full else path, mode, *more, **options)
 
-    monkeypatch.setattr(Path, "write_bytes", write_bytes)
+    monkeypatch.setattr(Path, "open", open_on_full_disk)
     with sharded(), pytest.raises(InputError, match="No space left"):
         merge_files(paths, "out/merged.jsonl", method="majority")
     assert [path.read_text() for path in Path("out").iterdir()] == ["earlier"]

@@ -16,7 +16,7 @@ from spanvote.align.marks import Labels, Marks, Spans
 from spanvote.align.parents import common_parents
 from spanvote.align.placing import IS_PASSAGE, chained_texts, with_targets
 from spanvote.align.scopes import within_scopes
-from spanvote.arrays import Bools, Ints, mask_of, new_positions
+from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows
 from spanvote.corpus import Corpus, describe_document
 from spanvote.notices import Notices
 
@@ -172,19 +172,21 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     documents = documents.join(covers.unique("doc", keep="last"), on="doc", how="left")
     # Ties go to the shorter text, which is the raw one rather than the tokenised one.
     whole = copies.filter(~IS_PASSAGE)
-    texts = whole.filter("leads").group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
-    texts = texts.sort(
+    texts, doubtful = _undisputed(whole.select("doc", "text", "is_gold").filter(whole["leads"]))
+    doubtful = doubtful.group_by("doc", "text").agg(pl.col("is_gold").any(), pl.len())
+    texts_by_rank = doubtful.sort(
         "is_gold", "len", -pl.col("text").str.len_chars().cast(pl.Int64), "text", descending=True
     )
-    ids = (
-        whole.drop_nulls("id")
-        .group_by("doc", "id", "id_is_number")
-        .agg(pl.len(), pl.col("is_gold").all())
+    ids, doubtful = _undisputed(
+        whole.select("doc", "id", "id_is_number", "is_gold").drop_nulls("id")
     )
-    ids = ids.sort("len", "is_gold", "id", "id_is_number", descending=[True, False, False, False])
-    for choices in (texts, ids):
+    doubtful = doubtful.group_by("doc", "id", "id_is_number").agg(pl.len(), pl.col("is_gold").all())
+    ids_by_rank = doubtful.sort(
+        "len", "is_gold", "id", "id_is_number", descending=[True, False, False, False]
+    )
+    for known, choices in ((texts, texts_by_rank), (ids, ids_by_rank)):
         best = choices.unique("doc", keep="first").drop("len", "is_gold")
-        documents = documents.join(best, on="doc", how="left")
+        documents = documents.join(pl.concat([known, best]), on="doc", how="left")
     if len(whole) < len(copies):
         documents = documents.update(chained_texts(copies), on="doc")
         parents = common_parents(copies.filter(IS_PASSAGE))
@@ -196,6 +198,14 @@ def _choose_documents(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]
     new_doc = new_positions(documents["doc"].to_numpy(), len(copies))[doc]
     copies = copies.with_columns(doc=new_doc)
     return copies, documents.drop("doc", "row")
+
+
+def _undisputed(copies: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row for each `doc` whose copies differ in `is_gold` at most, and the others' copies."""
+    values, (doc, first) = copies.drop("is_gold"), number_rows(copies["doc"].to_numpy())
+    is_same = (values == values[first[doc]]).select(pl.all_horizontal(pl.all())).to_series()
+    disputed = mask_of(doc[~is_same.to_numpy()], len(first))
+    return values[first[~disputed]], copies.filter(disputed[doc])
 
 
 def _count_versions(

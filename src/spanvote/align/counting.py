@@ -8,7 +8,7 @@ import polars as pl
 
 from spanvote.align.documents import Fetch
 from spanvote.align.versions import are_close
-from spanvote.arrays import Bools, find_rows, mask_of
+from spanvote.arrays import Bools, bound_of, find_rows, mask_of, varying
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError, check_choice, excerpt, some_of
 from spanvote.io.formats.unread import cause
@@ -68,28 +68,26 @@ def find_empty_sources(copies: pl.DataFrame, count: int) -> Bools:
     Marking nothing is an honest answer as long as at most one of the source's documents has a
     mark from another source.
     """
-    marked = copies.filter("annotated")["doc"].implode()
-    totals = copies.group_by("source").agg(
-        pl.col("answered", "annotated").any(),
-        missed=(pl.col("answered") & pl.col("doc").is_in(marked)).sum(),
-    )
-    working = totals.filter(pl.col("annotated") | pl.col("answered") & (pl.col("missed") <= 1))
-    return ~mask_of(working["source"].to_numpy(), count)
+    doc, source, votes = (copies[name].to_numpy() for name in ("doc", "source", "votes"))
+    annotated = votes & copies["annotated"].to_numpy()
+    working = mask_of(source[annotated], count)
+    if working.all():
+        return ~working
+    answered = votes & copies["answered"].to_numpy()
+    marked = mask_of(doc[annotated], bound_of(doc))[doc]
+    missed = np.bincount(source[answered & marked], minlength=count)
+    return ~(working | mask_of(source[answered], count) & (missed <= 1))
 
 
 def check_shared(
     copies: pl.DataFrame, names: Sequence[str], files: Sequence[str], notices: Notices, fetch: Fetch
 ) -> None:
     """Refuse a file that shares no document with any other. `names` are by `source`."""
-    if copies["source"].n_unique() < 2:
-        return
     doc, source = copies["doc"].to_numpy(), copies["source"].to_numpy()
-    some_source = np.zeros(len(copies) + int(doc.max()), source.dtype)
-    some_source[doc] = source
-    shared = mask_of(doc[some_source[doc] != source], len(some_source))[doc]
-    by_source = (
-        copies.with_columns(shared=shared).group_by("source", "file").agg(pl.col("shared").any())
-    )
+    if not len(copies) or source.min() == source.max():
+        return
+    shared = copies.with_columns(shared=varying(doc, source, bound_of(doc))[doc]).lazy()
+    by_source = shared.group_by("source", "file").agg(pl.col("shared").any()).collect()
     alone = by_source.filter(~pl.col("shared")).sort("source")
     in_company = by_source.filter(
         pl.col("shared").any().over("file") | (pl.col("file").n_unique() == 1)

@@ -2,24 +2,40 @@
 
 The functions pass along one table, `copies`, with a row for each document of each input:
 `part` (0, or a number that tells apart the partial records for one document),
-`input` (a source or gold; 0 is the one with the most documents), `file`, `tokenised`, `id`, `text`,
-and `key`, a number for the text with blanks and composition set aside. An input's rows are
-together and in file order. Large input has numbers for ids, and no `text`: `fetch` supplies it for
-the few rows that need it.
+`input` (a source or gold; 0 is the one with the most documents), `file`, `tokenised`,
+`id` (a number from 1, or null), and `key`, a number for the text with blanks and composition set
+aside. The inputs are in order, and so are the rows of each. The table may have tens of millions of
+rows, so each step first picks out the few that are in doubt, and `fetch` supplies their texts.
 Finding that two texts are versions of one gives them one `key`.
 """
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from spanvote.align.versions import are_versions
-from spanvote.arrays import Ints, components, mask_of, number_rows, occurrence
+from spanvote.arrays import (
+    Bools,
+    Ints,
+    bound_of,
+    components,
+    highest,
+    lowest,
+    mask_of,
+    number_rows,
+    occurrence,
+    offsets,
+    repeated_rows,
+    run_starts,
+    varying,
+)
 from spanvote.text.texts import text_key
 
 Fetch = Callable[[pl.DataFrame], pl.DataFrame]
 """Gives the `id`, `text` and `metadata` of some rows of the copies."""
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def own_columns(copies: pl.DataFrame) -> pl.DataFrame:
@@ -32,26 +48,47 @@ def match_documents(copies: pl.DataFrame, fetch: Fetch = own_columns) -> pl.Data
     copies = with_id_spaces(copies)
     copies = _join_versions_by_place(copies, fetch)
     copies = _join_versions_by_id(copies, fetch)
-    # Within a space, ids keep equal texts apart. Across spaces, repeats of a text match in order.
-    space, name, key = (copies[column].to_numpy() for column in ("space", "name", "key"))
-    turn = occurrence(copies["input"].to_numpy(), name, key, copies["part"].to_numpy())
-    member, first = number_rows(space, name, key, turn)
-    first = np.sort(first)
-    doc = np.empty(len(first), np.int32)
-    doc[member[first]] = number_rows(key[first], occurrence(space[first], key[first]))[0]
-    return copies.with_columns(doc=doc[member])
+    key = copies["key"].to_numpy()
+    rows = np.flatnonzero(_keys_of_several_documents(copies)[key])
+    turn = _turns(copies.select("input", "space", "name", "key", "part")[rows])
+    counts = highest(key[rows], turn, bound_of(key)) + mask_of(key, bound_of(key))
+    doc = offsets(counts).astype(np.int32)[key]
+    doc[rows] += turn
+    return copies.with_columns(doc=doc)
+
+
+def _keys_of_several_documents(copies: pl.DataFrame) -> Bools:
+    """They are among those that an input repeats, or that have several ids."""
+    input, name, key = (copies[column].to_numpy() for column in ("input", "name", "key"))
+    repeated = mask_of(key[repeated_rows(input, key)], bound_of(key))
+    return repeated | varying(key[name > 0], name[name > 0], len(repeated))
+
+
+def _turns(copies: pl.DataFrame) -> Ints:
+    """Which of the documents with its key each copy is.
+
+    Within a space, ids keep equal texts apart. Across spaces, repeats of a text match in order.
+    """
+    input, space, name, key, part = (column.to_numpy() for column in copies)
+    member, first = number_rows(space, name, key, occurrence(input, name, key, part))
+    first, turn = np.sort(first), np.empty(len(first), np.int32)
+    turn[member[first]] = occurrence(space[first], key[first])
+    return turn[member]
 
 
 def _join_versions_by_place(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
     """Without shared ids, give a changed text the key that the largest input has in its place."""
-    lead = copies.filter(pl.col("input") == 0)
+    input, key = copies["input"].to_numpy(), copies["key"].to_numpy()
+    lead = copies.head(int(input.searchsorted(0, "right")))
     if not len(lead):
         return copies
-    strange = ~pl.col("key").is_in(lead["key"].implode())
-    strange &= pl.col("tokenised") | (pl.col("space") != lead["space"][0])
-    inputs = copies.with_columns(strange=strange).filter(pl.col("strange").any().over("input"))
-    key, by_word = copies["key"].to_numpy().copy(), np.zeros(len(copies), bool)
-    for other in inputs.partition_by("input"):
+    strange = ~mask_of(key[: len(lead)], bound_of(key))[key]
+    strange &= (copies["tokenised"] | (copies["space"] != lead["space"][0])).to_numpy()
+    if not strange.any():
+        return copies
+    key, by_word, numbers = key.copy(), np.zeros(len(copies), bool), np.unique(input[strange])
+    for start, end in zip(*(input.searchsorted(numbers, own) for own in _SIDES), strict=True):
+        other = copies[start:end].with_columns(strange=strange[start:end])
         rows = other["row"].to_numpy()
         strangers: Ints = np.flatnonzero(other["strange"])
         if _same_tokens(other, lead, fetch):
@@ -105,19 +142,20 @@ def _between_same_neighbours(
     return rows[alike], targets[alike]
 
 
-def with_several_texts(copies: pl.DataFrame) -> pl.DataFrame:
+def with_several_texts(copies: pl.DataFrame) -> Bools:
     """Nearly every id has one text. This quickly finds the copies whose id has more."""
-    name, key = copies["name"].to_numpy(), copies["key"].to_numpy()
-    some_key = np.zeros(int(name.max(initial=0)) + 1, key.dtype)
-    some_key[name] = key
-    return copies.filter(mask_of(name[some_key[name] != key], len(some_key))[name])
+    name = copies["name"].to_numpy()
+    return varying(name, copies["key"].to_numpy(), bound_of(name))[name] & (name > 0)
 
 
 def _join_versions_by_id(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
     """Give nearly equal texts with one id the key of the commonest of them."""
-    named = copies.filter(pl.col("name") > 0)
-    ids = named["name"].n_unique()
-    named = with_several_texts(named).filter(pl.col("key").n_unique().over("space", "name") > 1)
+    named = copies.filter(with_several_texts(copies))
+    if not len(named):
+        return copies
+    name = copies["name"].to_numpy()
+    ids = mask_of(name, bound_of(name))[1:].sum()
+    named = named.filter(pl.col("key").n_unique().over("space", "name") > 1)
     named = named.filter(pl.len().over("input", "name") == 1)
     versions = (
         named.with_columns(fetch(named)["text"])
@@ -136,16 +174,19 @@ def _join_versions_by_id(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
         for own, usual in versions.select("text", "usual_text").iter_rows()
     ]
     versions = versions.filter(pl.Series(alike)).select("space", "name", "key", "usual_key")
-    copies = copies.join(versions, on=["space", "name", "key"], how="left", maintain_order="left")
+    rows = copies["key"].is_in(versions["key"].implode()).arg_true()
+    own = copies.select("space", "name", "key")[rows]
+    own = own.join(versions, on=["space", "name", "key"], how="left", maintain_order="left")
     # An input outside the space may hold the rarer version, and must follow it to its new key.
-    moved = copies.group_by("key").agg(
+    moved = own.group_by("key").agg(
         pl.col("usual_key").min().alias("new_key"),
         pl.col("space").filter(pl.col("usual_key").is_not_null()).min().alias("moved_in"),
     )
-    stays = copies.filter(pl.col("usual_key").is_null()).select("key", moved_in="space").unique()
+    stays = own.filter(pl.col("usual_key").is_null()).select("key", moved_in="space").unique()
     moved = moved.drop_nulls().join(stays, on=["key", "moved_in"], how="anti")
-    copies = copies.join(moved, on="key", how="left", maintain_order="left")
-    return copies.with_columns(key=pl.coalesce("usual_key", "new_key", "key"))
+    own = own.join(moved, on="key", how="left", maintain_order="left")
+    keys = own.select(pl.coalesce("usual_key", "new_key", "key")).to_series()
+    return copies.with_columns(copies["key"].clone().scatter(rows, keys))
 
 
 def with_id_spaces(copies: pl.DataFrame) -> pl.DataFrame:
@@ -153,31 +194,41 @@ def with_id_spaces(copies: pl.DataFrame) -> pl.DataFrame:
 
     Copies without an id have the name 0, and a space for their input alone.
     """
-    copies = copies.with_columns(name=pl.col("id").rank("dense").fill_null(0))
-    named = copies.filter(pl.col("name") > 0).select("input", "file", "name", "key")
+    copies = copies.with_columns(name=pl.col("id").fill_null(0))
+    input, file, name, key = (copies[own].to_numpy() for own in ("input", "file", "name", "key"))
     # Each copy is compared with the largest input that has its id, not with all of them.
-    leaders = named.group_by("name").agg(pl.col("input", "key").first().name.prefix("lead_"))
-    met = named.join(leaders, on="name").filter(pl.col("input") != pl.col("lead_input"))
-    trusted = ~pl.col("input", "lead_input").is_in(_renumbered(met, named).implode())
-    links = met.select("input", "lead_input").unique().filter(pl.all_horizontal(trusted))
-    links = pl.concat([links, _within_files(links, named).filter(pl.all_horizontal(trusted))])
-    size = int(copies["input"].to_numpy().max(initial=0)) + 1
+    first = lowest(name, copies["row"].to_numpy(), bound_of(name)).clip(0, len(copies) - 1)
+    lead_input, lead_key = input[first][name], key[first][name]
+    meets = (name > 0) & (input != lead_input)
+    rows = np.flatnonzero(meets & (key != lead_key))
+    columns = copies.select("input", "name", "key")
+    differing = columns[rows].with_columns(lead_input=lead_input[rows], lead_key=lead_key[rows])
+    trusted = ~pl.col("input", "lead_input").is_in(_renumbered(differing, columns).implode())
+    links = _distinct(meets, input=input, lead_input=lead_input).filter(pl.all_horizontal(trusted))
+    within = _within_files(links, _distinct(name > 0, input=input, file=file))
+    links, size = pl.concat([links, within.filter(pl.all_horizontal(trusted))]), bound_of(input)
     spaces = components(links["input"].to_numpy(), links["lead_input"].to_numpy(), size)
-    shared = pl.Series(spaces).gather(copies["input"])
-    return copies.with_columns(
-        space=pl.when(pl.col("name") > 0).then(shared).otherwise(size + pl.col("input"))
-    )
+    shared, alone = np.array([spaces, size + np.arange(size)], np.min_scalar_type(2 * size))
+    return copies.with_columns(space=np.where(name > 0, shared[input], alone[input]))
 
 
-def _renumbered(met: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
+def _distinct(among: Bools, **columns: Ints) -> pl.DataFrame:
+    """Neighbours are mostly equal, and leaving them out first saves hashing them."""
+    changes = np.logical_or.reduce([run_starts(own) for own in (among, *columns.values())])
+    return pl.DataFrame({name: own[changes & among] for name, own in columns.items()}).unique()
+
+
+def _renumbered(met: pl.DataFrame, copies: pl.DataFrame) -> pl.Series:
     """The inputs that use an id for another text than its leader does, while one of the two texts
     turns up under a different id. That happens where each file numbers its own documents.
+
+    met: the copies whose text differs from their leader's.
     """
-    met = met.filter(pl.col("key") != pl.col("lead_key"))
+    if not len(met):
+        return met["input"]
     disputed = pl.concat([met["key"], met["lead_key"]]).implode()
-    held = (
-        named.filter(pl.col("key").is_in(disputed)).select("name", "key", holder="input").unique()
-    )
+    held = copies.filter(pl.col("key").is_in(disputed), pl.col("name") > 0)
+    held = held.select("name", "key", holder="input").unique()
     differing = met.join(
         held, left_on=["lead_input", "name", "key"], right_on=["holder", "name", "key"], how="anti"
     )
@@ -196,9 +247,8 @@ def _renumbered(met: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
     )
 
 
-def _within_files(links: pl.DataFrame, named: pl.DataFrame) -> pl.DataFrame:
+def _within_files(links: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
     """Where two sources of a file share ids, so does a worker whose documents only they saw."""
-    members = named.select("input", "file").unique()
     inner = links.join(members, on="input").join(
         members, left_on=["lead_input", "file"], right_on=["input", "file"]
     )

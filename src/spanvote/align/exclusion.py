@@ -7,7 +7,7 @@ from spanvote.align.documents import Fetch, match_documents, own_columns
 from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus
 from spanvote.notices import Notices
-from spanvote.text.hashes import stable_hashes, text_hashes
+from spanvote.text.hashes import quick_hashes, text_hashes
 from spanvote.text.search import Strings
 from spanvote.text.texts import LINE, folded_key, text_key
 
@@ -96,11 +96,12 @@ def find_versions(
 
     other = identified(listed)
     if own["id"].dtype != pl.String:  # the ids of a large input are hashes too
-        other = other.with_columns(id=stable_hashes(other["id"]))
+        other = other.with_columns(id=quick_hashes(other["id"]))
     copies = pl.concat(
         table.select("id", "hash", input=side, file=side, part=0, tokenised=tokenised)
         for side, table in enumerate((own, other))
     )
-    copies = match_documents(copies.with_columns(key=pl.col("hash").rank("dense")), fetch_either)
+    copies = copies.with_columns(pl.col("id").rank("dense"), key=pl.col("hash").rank("dense"))
+    copies = match_documents(copies, fetch_either)
     own_keys, listed_keys = np.split(copies["key"].to_numpy(), [len(own)])
     return np.isin(own_keys, listed_keys if wanted is None else listed_keys[wanted])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import number_rows
+from spanvote.arrays import bound_of, mask_of, number_rows, repeated_rows
 from spanvote.io.sources import SAMPLE_MARK
 
 SAMPLE_KEY = r"(?i)^(?:sample(?:[_ -]?(?:id|idx|index|no|number))?|run|seed)$"
@@ -28,17 +28,16 @@ def name_samples(
     A source has samples if it answers most of its documents several times. With a model, it has
     them if it is among the `fitted`.
     """
-    counts = copies.group_by("source").agg(
-        repeats=(pl.col("id").drop_nulls().n_unique() < pl.col("id").count())
-        | (pl.col("sample").count() > 0)
-    )
-    doubtful = [own for own in counts.filter("repeats")["source"] if own < len(names)]
+    source, name = (own.to_numpy() for own in copies.select("source", "id").drop_nulls())
+    numbered = copies["source"].filter(copies["sample"].is_not_null())
+    repeats = np.append(source[repeated_rows(source, name)], numbered)
+    doubtful = np.unique(repeats[repeats < len(names)]).tolist()
     if fitted is not None:
         doubtful = [place for place, name in enumerate(names) if name in fitted]
     if not doubtful:
         return None, {}
     own = copies.with_row_index("row").filter(pl.col("source").is_in(doubtful))
-    document, answered = ("source", "id", "hash", "part"), pl.col("answered")
+    document, answered = ("source", "id", "key", "part"), pl.col("answered")
     own = own.with_columns(
         turn=((answered.cum_sum() - 1).over(document) * answered).cast(pl.UInt32),
         answers=answered.sum().over(document),
@@ -66,14 +65,18 @@ def replaced_by_retry(copies: pl.DataFrame) -> pl.Series:
     With an id, earlier answers go too.
     """
     call, answered = ("source", "id", "key", "part"), pl.col("answered")
-    doubtful = copies.filter(pl.col("votes") & (pl.col("id").is_not_null() | ~answered))
-    rows = copies["key"].is_in(doubtful["key"].implode()) & copies["votes"]
-    own = copies.select(*call, "answered").with_row_index().filter(rows)
+    key, nothing = copies["key"].to_numpy(), pl.repeat(False, len(copies), eager=True)
+    repeated = mask_of(key[repeated_rows(copies["source"].to_numpy(), key)], bound_of(key))
+    if not repeated.any():
+        return nothing
+    rows = np.flatnonzero(repeated[key] & copies["votes"].to_numpy())
+    own = copies.select(*call, "answered")[rows].with_columns(index=rows)
+    own = own.filter((pl.col("id").is_not_null() | ~answered).any().over("key"))
     number = number_rows(*(own[name].fill_null(0).to_numpy() for name in call))[0]
     own = own.with_columns(held=np.bincount(number)[number])
     own = own.filter(pl.col("key").is_in(own.filter(pl.col("held") > 1)["key"].implode()))
     if not len(own):
-        return pl.repeat(False, len(copies), eager=True)
+        return nothing
     held = own.group_by("key", "source").agg(pl.len(), answers=answered.sum())
     most = held.group_by("key").agg(fewest=pl.col("len").min(), holders=pl.len())
     own = own.join(most, on="key", maintain_order="left")
@@ -89,4 +92,4 @@ def replaced_by_retry(copies: pl.DataFrame) -> pl.Series:
     goes = pl.col("surplus") & (
         is_call & (is_shared | ~answered) | ~answered & pl.col("has_answer")
     )
-    return pl.int_range(len(copies), eager=True).is_in(own.filter(goes)["index"].implode())
+    return pl.Series(mask_of(own.filter(goes)["index"].to_numpy(), len(copies)))

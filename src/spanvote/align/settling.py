@@ -25,7 +25,7 @@ _ENOUGH_TO_SHARE = 20
 _KEPT = (
     *("place", "source", "file", "answered", "doc", "row", "key", "own_key", "by_word"),
     *("is_gold", "is_author", "offset", "extent", "leads"),
-    *("id", "hash", "length", "part", "marks", "reach"),
+    *("id", "length", "part", "marks", "reach"),
 )
 
 
@@ -42,8 +42,10 @@ def settle(
 ) -> tuple[pl.DataFrame, Bools]:
     """The copies that count, with their `doc`, `is_gold` and `is_author`; and the empty sources.
 
-    They come as `describe_piece` gives them, with a `place` for `fetch`, and their `file` among
-    `origins`. After the sources' numbers come those of gold, and of `--text`. A source has no vote
+    They come as `Contents.copies` gives them, and the caller should hold on to none, since they
+    are large. Their `file` is among `origins`.
+
+    After the sources' numbers come those of gold, and of `--text`. A source has no vote
     where one of its `identities` is the author of gold. `works` has what a model knows of each.
     """
     names = [*sources, "gold", "--text"]
@@ -56,26 +58,29 @@ def settle(
     copies = _numbered(copies, len(sources), origins)
     replaced = replaced_by_retry(copies)
     notices.count("answer-retried", replaced, place_in(copies))
-    copies = _in_order(copies.filter(~replaced).with_row_index("copy"), "input")
-    copies = _in_order(place_passages(match_documents(copies, fetch), fetch), "copy")
+    copies = _sorted(_kept(copies, ~replaced), "input")
+    copies = match_documents(copies, fetch)
+    copies = place_passages(copies, fetch)
+    copies = _sorted(copies, "place")
     notices.count("passage-placed", copies["offset"].is_not_null(), place_in(copies))
     notices.count("passage-ambiguous", copies["is_ambiguous"], place_in(copies))
-    hosts = copies.filter("votes", pl.col("offset").is_not_null())["doc"].implode()
-    copies = copies.filter(~pl.col("is_text") | pl.col("doc").is_in(hosts))
+    copies = _kept(copies, ~copies["is_text"] | _has_passage(copies, copies["votes"]))
 
     is_gold = copies["is_gold"]
-    empty = find_empty_sources(copies.filter("votes"), len(sources))
+    empty = find_empty_sources(copies, len(sources))
     empty = np.array(
         [found if own is None else not own for found, own in zip(empty, works, strict=True)]
     )
     counts = pl.Series(~np.append(empty, [False, False])).gather(copies["source"])
     # A model's few documents may well have one source each.
     if not any(works) or copies["doc"].n_unique() >= _ENOUGH_TO_SHARE:
-        check_shared(copies.filter(counts), names, [own.name for own in origins], notices, fetch)
+        counted = copies.select("place", "source", "file", "doc", "id").filter(counts)
+        check_shared(counted, names, [own.name for own in origins], notices, fetch)
+        del counted
     copies = _with_failures(copies, counts & copies["votes"], place_in(copies), notices)
     is_author = np.zeros(len(copies), bool)
     if gold is not None:
-        held = copies.filter(counts & copies["votes"])
+        held = copies.select("doc", "answered", "annotated").filter(counts & copies["votes"])
         covered = covered_by_gold(gold, copies.filter(is_gold), held, empty_gold)
         counts = pl.concat([counts.filter(~is_gold), covered])
         in_gold = copies["doc"].filter(is_gold & counts)
@@ -86,22 +91,38 @@ def settle(
         if is_author[voting].all():  # there is nobody else, and so nothing to merge
             is_author[:] = False
         notices.count("source-is-gold", is_author & voting, place_in(copies))
-    _count_kept_apart(copies.filter(counts, pl.col("offset").is_null()), names, notices, fetch)
+    is_whole = (counts & copies["offset"].is_null()).to_numpy()
+    _count_kept_apart(copies.filter(is_whole & with_several_texts(copies)), names, notices, fetch)
     # Gold's text may be the one that passages were placed in, also where that is no gold.
-    hosts = copies.filter(counts, pl.col("offset").is_not_null())["doc"].implode()
-    is_host = ~counts & copies["leads"] & copies["doc"].is_in(hosts)
+    is_host = ~counts & copies["leads"] & _has_passage(copies, counts)
     copies = copies.with_columns(
         pl.col("answered", "is_gold") & counts,
         source=pl.col("source").clip(0, len(sources)),
-        id="given_id",
         is_author=is_author,
+    ).select(_KEPT)
+    return _kept(copies, counts | is_host), empty
+
+
+def _kept(table: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    return table if rows.all() else _taken(table, rows.arg_true())
+
+
+def _sorted(table: pl.DataFrame, column: str) -> pl.DataFrame:
+    if table[column].is_sorted():
+        return table
+    return _taken(table, table.select(pl.arg_sort_by(column, maintain_order=True)).to_series())
+
+
+def _taken(table: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """Uses the table up a column at a time, so that it is never there twice."""
+    return pl.DataFrame([table.drop_in_place(name).gather(rows) for name in table.columns])
+
+
+def _has_passage(copies: pl.DataFrame, among: pl.Series) -> pl.Series:
+    """The copies whose document has one `among` these."""
+    return copies["doc"].is_in(
+        copies["doc"].filter(among & copies["offset"].is_not_null()).implode()
     )
-    return copies.select(_KEPT).filter(counts | is_host), empty
-
-
-def _in_order(table: pl.DataFrame, column: str) -> pl.DataFrame:
-    """Mostly it is already, and sorting would copy it."""
-    return table if table[column].is_sorted() else table.sort(column, maintain_order=True)
 
 
 def _numbered(copies: pl.DataFrame, sources: int, origins: Sequence[Origin]) -> pl.DataFrame:
@@ -110,18 +131,18 @@ def _numbered(copies: pl.DataFrame, sources: int, origins: Sequence[Origin]) -> 
     sizes = np.bincount(source, minlength=sources + 2)
     sizes[sources:] = 0  # only a source sets the order
     by_size = new_positions(np.argsort(-sizes, kind="stable"), len(sizes))
+    input = by_size.astype(np.min_scalar_type(len(sizes)))[source]
     # Partial gold may have other ids than the rest, and all its records for a text go together.
-    is_decision = (source == sources) & (copies["part"] > 0).to_numpy()
+    decisions = np.flatnonzero((source == sources) & (copies["part"] > 0).to_numpy())
+    if len(decisions):
+        input[decisions] = len(sizes)
+        copies = copies.with_columns(
+            copies["part"].cast(pl.UInt32).scatter(decisions, decisions + 1)
+        )
     return copies.with_columns(
-        pl.col("id").rank("dense"),
-        given_id="id",
-        key=pl.col("hash").rank("dense"),
-        part=pl.when(pl.Series(is_decision))
-        .then(pl.int_range(1, pl.len() + 1, dtype=pl.UInt32))
-        .otherwise("part"),
         annotated=pl.col("marks") > 0,
         tokenised=pl.Series([own.layout == "tokens" for own in origins]).gather(copies["file"]),
-        input=np.where(is_decision, len(sizes), by_size[source]),
+        input=input,
         votes=source < sources,
         is_gold=source == sources,
         is_text=source > sources,
@@ -131,19 +152,16 @@ def _numbered(copies: pl.DataFrame, sources: int, origins: Sequence[Origin]) -> 
 def _with_failures(
     copies: pl.DataFrame, voting: pl.Series, place: Place, notices: Notices
 ) -> pl.DataFrame:
-    needed = copies.select("source", "doc", "marks", "answered", "part", "maybe_seen")
-    found, (failed, seen) = find_failures(needed.filter(voting)), np.zeros((2, len(copies)), bool)
-    failed[voting], seen[voting] = found.failed, found.seen
+    failed, seen = find_failures(copies, voting.to_numpy())
     notices.count("empty-taken-as-failed", failed, place)
     notices.count("empty-taken-as-seen", seen, place)
     notices.withdraw("empty-taken-as-unseen", int(seen.sum()))
-    return copies.with_columns(answered=pl.col("answered") & ~failed | seen)
+    return copies.with_columns(answered=copies["answered"].to_numpy() & ~failed | seen)
 
 
 def _count_kept_apart(
-    copies: pl.DataFrame, names: Sequence[str], notices: Notices, fetch: Fetch
+    named: pl.DataFrame, names: Sequence[str], notices: Notices, fetch: Fetch
 ) -> None:
-    named = with_several_texts(copies).filter(pl.col("name") > 0)
     usual = pl.col("key").sort_by("row").first().over("space", "name")
     apart = (pl.len().over("input", "name") == 1) & (pl.col("key") != usual)
     notices.count(

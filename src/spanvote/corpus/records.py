@@ -1,15 +1,16 @@
 """Moves between one record for each annotation and the columns of a corpus."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Ints, expand, lists_by_row, offsets
+from spanvote.arrays import Ints, lists_by_row, offsets
 from spanvote.corpus.draft import Draft
 from spanvote.corpus.objects import Document, Entity, Relation
 from spanvote.corpus.schema import PROPERTIES
@@ -17,11 +18,24 @@ from spanvote.errors import InputError
 from spanvote.notices import Place
 from spanvote.text.fragments import Fragments
 
+Columns = dict[str, list[Any]]
+"""Each field's values, for records of one kind."""
 
-def draft_from_records(documents: Sequence[Any], place: Place) -> Draft:
+_SHARED = ("label", "score", "sources", "attributes")
+_FIELDS = {
+    "documents": ("id", "text", "source", "covers", "agreement", "gold", "metadata"),
+    "entities": ("start", "end", "fragments", "text", *_SHARED),
+    "relations": ("head", "tail", *_SHARED),
+}
+_BLOCK = 256
+"""So many records stay in the processor's cache while one field after another is read."""
+
+
+def draft_from_records(records: Iterable[Any], place: Place) -> Draft:
     """Gather records with the fields of `Document`, `Entity` and `Relation` into columns."""
-    entities, entity_doc, first_entity = _flatten(documents, "entities")
-    relations, relation_doc, first_relation = _flatten(documents, "relations")
+    documents, entities, relations = _columns(records)
+    entity_doc, first_entity = _owners(documents["entities"])
+    relation_doc, first_relation = _owners(documents["relations"])
 
     def entity_place(row: int) -> str:
         return f"{place(int(entity_doc[row]))}, entity {row - first_entity[entity_doc[row]]}"
@@ -53,35 +67,56 @@ def draft_from_records(documents: Sequence[Any], place: Place) -> Draft:
     return draft
 
 
-def _flatten(documents: Sequence[Any], name: str) -> tuple[list[Any], Ints, Ints]:
-    groups = [group or () for group in map(attrgetter(name), documents)]
-    first = offsets(np.fromiter(map(len, groups), np.int64))
-    return list(chain.from_iterable(groups)), expand(first[:-1], first[1:])[0], first
+def _columns(records: Iterable[Any]) -> list[Columns]:
+    """The documents' `entities` and `relations` are counts, or -1 for `None`."""
+    tables = {kind: {name: list[Any]() for name in names} for kind, names in _FIELDS.items()}
+    counts, rest = {"entities": list[int](), "relations": list[int]()}, iter(records)
+    while block := list(islice(rest, _BLOCK)):
+        by_kind = {"documents": block}
+        for kind, own in counts.items():
+            groups = list(map(attrgetter(kind), block))
+            own += [-1 if group is None else len(group) for group in groups]
+            by_kind[kind] = list(chain.from_iterable(filter(None, groups)))
+        for kind, items in by_kind.items():
+            for name, values in tables[kind].items():
+                values += map(attrgetter(name), items)
+    tables["documents"] |= counts
+    return list(tables.values())
 
 
-def _column(records: Sequence[Any], name: str, dtype: pl.DataType) -> pl.Series:
-    return pl.Series(name, list(map(attrgetter(name), records)), dtype)
+def _owners(counts: list[int]) -> tuple[Ints, Ints]:
+    """Each annotation's document, and each document's first annotation."""
+    sizes = np.array(counts, np.int64).clip(0)
+    return np.arange(len(sizes)).repeat(sizes), offsets(sizes)
 
 
-def _finite(records: Sequence[Any], name: str) -> pl.Series:
+def _is_empty(values: list[Any]) -> bool:
+    """Most fields are, and this spares them any further pass."""
+    return values[:1] == [None] and values.count(None) == len(values)
+
+
+def _column(records: Columns, name: str, dtype: pl.DataType) -> pl.Series:
+    if _is_empty(values := records[name]):
+        return pl.Series(name, dtype=dtype).clear(len(values))
+    return pl.Series(name, values, dtype)
+
+
+def _finite(records: Columns, name: str) -> pl.Series:
     column = _column(records, name, pl.Float64())
     return pl.select(pl.when(column.is_finite()).then(column)).to_series()
 
 
-def _required(records: Sequence[Any], name: str, dtype: pl.DataType) -> pl.Series:
+def _required(records: Columns, name: str, dtype: pl.DataType) -> pl.Series:
     column = _column(records, name, dtype)
     if column.has_nulls():
         raise TypeError(f"{name} is None")
     return column
 
 
-def _rare(records: Sequence[Any], name: str) -> tuple[Ints, list[Any]]:
-    """The rows and values of a field that most records leave empty."""
-    return _filled(list(map(attrgetter(name), records)))
-
-
 def _filled(values: Sequence[Any]) -> tuple[Ints, list[Any]]:
-    return np.flatnonzero(np.fromiter(map(bool, values), bool)), list(filter(None, values))
+    """The rows and values of a field that most records leave empty."""
+    filled = list(filter(None, values))
+    return np.flatnonzero(np.fromiter(map(bool, values if filled else ()), bool)), filled
 
 
 def _spread(rows: Ints, groups: list[Any], items: pl.Series, size: int) -> pl.Series:
@@ -103,15 +138,15 @@ def properties(mappings: Sequence[Mapping[str, Any] | None]) -> pl.Series:
     return _spread(rows, groups, items.to_struct(), len(mappings)).cast(PROPERTIES)
 
 
-def _annotations(records: Sequence[Any]) -> pl.DataFrame:
-    rows, groups = _rare(records, "sources")
+def _annotations(records: Columns) -> pl.DataFrame:
+    rows, groups = _filled(records["sources"])
     names = pl.Series(list(chain.from_iterable(groups)), dtype=pl.String)
     return pl.DataFrame(
         {
             "label": _required(records, "label", pl.String()),
             "score": _finite(records, "score"),
-            "sources": _spread(rows, groups, names, len(records)),
-            "attributes": properties(list(map(attrgetter("attributes"), records))),
+            "sources": _spread(rows, groups, names, len(records["sources"])),
+            "attributes": properties(records["attributes"]),
         }
     )
 
@@ -122,41 +157,43 @@ def _ranges(rows: Ints, groups: list[Any], size: int) -> pl.Series:
     return _spread(rows, groups, items, size)
 
 
-def _covers(documents: Sequence[Any]) -> pl.Series:
-    given = [own.covers for own in documents]
+def _covers(given: list[Any]) -> pl.Series:
     # An empty range keeps the list from being null, and is dropped with the other blank ones.
-    rows, groups = _filled([None if own is None else own or [(0, 0)] for own in given])
-    return _ranges(rows, groups, len(documents))
+    ranges = [] if _is_empty(given) else [None if own is None else own or [(0, 0)] for own in given]
+    return _ranges(*_filled(ranges), len(given))
 
 
-def _fragments(entities: Sequence[Any]) -> tuple[Fragments, pl.Series]:
+def _fragments(entities: Columns) -> tuple[Fragments, pl.Series]:
     """The entities' ranges, and which entities have other edges than their fragments."""
-    rows, groups = _rare(entities, "fragments")
+    rows, groups = _filled(entities["fragments"])
     edges = {edge: _required(entities, edge, pl.Int64()) for edge in ("start", "end")}
-    spans = pl.DataFrame({**edges, "fragments": _ranges(rows, groups, len(entities))})
+    spans = pl.DataFrame({**edges, "fragments": _ranges(rows, groups, len(edges["end"]))})
     start, end = (pl.col("fragments").list.eval(pl.element().struct[edge]) for edge in edges)
     disagree = (start.list.min() != pl.col("start")) | (end.list.max() != pl.col("end"))
     return Fragments.of(spans), spans.select(disagree.fill_null(False)).to_series()
 
 
-def _documents(documents: Sequence[Any]) -> pl.DataFrame:
-    def names(field: str) -> pl.Series:
-        values = map(attrgetter(field), documents)
-        return pl.Series(
-            [None if value is None else str(value) for value in values], dtype=pl.String
-        )
+def _names(values: list[Any]) -> tuple[pl.Series, pl.Series]:
+    """Each as a string, and whether it was a whole number."""
+    if _is_empty(values) or {*map(type, values)} <= {str, NoneType}:
+        return pl.Series(values, dtype=pl.String), pl.repeat(False, len(values), eager=True)
+    names = [None if value is None else str(value) for value in values]
+    return pl.Series(names, dtype=pl.String), pl.Series([isinstance(own, int) for own in values])
 
+
+def _documents(documents: Columns) -> pl.DataFrame:
+    ids, is_number = _names(documents["id"])
     return pl.DataFrame(
         {
-            "id": names("id"),
-            "id_is_number": [isinstance(document.id, int) for document in documents],
+            "id": ids,
+            "id_is_number": is_number,
             "text": _column(documents, "text", pl.String()),
-            "source": names("source"),
-            "answered": [document.entities is not None for document in documents],
-            "covers": _covers(documents),
+            "source": _names(documents["source"])[0],
+            "answered": np.array(documents["entities"], int) >= 0,
+            "covers": _covers(documents["covers"]),
             "agreement": _finite(documents, "agreement"),
             "gold": _column(documents, "gold", pl.Boolean()).fill_null(False),
-            "metadata": properties(list(map(attrgetter("metadata"), documents))),
+            "metadata": properties(documents["metadata"]),
         }
     )
 

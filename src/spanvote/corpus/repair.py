@@ -36,7 +36,8 @@ def repair(
     texts = recent.index(documents["text"])
     given = _positions(draft, fit_offsets(draft, texts), texts)
     spans = given.canonical(texts)
-    _count_untidy(draft, given, spans, texts)
+    if spans is not given:
+        _count_untidy(draft, given, spans, texts)
     starts, origins = texts.starts, texts.text_at(texts.starts)
     covers = draft.documents.get_column("covers", default=pl.Series())
     covered = checked_covers(covers, texts, place) if covers.count() else None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from spanvote import limits
@@ -14,8 +15,9 @@ from spanvote.io.files import decode_text, decoding, ending, first_line, is_utf8
 from spanvote.io.formats import jsonl, parquet
 from spanvote.io.json_records import parse_records
 from spanvote.io.parts import ENDINGS, check_parts, part_files
-from spanvote.io.reading import finish, read_with
+from spanvote.io.reading import finish, read_with, without_collection
 from spanvote.io.registry import FORMATS, format_of
+from spanvote.text.texts import LINE_FEED
 
 IN_MEMORY_BYTES = 50 << 20
 CHUNK_BYTES = 16 << 20
@@ -126,7 +128,12 @@ def count_lines(chunk: Chunk) -> int:
     """The lines of a chunk that another one of its file follows."""
     if chunk.end is None or chunk.format == "parquet":
         return 0
-    return sum(block.count(b"\n") for block in _blocks(chunk))
+    return sum(map(_line_feeds, _blocks(chunk)))
+
+
+def _line_feeds(block: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == LINE_FEED))
 
 
 def read_chunk(chunk: Chunk, options: ReadOptions) -> Iterator[Corpus]:
@@ -143,13 +150,15 @@ def read_chunk(chunk: Chunk, options: ReadOptions) -> Iterator[Corpus]:
         assert parse is not None
         for block in _blocks(chunk):
             text = decode_text(block, chunk.name, first_line=line)
-            if chunk.format == "jsonl":
-                draft = jsonl.parse_lines(text, chunk.name, line, options)
-            else:
-                draft = parse(parse_records(text, chunk.name, line, chunk.format == "llm"), options)
+            with without_collection():
+                if chunk.format == "jsonl":
+                    draft = jsonl.parse_lines(text, chunk.name, line, options)
+                else:
+                    records = parse_records(text, chunk.name, line, chunk.format == "llm")
+                    draft = parse(records, options)
             draft.files = (chunk.path,)
             yield finish(draft, chunk.name, chunk.format, options)
-            line += block.count(b"\n")
+            line += _line_feeds(block)
 
 
 def _blocks(chunk: Chunk) -> Iterator[bytes]:

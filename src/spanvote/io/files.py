@@ -137,4 +137,4 @@ def refuse_rows(rows: pl.DataFrame, wrong: pl.Expr, paths: Sequence[Path], probl
 
 
 def join_lines(lines: pl.Series) -> str:
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines.to_list(), ""])

@@ -145,11 +145,11 @@ def _dataset(
     store: Store | None,
 ) -> Dataset:
     notices = Notices()
-    inputs, copies = read_inputs(sources, options, use, run, store, notices)
+    inputs = read_inputs(sources, options, use, run, store, notices)
     names, contents, gold = inputs.names, inputs.contents, inputs.gold
     works = [inputs.known[name].works if inputs.known else None for name in names]
     copies, empty = settle(
-        copies,
+        inputs.copies.pop(),
         names,
         contents.origins,
         gold,
@@ -164,10 +164,10 @@ def _dataset(
     notices.count("source-failed-in-fit", had_failed, names.__getitem__)
     if not is_scoring:
         _check_empty(names, empty & ~had_failed, notices)
-    voting = copies.filter("answered", ~pl.col("is_gold"), ~pl.col("is_author"))
-    active = mask_of(voting["source"].to_numpy(), len(names))
-    conventions = first_conventions(inputs, voting, options, notices)
-    plan = plan_batches(copies, options, use, notices, contents.fetch)
+    voting = (copies["answered"] & ~copies["is_gold"] & ~copies["is_author"]).to_numpy()
+    active = mask_of(copies["source"].to_numpy()[voting], len(names))
+    conventions = first_conventions(inputs, copies, voting, options, notices)
+    plan = plan_batches(copies, options, use, notices, contents)
     del copies, voting
     is_sampled, (load_sample, batches) = not plan["in_sample"].all(), contents.split(plan)
     del plan

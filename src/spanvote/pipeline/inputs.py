@@ -15,8 +15,9 @@ from spanvote.corpus.schema import DOCUMENTS, conform
 from spanvote.io.gold import EmptyGold, with_marked_truth
 from spanvote.io.sources import Sources, SourceSet, input_places, sampled_source, without_superseded
 from spanvote.notices import Notices
-from spanvote.pipeline.contents import InMemory, OnDisk, with_numbers
+from spanvote.pipeline.contents import Contents, InMemory, with_numbers
 from spanvote.pipeline.model import FittedSource
+from spanvote.pipeline.on_disk import OnDisk
 from spanvote.pipeline.options import Options, Use
 from spanvote.pipeline.pieces import StoredInputs, store_inputs
 from spanvote.pipeline.runners import Runner
@@ -29,9 +30,11 @@ class Inputs:
     """In the tables, a `source` is a place in `names`. Gold comes next, and then `--text`.
 
     names: in sorted order. given: in the order given. known: what a model has on each.
+    copies: their one table, for the first step that needs it to take away. It is large.
     """
 
-    contents: InMemory | OnDisk
+    contents: Contents
+    copies: list[pl.DataFrame]
     names: tuple[str, ...]
     given: tuple[str, ...]
     known: Mapping[str, FittedSource]
@@ -45,8 +48,7 @@ class Inputs:
 
 def read_inputs(
     sources: Sources, options: Options, use: Use, run: Runner, store: Store | None, notices: Notices
-) -> tuple[Inputs, pl.DataFrame]:
-    """With the copies, which are large and soon replaced."""
+) -> Inputs:
     loader, places, is_vote = options.loader, input_places(sources), use in ("merge", "compare")
     if store:
         loader = store_inputs(places, options, is_vote, store, run)
@@ -60,7 +62,7 @@ def read_inputs(
     others = {len(names) + 1: _whole_texts(options, source_set), len(names): gold}
     present = {number: own for number, own in others.items() if own is not None}
     options.loader.options.recent.clear()
-    contents: InMemory | OnDisk
+    contents: Contents
     if isinstance(loader, StoredInputs):
         contents = OnDisk(loader, places, source_set, present, options.first_renames, run)
     else:
@@ -92,8 +94,9 @@ def read_inputs(
     identities = [source_set.identities.get(name, ()) for name in sorted(given)] if is_vote else []
     count = len(source_set.corpora)
     origin = joined_origin([*sorted(origins[:count], key=lambda own: own.name), *origins[count:]])
-    inputs = Inputs(
+    return Inputs(
         contents,
+        [copies.drop("sample")],
         tuple(sorted(given)),
         given,
         known,
@@ -104,7 +107,6 @@ def read_inputs(
         described.unique(),
         origin,
     )
-    return inputs, copies.drop("sample")
 
 
 def _known_to_model(

@@ -24,7 +24,7 @@ from spanvote.pipeline.options import Options
 from spanvote.pipeline.runners import Runner
 from spanvote.pipeline.store import Store
 from spanvote.progress import quiet
-from spanvote.text.hashes import stable_hashes, text_hashes
+from spanvote.text.hashes import quick_hashes, text_hashes
 
 InputPlace = tuple[str, str | None]
 """An input's path, and the name after its `#`."""
@@ -94,7 +94,8 @@ def count_labels(corpus: Corpus) -> pl.DataFrame:
 def store_piece(given: Corpus, name: str, label_map: LabelMap, store: Store) -> Piece:
     store.put_corpus(name, corpus := given.relabel(label_map))
     piece, copies = describe_piece(corpus, [given])
-    store.put(f"{name}.copies", copies.with_columns(id=stable_hashes(copies["id"])))
+    exact = quick_hashes(corpus.documents["text"])
+    store.put(f"{name}.copies", copies.with_columns(id=quick_hashes(copies["id"]), exact=exact))
     return replace(piece, name=name, has_status=corpus.documents["status"].count() > 0)
 
 
@@ -137,7 +138,7 @@ class StoredInputs(Loader):
 
 def named_copies(piece: Piece, store: Store) -> pl.DataFrame:
     """Each document's `part`, its `source` by name, and hashes as its `id` and `text`."""
-    copies = store.get([f"{piece.name}.copies"], ["source", "id", "hash"])
+    copies = store.get(f"{piece.name}.copies", ["source", "id", "hash"])
     names = pl.Series(piece.sources, dtype=pl.Categorical).gather(copies["source"])
     return copies.select("id", text="hash", source=names, part=piece.part)
 

@@ -7,10 +7,20 @@ decides which, so the sample is random, and the same for any order of the input.
 import numpy as np
 import polars as pl
 
-from spanvote.align.documents import Fetch
 from spanvote.align.exclusion import find_among
-from spanvote.arrays import Bools, Ints, mask_of, new_positions, offsets, run_starts
+from spanvote.arrays import (
+    Bools,
+    Ints,
+    bound_of,
+    highest,
+    lowest,
+    mask_of,
+    new_positions,
+    offsets,
+    run_starts,
+)
 from spanvote.notices import Notices
+from spanvote.pipeline.contents import Contents
 from spanvote.pipeline.options import Options, Use
 from spanvote.text.hashes import Hashes
 
@@ -22,21 +32,21 @@ _LEAST_LENGTH = 20
 
 
 def plan_batches(
-    copies: pl.DataFrame, options: Options, use: Use, notices: Notices, fetch: Fetch
+    copies: pl.DataFrame, options: Options, use: Use, notices: Notices, contents: Contents
 ) -> pl.DataFrame:
     """The settled copies, each with its `batch`, and whether it is `in_sample` and `wanted`."""
     # Documents are numbered in the order of the output, so that each batch is a stretch of it.
-    order = copies.group_by("doc").agg(pl.col("row").min()).sort("row")["doc"].to_numpy()
-    doc = new_positions(order, int(order.max(initial=0)) + 1)[copies["doc"].to_numpy()]
+    doc = copies["doc"].to_numpy()
+    order = np.flatnonzero(mask_of(doc, bound_of(doc)))
+    order = order[np.argsort(lowest(doc, copies["row"].to_numpy(), bound_of(doc))[order])]
+    doc = new_positions(order, bound_of(doc))[doc]
     copies, is_gold = copies.with_columns(doc=doc), copies["is_gold"].to_numpy()
     wanted = mask_of(doc[~is_gold], len(order))
     for corpus in options.excluded:
-        wanted &= ~find_among(_documents(copies), copies, corpus, notices, fetch)
-    # A document costs about its characters, or more if it has many sources, as memory does.
-    length = pl.col("length").cast(pl.Int64).clip(_LEAST_LENGTH)
-    cost = pl.max_horizontal(length.max(), pl.col("extent").max(), length.sum() // _COPIES_PER_TEXT)
-    documents = copies.group_by("doc").agg(pl.col("hash").min(), cost=cost).sort("doc")
-    hashes, costs = documents["hash"].to_numpy(), documents["cost"].to_numpy()
+        named = contents.with_hashes_and_ids(copies)
+        wanted &= ~find_among(_documents(named), named, corpus, notices, contents.fetch)
+    hashes = contents.hashes[lowest(doc, copies["own_key"].to_numpy(), len(order))]
+    costs = _costs(copies, len(order))
     has_gold = mask_of(doc[is_gold & (use != "score")], len(order))
     # Gold that no source holds costs little, and a test must be whole.
     in_sample = has_gold & (~mask_of(doc[~is_gold], len(order)) | (use in ("compare", "test")))
@@ -44,9 +54,17 @@ def plan_batches(
     room = min(SAMPLE_COST, SAMPLE_COST_WITH_GOLD - int(costs[in_sample].sum()))
     in_sample |= _first(hashes, costs, ~has_gold, room)
     batch = np.cumsum(run_starts(offsets(costs)[:-1] // BATCH_COST), dtype=np.int32) - 1
-    return copies.drop("id", "hash", "length", "part", "marks", "reach").with_columns(
+    return copies.drop("id", "length", "part", "marks", "reach").with_columns(
         batch=batch[doc], in_sample=in_sample[doc], wanted=wanted[doc]
     )
+
+
+def _costs(copies: pl.DataFrame, size: int) -> Ints:
+    """A document costs about its characters, or more if it has many sources, as memory does."""
+    doc, length = copies["doc"].to_numpy(), np.maximum(copies["length"].to_numpy(), _LEAST_LENGTH)
+    placed = (own.to_numpy() for own in copies.select("doc", "extent").drop_nulls())
+    longest = np.maximum(highest(doc, length, size), highest(next(placed), next(placed), size))
+    return np.maximum(longest, np.bincount(doc, length, size).astype(np.int64) // _COPIES_PER_TEXT)
 
 
 def _first(hashes: Hashes, costs: Ints, among: Bools, room: int) -> Bools:

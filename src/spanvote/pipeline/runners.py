@@ -13,8 +13,11 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import polars as pl
+
 from spanvote.errors import InputError, SpanvoteError, UsageError, check_count, import_extra
 from spanvote.progress import Progress
+from spanvote.text.hashes import quick_hashes
 from spanvote.version import __version__
 
 T = TypeVar("T")
@@ -182,16 +185,23 @@ def _run(task: Callable[[Any], Any], item: _Sealed) -> Any:
 
 def _check_workers(run: Runner, scratch: Path) -> None:
     try:
-        (problem,) = run("Connecting", partial(_worker_problem, __version__), [scratch])
+        (problem,) = run("Connecting", partial(_worker_problem, __version__, _probe()), [scratch])
     except ImportError as error:
         raise InputError(f"The workers need spanvote {__version__}: {error}.") from error
     if problem:
         raise InputError(problem)
 
 
-def _worker_problem(version: str, scratch: Path) -> str | None:
+def _probe() -> int:
+    """Ids are compared by Polars' hashes, which another release of it may make differently."""
+    return quick_hashes(pl.Series([__name__])).item()
+
+
+def _worker_problem(version: str, probe: int, scratch: Path) -> str | None:
     if version != __version__:
         return f"The workers have spanvote {__version__}, and need {version}."
+    if probe != _probe():
+        return f"The workers have Polars {pl.__version__}, and need the same release as here."
     if not os.access(scratch, os.W_OK):
         return (
             f"The workers cannot write to {scratch.parent}. They need the same files at the same "

@@ -20,9 +20,9 @@ from spanvote.pipeline.options import Options
 
 
 def first_conventions(
-    inputs: Inputs, voting: pl.DataFrame, options: Options, notices: Notices
+    inputs: Inputs, copies: pl.DataFrame, voting: Bools, options: Options, notices: Notices
 ) -> tuple[Conventions, ...]:
-    """Each source's and then gold's, before any label is compared. `voting` has their copies."""
+    """Each source's and then gold's, before any label is compared. `voting` picks their copies."""
     if options.conventions is not None:
         return tuple(options.conventions)
     names, model = inputs.names, options.loaded_model
@@ -31,7 +31,7 @@ def first_conventions(
     if model:
         for place, fitted in enumerate(inputs.known[name].conventions for name in names):
             conventions[place] = replace(fitted, renames={**fitted.renames, **declared[place]})
-    for source, limit in sorted(({} if model else find_limits(voting)).items()):
+    for source, limit in sorted(({} if model else find_limits(copies, voting)).items()):
         conventions[source] = replace(conventions[source], stops_at=limit)
         notices.add("source-stops-early", f"{names[source]}, near character {limit:,}")
 

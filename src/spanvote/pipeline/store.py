@@ -1,15 +1,16 @@
-"""The Parquet files of one large dataset."""
+"""The temporary files of one large dataset. Tables are Arrow files, which need no encoding."""
 
-import io
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from spanvote.corpus import Corpus, Origin
-from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS
+from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform
 
 TABLES = {"documents": DOCUMENTS, "entities": ENTITIES, "relations": RELATIONS}
 
@@ -24,28 +25,39 @@ class Store:
         return self.folder / name
 
     def write(self, name: str, content: bytes) -> None:
-        unfinished = self.path(f"{name}.{uuid.uuid4().hex}")
-        unfinished.write_bytes(content)
-        unfinished.replace(self.path(name))
+        with self._writing(name) as file:
+            file.write(content)
 
     def put(self, name: str, table: pl.DataFrame) -> None:
-        table.write_parquet(content := io.BytesIO(), compression="lz4", statistics=False)
-        self.write(name, content.getvalue())
+        with self._writing(name) as file:
+            table.write_ipc(file)
 
-    def scan(self, names: Sequence[str]) -> pl.LazyFrame:
-        return pl.scan_parquet([self.path(name) for name in names], glob=False)
-
-    def get(self, names: Sequence[str], columns: Sequence[str] | None = None) -> pl.DataFrame:
-        return self.scan(names).select(columns or pl.all()).collect()
+    def get(self, name: str, columns: list[str] | None = None) -> pl.DataFrame:
+        with self.path(name).open("rb") as file:
+            return pl.read_ipc(file, columns=columns)
 
     def put_corpus(self, name: str, corpus: Corpus) -> None:
         for table in TABLES:
-            self.put(f"{name}.{table}", getattr(corpus, table))
+            self.put(f"{name}.{table}", without_empty_columns(getattr(corpus, table)))
 
     def get_corpus(self, name: str, origin: Origin) -> Corpus:
-        documents, entities, relations = (self.get([f"{name}.{table}"]) for table in TABLES)
+        documents, entities, relations = (
+            conform(self.get(f"{name}.{table}"), schema) for table, schema in TABLES.items()
+        )
         return Corpus.from_tables(documents, entities, relations, origin)
 
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
             self.path(name).unlink(missing_ok=True)
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[IO[bytes]]:
+        unfinished = self.path(f"{name}.{uuid.uuid4().hex}")
+        with unfinished.open("wb") as file:
+            yield file
+        unfinished.replace(self.path(name))
+
+
+def without_empty_columns(table: pl.DataFrame) -> pl.DataFrame:
+    """Most columns of a corpus are all null, and `conform` brings them back."""
+    return table.drop(own.name for own in table if 0 < own.null_count() == len(table))

@@ -64,6 +64,8 @@ class Fragments:
 
         Spans that cover the same non-blank characters come out equal; all-blank spans drop out.
         """
+        if self._are_canonical(texts):
+            return self
         before = texts.visible_before
         counted = Fragments(self.owner, before[self.start], before[self.end])
         counted = counted.where(counted.start < counted.end)
@@ -77,6 +79,11 @@ class Fragments:
         last = (reach - band)[np.roll(opens, -1)] - 1
         positions = texts.visible_positions
         return Fragments(counted.owner[opens], positions[counted.start[opens]], positions[last] + 1)
+
+    def _are_canonical(self, texts: Texts) -> bool:
+        """The usual case, which is told without counting the blanks of all the text."""
+        is_plain = (self.start < self.end).all() and run_starts(self.owner).all()
+        return bool(is_plain and texts.are_visible(np.append(self.start, self.end - 1)).all())
 
     def cut_at(self, separators: Bools) -> "Fragments":
         """Leave out the marked characters, splitting the ranges around them."""
@@ -103,6 +110,8 @@ class Fragments:
 
     def join_by_owner(self, pieces: pl.Series, separator: str) -> pl.Series:
         """Join one string for each range into one for each owner."""
+        if run_starts(self.owner).all():
+            return pieces.rename("piece")
         table = pl.DataFrame({"owner": self.owner, "piece": pieces}).set_sorted("owner")
         joined = table.group_by("owner", maintain_order=True).agg("piece")
         return joined["piece"].list.join(separator)

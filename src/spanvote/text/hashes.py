@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from spanvote.arrays import Ints
 from spanvote.text.texts import text_key
 
 Hashes = NDArray[np.uint64]
@@ -34,7 +35,7 @@ class RunningHashes:
     With running sums, that takes the same time for any length.
     """
 
-    def __init__(self, codes: NDArray[np.uint32]) -> None:
+    def __init__(self, codes: Ints) -> None:
         self._sums = np.zeros(len(codes) + 1, np.uint64)
         np.cumsum(_powers(HASH_BASE, len(codes)) * (codes + 1), out=self._sums[1:])
         self._inverse_powers = _powers(pow(HASH_BASE, -1, 2**64), len(codes) + 1)
@@ -59,21 +60,17 @@ def text_keys(texts: pl.Series) -> pl.Series:
     return texts.to_frame("text").join(distinct, on="text", maintain_order="left")["key"]
 
 
-def stable_hashes(strings: pl.Series) -> pl.Series:
-    """64 bits for each string, the same in every process and release. Null stays null."""
-    distinct = strings.drop_nulls().unique()
-    table = pl.DataFrame({"string": distinct, "hash": _digests(distinct)})
-    return strings.to_frame("string").join(table, "string", "left", maintain_order="left")["hash"]
+def quick_hashes(strings: pl.Series) -> pl.Series:
+    """64 bits for each string, to compare within one run. Null stays null."""
+    return pl.select(pl.when(strings.is_not_null()).then(strings.hash())).to_series()
 
 
 def text_hashes(texts: pl.Series) -> pl.Series:
-    """Hashes that equal texts share."""
-    distinct = texts.drop_nulls().unique().to_frame("text")
-    keys = distinct.select(text_key(pl.col("text"))).to_series()
-    distinct = distinct.with_columns(hash=_digests(keys))
+    """Hashes that equal texts share, the same in every process and release."""
+    distinct = texts.drop_nulls().unique(maintain_order=True).to_frame("text")
+    keys = distinct.select(text_key(pl.col("text")).cast(pl.Binary)).to_series().to_list()
+    digests = b"".join([blake2b(own, digest_size=8).digest() for own in keys])
+    distinct = distinct.with_columns(hash=np.frombuffer(digests, "<u8"))
+    if len(distinct) == len(texts):
+        return distinct["hash"]
     return texts.to_frame("text").join(distinct, "text", "left", maintain_order="left")["hash"]
-
-
-def _digests(strings: pl.Series) -> Hashes:
-    digests = [blake2b(own, digest_size=8).digest() for own in strings.cast(pl.Binary).to_list()]
-    return np.frombuffer(b"".join(digests), "<u8")

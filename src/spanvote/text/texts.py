@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ BLANKS = "".join(map(chr, _BLANK_CODES))
 BLANK_RUN = r"[\s\x1c-\x1f\u200b\ufeff]+"
 WORD = re.compile(f"[^{BLANKS}]+")
 LINE = r"[^\r\n]*\S[^\r\n]*"
-LINE_FEED, CARRIAGE_RETURN = 10, 13
+LINE_FEED, CARRIAGE_RETURN, SPACE = 10, 13, 32
 
 
 def text_key(text: pl.Expr) -> pl.Expr:
@@ -51,18 +52,27 @@ class Texts:
     def __init__(self, texts: pl.Series) -> None:
         joined = texts.str.join("\n").item() + "\n"
         self.series = texts
-        self._utf8 = pl.Series([joined.encode()])
-        self.codes = code_points_of(joined)
+        self._encoded = joined.encode()
+        self.codes: NDArray[np.unsignedinteger[Any]] = (
+            np.frombuffer(self._encoded, np.uint8) if joined.isascii() else code_points_of(joined)
+        )
         self.lengths = texts.str.len_chars().to_numpy().astype(np.int64)
         self.starts = offsets(self.lengths + 1)[:-1]
 
     @property
     def joined(self) -> str:
-        return self._utf8.item().decode()
+        return self._encoded.decode()
 
     @cached_property
     def visible(self) -> Bools:
-        return ~_IS_BLANK.take(self.codes)
+        # A comparison settles most characters, far faster than the table.
+        visible = self.codes > SPACE
+        rest = np.flatnonzero((self.codes < SPACE) | (self.codes > 127))
+        visible[rest] = self.are_visible(rest)
+        return visible
+
+    def are_visible(self, positions: Ints) -> Bools:
+        return ~_IS_BLANK[self.codes[positions]]
 
     @cached_property
     def visible_positions(self) -> Ints:
@@ -85,9 +95,13 @@ class Texts:
         return starts[filled], ends[filled], self.slices(starts[filled], ends[filled])
 
     @cached_property
-    def bytes_before(self) -> Ints:
+    def _utf8(self) -> pl.Series:
+        return pl.Series([self._encoded])
+
+    @cached_property
+    def _bytes_before(self) -> Ints:
         """How many bytes of UTF-8 lie before each position."""
-        data = np.frombuffer(self._utf8.item(), np.uint8)
+        data = np.frombuffer(self._encoded, np.uint8)
         return np.append(np.flatnonzero((data & 0xC0) != 0x80), len(data))
 
     def slices(self, starts: Ints, ends: Ints) -> pl.Series:
@@ -96,8 +110,9 @@ class Texts:
 
     def encoded_slices(self, starts: Ints, ends: Ints) -> pl.Series:
         # Cutting by characters would scan the text again for every slice.
-        first = self.bytes_before[starts]
-        bounds = pl.DataFrame({"first": first, "size": self.bytes_before[ends] - first})
+        if len(self._encoded) > len(self.codes):
+            starts, ends = self._bytes_before[starts], self._bytes_before[ends]
+        bounds = pl.DataFrame({"first": starts, "size": ends - starts})
         cut = pl.lit(self._utf8).first().bin.slice(pl.col("first"), pl.col("size"))
         return bounds.select(cut.alias("text")).to_series()
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Ints, offsets
+from spanvote.arrays import Ints, bound_of
 from spanvote.text.fragments import Fragments
 from spanvote.text.hashes import Hashes, RunningHashes, mix
 from spanvote.text.texts import BLANKS, Texts
@@ -69,6 +69,7 @@ class Words:
         self._texts = Texts(texts)
         positions = self._texts.visible_positions
         self._codes = self._texts.codes[positions]
+        self._characters = np.flatnonzero(np.bincount(self._codes))
         self._kind = self._by_character(_kind, np.int8)
         apart = (np.diff(positions, prepend=-2) > 1) | ~_continues(
             np.roll(self._kind, 1), self._kind
@@ -77,8 +78,8 @@ class Words:
             apart |= np.diff(self._kind == _Kind.DIGIT, prepend=False) & (self._kind != _Kind.MARK)
         self.start: Ints = np.flatnonzero(apart)
         self.end: Ints = np.append(self.start, len(positions))[1:]
-        self.doc = self._texts.text_at(positions[self.start])
-        self.first = offsets(np.bincount(self.doc, minlength=len(texts)))
+        self.first = np.append(positions[self.start].searchsorted(self._texts.starts), len(self))
+        self.doc = np.arange(len(texts)).repeat(np.diff(self.first))
 
     def __len__(self) -> int:
         return len(self.start)
@@ -125,10 +126,9 @@ class Words:
         return kinds.astype(np.int64) * len(_Kind) + self._kind[self.start]
 
     def _by_character(self, function: Any, dtype: Any) -> Any:
-        counts = np.bincount(self._codes)
-        table, used = np.zeros(len(counts), dtype), np.flatnonzero(counts)
-        table[used] = [function(chr(code)) for code in used.tolist()]
-        return table[self._codes]
+        table = np.zeros(bound_of(self._characters), dtype)
+        table[self._characters] = [function(chr(code)) for code in self._characters.tolist()]
+        return table.take(self._codes)
 
     @cached_property
     def _cased(self) -> RunningHashes:

@@ -1,7 +1,7 @@
 """spanvote's own format: JSON Lines, one document a line."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
@@ -21,7 +21,7 @@ from spanvote.io.formats import losses
 from spanvote.io.formats.collector import pass_on_provenance
 from spanvote.io.formats.unread import annotations_key
 from spanvote.io.json_records import Offset, Record, first_item, has_keys, parse_records
-from spanvote.notices import Notices
+from spanvote.notices import Notices, Place
 from spanvote.text.fragments import Fragments
 from spanvote.text.texts import BLANKS, Texts
 
@@ -93,6 +93,7 @@ class _Annotations(msgspec.Struct):
 
 WITHOUT_RELATIONS = pl.col("covers").is_not_null() & pl.col("covers_relations").eq_missing(False)
 """The records for which it matters that they have no key `relations`."""
+_LEADING_MARKS = re.compile("^\ufeff+", re.MULTILINE)
 _NULL = msgspec.Raw(b"null")
 OWN_KEYS = frozenset(_Line.__struct_fields__)
 # Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
@@ -132,11 +133,7 @@ def _line(row: str) -> _Line:
     return line
 
 
-def _record(row: str, where: str) -> _Record | _BareLine:
-    try:
-        return _decode_bare(row)
-    except (msgspec.DecodeError, RecursionError):
-        pass
+def _record(row: str, where: str) -> _Record:
     try:
         line = _line(row)
         keys = _decode_keys(row)
@@ -181,21 +178,34 @@ def read(path: Path, options: ReadOptions) -> Draft:
 
 def parse_lines(text: str, name: str, first_line: int, options: ReadOptions) -> Draft:
     # Joining files with `cat` leaves their byte-order marks at the start of lines.
-    numbered = enumerate((row.lstrip("\ufeff") for row in text.split("\n")), first_line)
-    rows = {line: row for line, row in numbered if row.strip(BLANKS)}
-    return _draft(rows.values(), [f"{name}:{line}" for line in rows], options)
+    rows = (_LEADING_MARKS.sub("", text) if "\ufeff" in text else text).split("\n")
+    filled = [line for line, row in enumerate(rows) if row[:1] == "{" or row.strip(BLANKS)]
+    rows = [rows[line] for line in filled]
+    return _draft(rows, lambda row: f"{name}:{first_line + filled[row]}", options)
 
 
 def parse(records: list[Record], options: ReadOptions) -> Draft:
-    lines = (msgspec.json.encode(record.value).decode() for record in records)
-    return _draft(lines, [record.where for record in records], options)
+    lines = [msgspec.json.encode(record.value).decode() for record in records]
+    return _draft(lines, [record.where for record in records].__getitem__, options)
 
 
-def _draft(lines: Iterable[str], places: list[str], options: ReadOptions) -> Draft:
-    notices, place = Notices(), places.__getitem__
-    records = [_record(*line) for line in zip(lines, places, strict=True)]
-    _abstain_if_not_understood(records, places, notices)
-    draft = draft_from_records(records, place)
+def _draft(lines: Sequence[str], place: Place, options: ReadOptions) -> Draft:
+    has_relations, unread = list[bool](), dict[int, dict[str, Any]]()
+
+    def records() -> Iterator[_Record | _BareLine]:
+        record: _Record | _BareLine
+        for row, line in enumerate(lines):
+            try:
+                record = _decode_bare(line)
+            except (msgspec.DecodeError, RecursionError):
+                record = _record(line, place(row))
+                if record.metadata and not record.entities:
+                    unread[row] = record.metadata
+            has_relations.append(record.relations is not None)
+            yield record
+
+    draft, notices = draft_from_records(records(), place), Notices()
+    _abstain_if_not_understood(draft, unread, place, notices)
     draft.documents = options.complete_texts(draft.documents, place)
     pass_on_provenance(draft)
     unnamed = draft.documents["source"].is_null()
@@ -204,27 +214,37 @@ def _draft(lines: Iterable[str], places: list[str], options: ReadOptions) -> Dra
             f'{place(unnamed.arg_true()[0])}: this line has no "source", but others have. '
             "Name the source on every line or on none."
         )
-    if all(record.relations is None for record in records):
+    if not any(has_relations):
         draft.abstain_on_relations()
     elif draft.documents["covers"].count():
-        given = [None if own.covers is None else own.relations is not None for own in records]
-        draft.documents = draft.documents.with_columns(covers_relations=pl.Series(given))
+        given = pl.when(pl.col("covers").is_not_null()).then(pl.Series(has_relations))
+        draft.documents = draft.documents.with_columns(covers_relations=given)
     draft.notices.extend(notices)
     return draft
 
 
-def _abstain_if_not_understood(records: list[Any], places: list[str], notices: Notices) -> None:
-    """An empty list of entities is believed if the file has any, or is a merge or a review."""
-    trusts_empty = any(own.entities or own.covers or own.agreement is not None for own in records)
-    for record, where in zip(records, places, strict=True):
-        if record.metadata and (record.entities is None or not trusts_empty):
+def _abstain_if_not_understood(
+    draft: Draft, unread: Mapping[int, dict[str, Any]], place: Place, notices: Notices
+) -> None:
+    """An empty list of entities is believed if the file has any, or is a merge or a review.
+
+    unread: the other keys of the rows without entities.
+    """
+    documents = draft.documents
+    trusts_empty = (
+        len(draft.entities) or documents["covers"].count() + documents["agreement"].count()
+    )
+    answered = documents["answered"].to_numpy().copy()
+    for row, metadata in unread.items():
+        if not (answered[row] and trusts_empty):
             try:
-                key = annotations_key(msgspec.json.decode(msgspec.json.encode(record.metadata)))
+                key = annotations_key(msgspec.json.decode(msgspec.json.encode(metadata)))
             except (msgspec.DecodeError, RecursionError):
                 continue  # the check of limits names it
             if key is not None:
-                notices.add("not-understood", f"{where}, under {excerpt(key)}; see --field")
-                record.entities = None
+                notices.add("not-understood", f"{place(row)}, under {excerpt(key)}; see --field")
+                answered[row] = False
+    draft.documents = documents.with_columns(answered=answered)
 
 
 def json_members(properties: str) -> pl.Expr:

@@ -11,10 +11,12 @@ from spanvote.arrays import (
     Bools,
     Floats,
     Ints,
-    find_sorted,
+    expand,
+    find_keys,
     mask_of,
     number_rows,
     row_numbers,
+    run_starts,
 )
 from spanvote.methods.consensus.candidate_set import CandidateSet
 from spanvote.text.fragments import Fragments
@@ -49,21 +51,32 @@ class Lexicon:
     def find(self, words: Words) -> tuple[Ints, Ints]:
         """Each occurrence, as the entry and its first word."""
         entries, firsts = [np.zeros(0, int)], [np.zeros(0, int)]
+        distinct, bounds = self._distinct
         for length in self._lengths:
-            first = np.arange(len(words) - length + 1)
-            first = first[words.doc[first] == words.doc[first + length - 1]]
-            string = words.hashes(words.start[first], words.end[first + length - 1], self.cased)
-            maybe = np.flatnonzero(self._prefixes[string >> _UNUSED_BITS])
-            first, (place, entry) = first[maybe], find_sorted(string[maybe], self.string)
-            fits = self.length[entry] == length
+            ends = words.end[length - 1 :]
+            string = words.hashes(words.start[: len(ends)], ends, self.cased)
+            first = np.flatnonzero(self._prefixes[(string >> _UNUSED_BITS).view(np.int64)])
+            known = find_keys(string[first], distinct)
+            first, known = first[known >= 0], known[known >= 0]
+            place, entry = expand(bounds[known], bounds[known + 1])
+            first = first[place]
+            fits = (self.length[entry] == length) & (
+                words.doc[first] == words.doc[first + length - 1]
+            )
             entries.append(entry[fits])
-            firsts.append(first[place[fits]])
+            firsts.append(first[fits])
         return np.concatenate(entries), np.concatenate(firsts)
 
     @cached_property
     def _prefixes(self) -> Bools:
         """A table that rules out nearly all strings far faster than a binary search."""
         return mask_of(self.string >> _UNUSED_BITS, 1 << 64 - int(_UNUSED_BITS))
+
+    @cached_property
+    def _distinct(self) -> tuple[Hashes, Ints]:
+        """Each string once; and its first entry, and then their number."""
+        starts = np.flatnonzero(run_starts(self.string))
+        return self.string[starts], np.append(starts, len(self.string))
 
     @cached_property
     def _lengths(self) -> list[int]:

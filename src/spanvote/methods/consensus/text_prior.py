@@ -1,12 +1,13 @@
 """Learns from the beliefs in other documents what entities look like."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from spanvote.arrays import Floats, Ints, row_numbers
+from spanvote.arrays import Floats, Ints
 from spanvote.learn.features import wording
 from spanvote.learn.logistic import fit_logistic
 from spanvote.methods.consensus.candidate_set import CandidateSet
@@ -49,10 +50,14 @@ class TextFeatures:
         )
         self._candidates = candidates
         self._keys = features.common_keys(least=2) if prior is None else prior.keys
-        self._matrix: sparse.csr_array = features.matrix(self._keys)
+        self._features, self._columns = features, features.columns(self._keys)
         self._fold = document_folds(candidates.votes, prior.weights.shape[1] if prior else FOLDS)[
             candidates.doc
         ]
+
+    @cached_property
+    def _matrix(self) -> sparse.csr_array:
+        return self._features.matrix(self._keys)
 
     def learn(self, belief: Floats) -> TextPrior:
         candidates = self._candidates
@@ -70,6 +75,8 @@ class TextFeatures:
 
     def lift(self, prior: TextPrior) -> Floats:
         """What its wording adds to each entity's log odds."""
-        matrix, row = self._matrix, row_numbers(self._matrix)
-        weights = prior.weights[matrix.indices, self._fold[row]]
-        return np.bincount(row, matrix.data * weights, len(self._fold)).astype(float)
+        features, folds = self._features, prior.weights.shape[1]
+        # The added row is for the column -1, of the features that have no weight.
+        weights = np.append(prior.weights, np.zeros(folds))
+        cell = self._columns * np.int64(folds) + self._fold[features.owner]
+        return np.bincount(features.owner, weights[cell], features.size).astype(float)
