@@ -1,5 +1,6 @@
 """Small NumPy building blocks for working on whole columns."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -110,20 +111,20 @@ def first_rows(*columns: NDArray[Any]) -> Ints:
 
 def _first_rows(key: Ints, bound: int) -> Ints:
     first = np.full(bound, len(key), np.int32)
-    np.minimum.at(first, key, np.arange(len(key), dtype=np.int32))
+    first[key[::-1]] = np.arange(len(key) - 1, -1, -1, dtype=np.int32)  # the last one set stays
     return first
 
 
 def _packed(columns: tuple[NDArray[Any], ...]) -> tuple[Ints, int]:
     """One key for each row that keeps their order, and a number above all keys."""
-    key, bound = columns[0].astype(np.int64), int(columns[0].max(initial=0)) + 1
-    for column in columns[1:]:
-        size = int(column.max(initial=0)) + 1
+    bound, *sizes = map(bound_of, columns)
+    key: Any = columns[0].astype(np.int32 if bound * math.prod(sizes) < 2**31 else np.int64)
+    for column, size in zip(columns[1:], sizes, strict=True):
         if bound * size >= 2**63:
             key = np.unique(key, return_inverse=True)[1]
-            bound = int(key.max(initial=0)) + 1
+            bound = bound_of(key)
         key *= size
-        key += column
+        np.add(key, column, out=key, casting="unsafe")
         bound *= size
     return key, bound
 
@@ -133,8 +134,8 @@ def _fits(key: Ints, factor: int) -> bool:
 
 
 def _sort(key: Ints) -> tuple[Ints, Ints]:
-    """The stable order of non-negative 64-bit keys, and the keys in it. `key` is used up."""
-    bits = len(key).bit_length()
+    """The stable order of non-negative keys, and the keys in it. `key` is used up."""
+    bits, key = len(key).bit_length(), key.astype(np.int64, copy=False)
     if not _fits(key, 1 << bits):
         order = np.argsort(key, kind="stable")
         return order, key[order]
@@ -158,7 +159,7 @@ def find_rows(wanted: tuple[Ints, ...], among: tuple[Ints, ...]) -> Ints:
 def occurrence(*columns: NDArray[Any]) -> Ints:
     """How many earlier rows equal each row."""
     numbers = number_rows(*columns)[0]
-    order, ordered = _sort(numbers.astype(np.int64))
+    order, ordered = _sort(numbers)
     result = np.empty(len(numbers), np.int32)
     result[order] = np.arange(len(numbers)) - offsets(np.bincount(numbers))[ordered]
     return result
@@ -222,7 +223,9 @@ def incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Any:
     """A sparse matrix that is true at these places."""
     from scipy import sparse  # reading and writing do without it
 
-    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
+    # With these, SciPy gives this matrix and all that are made from it half as large indices.
+    places = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
+    return sparse.csr_array((np.ones(len(rows), bool), places), shape)
 
 
 def row_numbers(matrix: Any) -> Ints:
@@ -250,8 +253,8 @@ def take_rows(matrix: Any, rows: Ints) -> Any:
 
 def values_at(matrix: Any, rows: Ints, columns: Ints) -> Floats:
     """Entries of a matrix. SciPy's own indexing gives no plain array if there are none."""
-    if not isinstance(matrix, np.ndarray) and matrix.shape[0] * matrix.shape[1] <= 2 * len(rows):
-        matrix = matrix.toarray()
+    if not isinstance(matrix, np.ndarray) and math.prod(matrix.shape) <= 2 * len(rows):
+        return matrix.toarray().ravel()[rows * matrix.shape[1] + columns]
     return matrix[rows, columns] if len(rows) else np.zeros(0)
 
 
@@ -270,11 +273,10 @@ def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
     """A list column that has each item in its row, in order, and null in the other rows."""
     if not len(rows):
         return pl.Series("items", dtype=pl.List(items.dtype)).clear(size)
-    lists = (
-        pl.DataFrame({"row": rows.astype(np.int64), "items": items}).group_by("row").agg("items")
-    )
-    every_row = pl.DataFrame({"row": np.arange(size)})
-    return every_row.join(lists, on="row", how="left", maintain_order="left")["items"]
+    row = pl.Series(rows).set_sorted() if (rows[1:] >= rows[:-1]).all() else rows
+    lists = pl.DataFrame({"row": row, "items": items}).group_by("row").agg("items")
+    place = pl.Series(new_positions(lists["row"].to_numpy(), size))
+    return lists["items"].gather(place.set(place < 0, None))
 
 
 def column_products(left: Any, right: Any) -> Any:

@@ -16,7 +16,7 @@ from spanvote.align.marks import Labels, Marks, Spans
 from spanvote.align.parents import common_parents
 from spanvote.align.placing import IS_PASSAGE, chained_texts, with_targets
 from spanvote.align.scopes import within_scopes
-from spanvote.arrays import Bools, Ints, mask_of, new_positions, number_rows
+from spanvote.arrays import Bools, Ints, incidence, mask_of, new_positions, number_rows
 from spanvote.corpus import Corpus, describe_document
 from spanvote.notices import Notices
 
@@ -123,11 +123,9 @@ def align(
         corpora, copies, schema.labels, schema.conventions[:-1], notices
     )
     gold_coverage = coverage.where(coverage.source == len(sources))
-    answered = copies.filter(pl.col("answered") & ~pl.col("is_gold"))
-    seen = sparse.csr_array(
-        (np.ones(len(answered), bool), (answered["doc"].to_numpy(), answered["source"].to_numpy())),
-        shape=(len(documents), len(sources)),
-    )
+    answered = copies.select("doc", "source").filter(copies["answered"] & ~copies["is_gold"])
+    doc, source = (answered[name].to_numpy() for name in ("doc", "source"))
+    seen = incidence(doc, source, (len(documents), len(sources)))
     check_sources_of_documents(np.diff(seen.indptr), partial(describe_document, documents))
     check_overlaps(spans, marks, partial(describe_document, documents))
     has_gold = mask_of(copies.filter("is_gold", "answered")["doc"].to_numpy(), len(documents))

@@ -16,10 +16,11 @@ def check_sources_of_documents(counts: Ints, place: Place) -> None:
 def check_overlaps(spans: Spans, marks: Marks, place: Place) -> None:
     """Equal entities of several sources count once, and each fragment counts."""
     parts = np.maximum(spans.part_counts, 1)
-    doc = spans.doc[marks.span]
-    rows = np.flatnonzero((np.bincount(doc, parts[marks.span]) ** 2 > 2 * limits.OVERLAPS)[doc])
-    if not len(rows):
+    uses = np.bincount(marks.span, minlength=len(parts))
+    is_crowded = np.bincount(spans.doc, parts * uses) ** 2 > 2 * limits.OVERLAPS
+    if not is_crowded.any():
         return
+    rows = np.flatnonzero(is_crowded[spans.doc][marks.span])
     distinct = marks.span[rows][first_rows(marks.span[rows], marks.label[rows])]
     ranges = spans.apart(distinct)
     ranges = ranges.where(np.argsort(ranges.start, kind="stable"))

@@ -71,7 +71,10 @@ class SparseFeatures:
         """Candidates × `keys`. Other features are left out."""
         column = self.columns(keys)
         known = column >= 0
-        entries = self.value[known].astype(float), (self.owner[known], column[known])
+        entries = (
+            self.value[known].astype(float),
+            (self.owner[known], column[known].astype(np.int32, copy=False)),
+        )
         return sparse.csr_array(entries, shape=(self.size, len(keys)))
 
     def total(self, keys: Hashes, weights: Floats) -> Floats:

@@ -8,7 +8,6 @@ from importlib import import_module
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from spanvote.arrays import Floats
@@ -37,8 +36,11 @@ def fit_logistic(
     def loss(scaled: Floats) -> tuple[float, Floats]:
         weights = scaled * scale
         odds = offset + features @ weights
-        value = (np.logaddexp(0, odds) - target * odds).sum() + (penalty * weights**2).sum() / 2
-        return value, scale * (transposed @ (expit(odds) - target) + penalty * weights)
+        # One exponential serves the loss and the probability, and cannot overflow.
+        lesser, pull = np.exp(-np.abs(odds)), penalty * weights
+        value = np.log1p(lesser).sum() + odds.clip(0).sum() - target @ odds + pull @ weights / 2
+        probability = np.where(odds < 0, lesser, 1) / (1 + lesser)
+        return value, scale * (transposed @ (probability - target) + pull)
 
     if not features.nnz:
         return np.zeros(len(scale))

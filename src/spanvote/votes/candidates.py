@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.align import Marks, Spans
-from spanvote.arrays import Ints, number_rows
+from spanvote.arrays import Ints, incidence, number_rows, offsets
 from spanvote.votes.tally import Votes
 
 
@@ -64,5 +64,9 @@ def with_moved_relations(votes: Votes, stand_in: Ints) -> Votes:
 
 def _gathered(matrix: sparse.csr_array, old: Ints, new: Ints, size: int) -> sparse.csr_array:
     """A matrix in which each `new` row has the votes of its `old` rows."""
-    moves = sparse.csr_array((np.ones(len(old), bool), (new, old)), shape=(size, matrix.shape[0]))
-    return (moves @ matrix).sorted_indices()
+    if len(old) == matrix.shape[0] and (np.diff(new) > 0).all():  # rows are only added
+        bounds = offsets(np.bincount(new, np.diff(matrix.indptr), size)).astype(matrix.indptr.dtype)
+        return sparse.csr_array((matrix.data, matrix.indices, bounds), (size, matrix.shape[1]))
+    result = incidence(new, old, (size, matrix.shape[0])) @ matrix
+    result.sort_indices()
+    return result

@@ -288,11 +288,7 @@ def tally(
     relation_source = marks.source[marks.head]
     candidate = np.concatenate([entity, relation + len(entities)])
     voter = np.concatenate([marks.source, relation_source])
-    # Repeats are added up, and for booleans that leaves one vote.
-    matrix = sparse.csr_array(
-        (np.ones(len(voter), bool), (candidate, voter)),
-        shape=(len(entities) + len(relations), sources),
-    )
+    matrix = incidence(candidate, voter, (len(entities) + len(relations), sources))
     return Votes(
         schema.sources,
         schema.groups,

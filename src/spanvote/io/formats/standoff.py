@@ -49,6 +49,9 @@ class Ids:
             return rows[column].cast(pl.Int64, strict=False)
         return rows.select(pl.format("{} {}", "file", column)).to_series()
 
+    def _find(self, keys: pl.Series) -> pl.Series:
+        return keys.replace_strict(self._index["key"], self._index["entity"], default=None)
+
     def add_aliases(self, rows: pl.DataFrame) -> None:
         """Let each row's `id` stand for its `entity` too."""
         aliases = rows.select("entity", key=self._keys(rows, "id"))
@@ -58,8 +61,7 @@ class Ids:
         self, rows: pl.DataFrame, columns: Sequence[str], paths: Sequence[Path]
     ) -> pl.DataFrame:
         """Replace the ids in `columns` with rows of the entities."""
-        keys = pl.concat([self._keys(rows, column) for column in columns]).to_frame("key")
-        found = keys.join(self._index, on="key", how="left", maintain_order="left")["entity"]
+        found = self._find(pl.concat([self._keys(rows, column) for column in columns]))
         resolved = [
             found.slice(place * len(rows), len(rows)).alias(column)
             for place, column in enumerate(columns)

@@ -6,7 +6,16 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, first_rows, number_rows, offsets, row_numbers, values_at
+from spanvote.arrays import (
+    Floats,
+    Ints,
+    first_rows,
+    mask_of,
+    number_rows,
+    offsets,
+    row_numbers,
+    values_at,
+)
 from spanvote.methods.consensus.rivals import Rivals
 
 
@@ -33,31 +42,32 @@ class Cells:
 class Answers:
     """One row for each candidate and each source that voted for it or for a rival.
 
-    given: the candidate that the source voted for; the nearest, if there are several.
-    bounds: where each candidate's rows start.
+    Rows are grouped in pairs of candidates: `own`, and the one that the sources have `given` for
+    it, which is the nearest if they gave several. Each candidate's first pair is with itself.
+    bounds, pair_bounds: where each candidate's rows start, and each pair's.
     """
 
-    candidate: Ints
     source: Ints
-    given: Ints
-    distance: Ints
     cell: Ints
     cells: Cells
     bounds: Ints
+    own: Ints
+    given: Ints
+    distance: Ints
+    pair_bounds: Ints
 
     def by_cell(self, values: Floats) -> sparse.csr_array:
         """Candidates × cells, with a value for each row."""
-        shape = len(self.bounds) - 1, len(self.cells.source)
-        return sparse.csr_array((values, self.cell, self.bounds), shape=shape)
+        return self._matrix(values, self.bounds)
 
-    def total(self, values: Floats) -> Floats:
-        """For each candidate, the sum of its rows' values."""
-        return self.by_cell(values) @ np.ones(len(self.cells.source))
+    def by_pair(self, values: Floats) -> Floats:
+        """For each pair, the sum of its rows' values."""
+        return self._matrix(values, self.pair_bounds) @ np.ones(len(self.cells.source))
 
-    def totals(self, weight: Floats, column: Ints, table: Floats) -> Floats:
-        """For each candidate, the weighted sum of what its rows' `column` looks up in a table."""
-        shape = len(self.bounds) - 1, len(table)
-        return sparse.csr_array((weight, column, self.bounds), shape=shape) @ table
+    def _matrix(self, values: Floats, bounds: Ints) -> sparse.csr_array:
+        return sparse.csr_array(
+            (values, self.cell, bounds), (len(bounds) - 1, len(self.cells.source))
+        )
 
 
 def find_answers(
@@ -65,21 +75,29 @@ def find_answers(
 ) -> Answers:
     """asked: candidates × sources, where some sources cover only a part of a document."""
     itself = np.arange(len(label), dtype=np.int32)
-    own = np.concatenate([itself, rivals.own], dtype=np.int32)
-    given = np.concatenate([itself, rivals.other], dtype=np.int32)
-    distance = np.concatenate([0 * itself, rivals.distance], dtype=np.int32)
-    voters = matrix[given]
-    pair = row_numbers(voters)
-    nearest = first_rows(own[pair], voters.indices)
+    order = np.argsort(np.append(itself, rivals.own), kind="stable")
+    own, given, distance = (
+        np.append(*parts)[order]
+        for parts in ((itself, rivals.own), (itself, rivals.other), (0 * itself, rivals.distance))
+    )
+    voters = sparse.vstack([matrix, _nearest_votes(matrix, rivals)], "csr")[order]
     if asked is not None:
-        nearest = nearest[values_at(asked, own[pair[nearest]], voters.indices[nearest]) > 0]
-    pair, source = pair[nearest], voters.indices[nearest]
+        voters.data = values_at(asked, own[row_numbers(voters)], voters.indices) > 0
+        voters.eliminate_zeros()
 
     answer = (label[own] != label[given]) * Answer.RELABELLED + (distance > 0) * Answer.SHIFTED
-    kind, first_pair = number_rows(label[own], answer, label[given])
-    cell, first = number_rows(source, kind[pair])
-    sample = first_pair[kind[pair[first]]]
-    cells = Cells(source[first], label[own[sample]], answer[sample], label[given[sample]])
-    candidate = own[pair]
-    bounds = offsets(np.bincount(candidate, minlength=len(label))).astype(cell.dtype)
-    return Answers(candidate, source, given[pair], distance[pair], cell, cells, bounds)
+    kind = number_rows(label[own], answer, label[given])[0]
+    cell, first = number_rows(voters.indices, kind.repeat(np.diff(voters.indptr)))
+    pair = voters.indptr.searchsorted(first, "right") - 1
+    cells = Cells(voters.indices[first], label[own[pair]], answer[pair], label[given[pair]])
+    bounds = voters.indptr[offsets(np.bincount(own, minlength=len(label)))]
+    return Answers(voters.indices, cell, cells, bounds, own, given, distance, voters.indptr)
+
+
+def _nearest_votes(matrix: sparse.csr_array, rivals: Rivals) -> sparse.csr_array:
+    """Pairs × sources: who voted for `other`, and neither for `own` nor for a nearer rival."""
+    voters = matrix[rivals.other] > matrix[rivals.own]
+    own = rivals.own.astype(np.int32).repeat(np.diff(voters.indptr))
+    voters.data = mask_of(first_rows(own, voters.indices), voters.nnz)
+    voters.eliminate_zeros()
+    return voters

@@ -119,6 +119,11 @@ class CandidateSet:
         asked = self.seen[self.region] if is_partial else None
         return find_answers(self.matrix, self.label, self.rivals, asked)
 
+    @cached_property
+    def answer_counter(self) -> sparse.csc_array:
+        """Cells × candidates, with 1 for each answer."""
+        return self.answers.by_cell(np.ones(len(self.answers.cell))).T
+
     @property
     def shape(self) -> tuple[int, int]:
         """That of a table of sources × labels."""
@@ -170,18 +175,35 @@ class CandidateSet:
         return self._ballots[0]
 
     @cached_property
+    def _seen_entries(self) -> sparse.csr_array:
+        """Ballots × (sources × labels): unless the source abstains, its entry's place in `seen`."""
+        first, seen = self._ballots[1], self.seen
+        places = np.arange(1, seen.nnz + 1, dtype=seen.indptr.dtype)
+        rows = sparse.csr_array((places, seen.indices, seen.indptr), seen.shape)[self.region[first]]
+        shape = len(first), self.label_coverage.size
+        cell = rows.indices.astype(sparse.get_index_dtype(rows.indptr, shape[1]), copy=False)
+        cell *= self.shape[1]
+        cell += self.label[first].astype(np.int32).repeat(np.diff(rows.indptr))
+        result = sparse.csr_array((rows.data, cell, rows.indptr), shape)
+        if not self.label_coverage[:, np.unique(self.label)].all():
+            result.data *= self.label_coverage.ravel()[cell]
+            result.eliminate_zeros()
+        return result
+
+    @cached_property
     def asked(self) -> sparse.csr_array:
-        return self.on_ballots(self.seen)
+        return self._on_ballots(np.ones(self._seen_entries.nnz))
 
     def on_ballots(self, by_region: sparse.csr_array) -> sparse.csr_array:
-        """Ballots × (sources × labels), with the values of the sources that do not abstain."""
-        first = self._ballots[1]
-        rows = by_region[self.region[first]]
-        cell = rows.indices.astype(np.int64) * self.shape[1] + self.label[first][row_numbers(rows)]
-        entries = rows.data * self.label_coverage.ravel()[cell], cell, rows.indptr
-        result = sparse.csr_array(entries, shape=(len(first), self.label_coverage.size))
-        result.eliminate_zeros()
-        return result
+        """Ballots × (sources × labels), with the values of the sources that do not abstain.
+
+        `by_region` has the entries of `seen`.
+        """
+        return self._on_ballots(np.append(0, by_region.data)[self._seen_entries.data])
+
+    def _on_ballots(self, values: Floats) -> sparse.csr_array:
+        entries = self._seen_entries
+        return sparse.csr_array((values, entries.indices, entries.indptr), entries.shape)
 
     def put_to(self, values: Floats) -> Floats:
         """Sources × labels: the sum of the values of the candidates that it was asked about."""
@@ -190,11 +212,8 @@ class CandidateSet:
 
     def voted_by(self, values: Floats) -> Floats:
         """Sources × labels: the sum of the values of the candidates that it voted for."""
-        counts = np.diff(self.matrix.indptr)
-        cell = self.matrix.indices * np.int64(self.shape[1]) + self.label.repeat(counts)
-        return (
-            np.bincount(cell, values.repeat(counts), np.prod(self.shape)).reshape(self.shape) * 1.0
-        )
+        by_label = values, (self.label.astype(np.int32), np.arange(len(self), dtype=np.int32))
+        return (sparse.csr_array(by_label, (self.shape[1], len(self))) @ self.matrix).toarray().T
 
     def by_label(self, values: Floats) -> Floats:
         return np.bincount(self.label, values, self.shape[1]).astype(float)

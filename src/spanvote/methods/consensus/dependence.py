@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.arrays import Floats, Ints, ratio, row_numbers, take_rows, values_at
+from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.candidate_set import CandidateSet
 
 # A high power leaves little of the correlation that hard examples cause between any two sources.
@@ -82,17 +83,24 @@ class VoteWeights:
     @cached_property
     def by_answer(self) -> Floats:
         candidates, answers = self.candidates, self.candidates.answers
-        return values_at(self.by_region, candidates.region[answers.candidate], answers.source)
+        region = candidates.region.repeat(np.diff(answers.bounds))
+        return values_at(self.by_region, region, answers.source)
 
     @cached_property
     def effective_sources(self) -> Floats:
         """For each candidate, how many independent sources were asked about it."""
-        return self._asked.sum(axis=1)[self.candidates.ballot]
+        return (self._asked @ np.ones(self._asked.shape[1]))[self.candidates.ballot]
 
     @cached_property
     def answered(self) -> sparse.csr_array:
         """Candidates × cells."""
         return self.candidates.answers.by_cell(self.by_answer)
+
+    def in_favour(self, by_source: Floats | None = None) -> Floats:
+        """For each candidate, the weight of its votes, each times its source's value."""
+        cells = self.candidates.answers.cells
+        values = 1.0 if by_source is None else by_source[cells.source]
+        return self.answered @ ((cells.answer == Answer.EXACT) * values)
 
     def total(self, answered: Floats, silent: Floats) -> Floats:
         """For each candidate, a weighted sum over the sources.

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from spanvote.arrays import Bools, Floats, ratio
-from spanvote.methods.consensus.answers import Answer
 from spanvote.methods.consensus.candidate_set import CandidateSet
 from spanvote.methods.consensus.dependence import VoteWeights
 from spanvote.methods.consensus.prior import Prior
@@ -169,7 +168,6 @@ def silence_values(candidates: CandidateSet) -> Floats:
 
 def vote_share(weights: VoteWeights, silence: Floats) -> Floats:
     answer = weights.candidates.answers.cells.answer
-    in_favour = weights.answered @ (answer == Answer.EXACT).astype(float)
-    return in_favour / (
+    return weights.in_favour() / (
         weights.total(np.ones(len(answer)), silence) + weights.candidates.constants.pseudo_votes
     )

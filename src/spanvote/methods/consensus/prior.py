@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -48,19 +49,17 @@ class Prior:
         self, weights: VoteWeights, start: Floats, share: Floats, lift: Floats, ends: Floats | None
     ) -> dict[str, Floats]:
         """start: the probability to revise. ends: for relations, that of both of their ends."""
-        candidates, rivals, answers = (
+        candidates, rivals, in_favour = (
             weights.candidates,
             weights.candidates.rivals,
-            weights.candidates.answers,
+            weights.in_favour(),
         )
-        vote = weights.by_answer * (answers.cells.answer == Answer.EXACT)[answers.cell]
-        in_favour = answers.total(vote)
         result = {
             "bias": np.ones(len(candidates)),
             "odds": logit(np.clip(start, 1 - self.surest, self.surest)),
             "count": ratio(in_favour, weights.effective_sources),
             "margin": share - rivals.highest(share),
-            "uncontested": ratio(answers.total(vote * self.uncontested[answers.source]), in_favour),
+            "uncontested": ratio(weights.in_favour(self.uncontested), in_favour),
             "relabelled": rivals.highest(share, rivals.distance == 0),
         }
         if candidates.length is None:
@@ -78,22 +77,27 @@ class Prior:
 
 def describe_panel(weights: VoteWeights, belief: Floats) -> tuple[dict[str, float], Floats]:
     """Statistics that mean the same for any panel, and each source's `uncontested`."""
-    candidates, answers = weights.candidates, weights.candidates.answers
-    is_vote = (answers.cells.answer == Answer.EXACT)[answers.cell]
-    source, row, own = (
-        column[is_vote] for column in (answers.source, answers.candidate, weights.by_answer)
-    )
+    candidates, cells = weights.candidates, weights.candidates.answers.cells
+
+    def over_votes(by_cell: Floats) -> Any:
+        return np.bincount(
+            cells.source, by_cell * (cells.answer == Answer.EXACT), candidates.shape[0]
+        )
+
     # For each source, summed over its marks: the weight of the others that did so. A source and
     # its copies weigh 1 together, and their marks count once.
     confirmed, answered, asked = (
-        np.bincount(source, own * np.maximum(total[row] - 1, 0), candidates.shape[0])
+        over_votes(weights.answered.T @ np.maximum(total - 1, 0))
         for total in (
-            answers.total(weights.by_answer * is_vote),
-            answers.total(weights.by_answer),
+            weights.in_favour(),
+            weights.answered @ np.ones(len(cells.source)),
             weights.effective_sources,
         )
     )
-    marks, room = np.bincount(source, minlength=len(asked)), candidates.room_seen
+    marks, room = (
+        over_votes(candidates.answer_counter @ np.ones(len(candidates))),
+        candidates.room_seen,
+    )
     part = weights.by_source * room * (marks > 0)
     part /= part.sum()
     usual = (confirmed.sum() + 1) / (answered.sum() + 2)

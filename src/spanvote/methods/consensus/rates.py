@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -63,7 +64,7 @@ class RateEstimator:
         nothing_there = np.maximum(1 - belief - candidates.rivals.total(belief), 0)
         voted = belief * (candidates.support > 0)
         by_cell, for_nothing, for_voted = (
-            self._counter @ np.column_stack([belief, nothing_there, voted])
+            candidates.answer_counter @ np.column_stack([belief, nothing_there, voted])
         ).T
         false = np.zeros(candidates.shape)
         exact = cells.answer == Answer.EXACT
@@ -143,25 +144,23 @@ class RateEstimator:
         return rates
 
     @cached_property
-    def _counter(self) -> sparse.csc_array:
-        """Cells × candidates."""
-        answers = self._candidates.answers
-        return answers.by_cell(np.ones(len(answers.cell))).T
-
-    @cached_property
     def _sums(self) -> dict[str, Floats]:
         """For each entity, weighted sums over the marks that the sources gave for it."""
         answers, length = self._candidates.answers, self._candidates.length
         assert length is not None
-        weight = self.weights.by_answer
-        distance = np.arange(answers.distance.max(initial=0) + 1.0)
-        # About 4d spans differ from a given one by d words.
-        ways = np.log(np.maximum(4 * distance, 1))
-        table = np.column_stack([distance >= 0, distance > 0, distance, ways])
-        sums = answers.totals(weight, answers.distance, table).T
-        names = "marks", "shifts", "distance", "ways to shift"
-        words = answers.totals(weight, answers.given, length.astype(float))
-        return dict(zip(names, sums, strict=True), words=words)
+        weight, distance = answers.by_pair(self.weights.by_answer), answers.distance
+        values: dict[str, Any] = {
+            "marks": 1,
+            "shifts": distance > 0,
+            "distance": distance,
+            # About 4d spans differ from a given one by d words.
+            "ways to shift": np.log(np.maximum(4 * distance, 1)),
+            "words": length[answers.given],
+        }
+        return {
+            name: np.bincount(answers.own, weight * own, len(length)).astype(float)
+            for name, own in values.items()
+        }
 
 
 def _normalised(counts: Floats) -> Floats:
