@@ -35,7 +35,11 @@ def section(level, name, value):
     text = ITEM.sub(lambda found: f"- **{found[1]}**: ", text)
     parts = [f"{level} {name}", f"`{signature(name, value)}`", text.strip()]
     if example:
-        parts.append(f"```python\nimport spanvote\n\n{textwrap.dedent(example).strip()}\n```")
+        # As ruff formats it: a class has two blank lines around it.
+        code = f"import spanvote\n\n{textwrap.dedent(example).strip()}"
+        if "\nclass " in code:
+            code = re.sub(r"\n\n(?=\S)", "\n\n\n", code)
+        parts.append(f"```python\n{code}\n```")
     members = vars(value).items() if inspect.isclass(value) and level == "##" else ()
     parts += [
         section("###", f"{name}.{key}", own)

@@ -18,7 +18,28 @@ from spanvote.votes import CandidateScores, Votes, decode
 
 
 class GoldScorer:
-    """Gold with a metric. `documents` marks the documents that it scores."""
+    """Compares candidates and sources with gold. A merge builds this for `Method.fit`.
+
+    alignment: the sources and the gold, on shared texts.
+    metric: what is measured.
+    documents: true for each document that it scores. In cross-validation, that is the training
+        folds.
+
+    For each candidate, `knows(votes)` says whether gold covers it, and `holds(votes)` whether it
+    is exactly a gold annotation. `source_f1()` has each source's F1. `counter(votes)` gives a
+    function from a mask of kept candidates to their outcomes under the metric.
+
+    Raises: `InputError` if only relations are to be scored, and gold has none.
+
+    Example:
+        class Inspect(spanvote.Vote):
+            def fit(self, votes, gold=None):
+                print(gold.holds(votes).sum(), "candidates are in gold;", gold.source_f1())
+                return super().fit(votes, gold)
+
+        gold = "examples/clinic/gold.jsonl"
+        spanvote.merge("examples/clinic/export.json", gold=gold, method=Inspect())
+    """
 
     def __init__(self, alignment: Alignment, metric: Metric, documents: Bools) -> None:
         self.alignment, self.metric = alignment, metric

@@ -23,6 +23,15 @@ class Method(ABC):
 
     Settings go into the constructor, and `fit` learns values whose names end in `_`. The
     properties declare what a method can do, and a subclass may set them as plain attributes.
+    Only `predict` is required.
+
+    Example:
+        class Unanimous(spanvote.Method):
+            def predict(self, votes):
+                share = votes.support(votes.active) / votes.present(votes.active)
+                return spanvote.CandidateScores(votes, share, accepted=share == 1)
+
+        print(spanvote.merge("examples/clinic/export.json", method=Unanimous()))
     """
 
     selection_: "Selection | None" = None

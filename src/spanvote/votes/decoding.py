@@ -12,13 +12,23 @@ SCORE_DECIMALS = 6
 
 @dataclass(frozen=True)
 class CandidateScores:
-    """What a method says of each candidate of a tally.
+    """The result of `Method.predict`, with a value for each candidate in each array.
 
-    votes: the tally that the method was given, or that with more candidates.
+    votes: the `Votes` that the method was given, or a copy with more candidates.
     score: from 0 to 1; it is written with the annotation.
     accepted: whether the candidate is good enough, taken alone.
     priority: if given, the labels for one span, or for one pair of entities, compete by it.
-    voters: the sources that had a say; all of them by default.
+    voters: for each source, whether the method used its votes. By default, it used all.
+
+    An accepted relation is written only if both of its entities are.
+
+    Example:
+        class AtLeastTwo(spanvote.Method):
+            def predict(self, votes):
+                count = votes.matrix.sum(axis=1)
+                return spanvote.CandidateScores(votes, count / len(votes.sources), count >= 2)
+
+        print(spanvote.merge("examples/clinic/export.json", method=AtLeastTwo())[0].entities)
     """
 
     votes: Votes

@@ -26,18 +26,32 @@ from spanvote.text.words import Words
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """Candidates are numbered in text order, entities first and then relations.
+    """Which source marked which candidate. A merge builds this, and gives it to a `Method`.
 
+    Candidates are numbered in text order, entities first and then relations. `doc` and `label`
+    have a number for each. Given a mask of sources, `support` counts each candidate's votes, and
+    `present` the sources that did not abstain on it.
+
+    sources: their names, in the order of the columns.
     groups: a number for each source, shared by the sources of a declared group.
+    labels, spans, candidates: the labels' names, the spans' offsets, and each candidate's own.
     matrix: candidates × sources, true for a vote.
     seen: documents × sources, true where the source answered.
-    coverage: what the partial ones of these answers speak for.
+    coverage: the ranges of text that were annotated, where an answer covers only a part.
     label_coverage: sources × labels, false where the source abstains on a label.
     texts: each document's text; empty for one that is outside the tally.
     rank: each document's place in an order that the order of the input cannot change.
     active: the sources that answered anything in the whole dataset.
     stop_lists: the sources that cover only what they say is no entity.
     scored: the sources' entities that have a `score` of their own.
+
+    Example:
+        class Inspect(spanvote.Vote):
+            def predict(self, votes):
+                print(votes.sources, votes.matrix.shape, votes.support(votes.active)[:5])
+                return super().predict(votes)
+
+        spanvote.merge("examples/clinic/export.json", method=Inspect())
     """
 
     sources: tuple[str, ...]
