@@ -15,6 +15,7 @@ from spanvote import limits
 
 README = (REPOSITORY / "README.md").read_text(encoding="utf-8")
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+WITH_COMMANDS = [page for page in PAGES[1:] if "```sh\n" in page.read_text(encoding="utf-8")]
 TUTORIALS = sorted((REPOSITORY / "docs" / "tutorials").glob("*.md"))
 
 
@@ -26,11 +27,36 @@ def expanded(command):
     return [found for word in shlex.split(command) for found in sorted(glob.glob(word)) or [word]]
 
 
+def steps(page):
+    """Each block's language, file name and content, and the `text` block right after it."""
+    block = r"^```(\w+)(?: title=(\S+))?\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?"
+    return re.findall(block, page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
 def examples(language):
-    found = [
-        block for page in PAGES for block in blocks(language, page.read_text(encoding="utf-8"))
-    ]
-    return pytest.mark.parametrize("block", found, ids=range(len(found)))
+    found = [step[2:] for page in PAGES for step in steps(page) if step[0] == language]
+    return pytest.mark.parametrize(("block", "shown"), found, ids=range(len(found)))
+
+
+def check_output(printed, shown):
+    """The lines that a page shows were printed, in that order. `...` stands for any others."""
+    printed, start = f"\n{printed}", 0
+    for part in filter(None, shown.split("...\n")):
+        assert f"\n{part}" in printed[start:]
+        start = printed.index(f"\n{part}", start) + len(part)
+
+
+def run_commands(cli, block, shown):
+    runs = [cli(*expanded(command)[1:]) for command in block.splitlines()]
+    assert {run.status for run in runs} == {0}
+    check_output("".join(run.err + run.out for run in runs), shown)
+
+
+def run_code(capsys, block, shown):
+    exec(block, {})
+    printed = capsys.readouterr().out
+    assert printed
+    check_output(printed, shown)
 
 
 @pytest.fixture
@@ -43,28 +69,29 @@ def test_the_first_command_prints_what_the_readme_shows(checkout, cli):
     assert (run.out, run.err) == (blocks("text", README)[0], "")
 
 
-@pytest.mark.parametrize(
-    "name", ["tagging", "trust", "review", "large", "adjudication", "training-data"]
-)
-def test_a_pages_commands_run(checkout, cli, name):
-    page = (REPOSITORY / "docs" / f"{name}.md").read_text(encoding="utf-8")
-    commands = "".join(blocks("sh", page)).splitlines()
-    assert commands
-    for command in commands:
-        assert cli(*expanded(command)[1:]).status == 0
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.name)
+def test_a_pages_commands_print_what_it_shows(checkout, cli, page):
+    for language, name, block, shown in steps(page):
+        if name:
+            Path(name).write_text(block, encoding="utf-8")
+        elif language == "sh":
+            run_commands(cli, block, shown)
+
+
+def test_the_pages_that_explain_a_command_run_it():
+    names = {"training", "metrics", "review", "large", "consensus", "stack", "voting", "models"}
+    assert names <= {page.stem for page in WITH_COMMANDS}
 
 
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
 def test_a_tutorial_runs_from_top_to_bottom(checkout, cli, capsys, monkeypatch, page):
     monkeypatch.chdir("examples/clinic")
-    steps = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"))
-    assert len(steps) > 3
-    for language, block in steps:
+    assert len(steps(page)) > 3
+    for language, _, block, shown in steps(page):
         if language == "python":
-            exec(block, {})
-            assert capsys.readouterr().out
+            run_code(capsys, block, shown)
         else:
-            assert {cli(*expanded(own)[1:]).status for own in block.splitlines()} == {0}
+            run_commands(cli, block, shown)
 
 
 def test_gold_that_nobody_corrected_is_pointed_out(checkout, cli):
@@ -95,20 +122,35 @@ def test_the_records_are_read(files):
         ]
 
 
+def test_the_formats_examples_are_read(files):
+    found = [step for step in steps(REPOSITORY / "docs" / "formats.md") if step[0] != "sh"]
+    assert len(found) > 5
+    for number, (language, _, block, _) in enumerate(found):
+        name = f"{number}.{language}"
+        files({name: block, f"{number}.txt": "He takes metformin for type 2 diabetes."})
+        corpus = spanvote.read(name)
+        assert corpus[0].entities
+        assert not corpus.notices
+
+
+def test_the_readme_lists_every_page():
+    for page in [*PAGES[1:], *TUTORIALS]:
+        assert f"({page.relative_to(REPOSITORY).as_posix()})" in README
+
+
 def test_ci_runs_the_readmes_test_command():
     assert blocks("sh", README)[1] in (REPOSITORY / ".ci" / "run").read_text()
 
 
 @examples("python")
-def test_python_examples(checkout, capsys, block):
+def test_python_examples(checkout, capsys, block, shown):
     if "spacy" in block:
         pytest.importorskip("spacy", reason="needs the spacy extra")
-    exec(block, {})
-    assert capsys.readouterr().out
+    run_code(capsys, block, shown)
 
 
 @examples("toml")
-def test_config_examples(checkout, block):
+def test_config_examples(checkout, block, shown):
     Path("rule.toml").write_text(block)
     sources, method = (
         sorted(Path("examples/clinic/sources").iterdir()),
@@ -126,7 +168,7 @@ def test_links_lead_somewhere(page):
     ):
         text = (page.parent / target if target else page).read_text("utf-8", "replace")
         headings = [
-            line.lstrip("# ").lower().replace(" ", "-").replace("`", "").replace(",", "")
+            re.sub(r"[^\w -]", "", line.lstrip("# ").lower()).replace(" ", "-")
             for line in re.findall(r"(?m)^#+ .*", text)
         ]
         assert not anchor or anchor in headings
