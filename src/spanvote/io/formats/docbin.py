@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -41,12 +42,31 @@ class _Extras(msgspec.Struct):
     relation_attributes: list[tuple[tuple[_Key, _Key, str], dict[str, Any]]] = []
 
 
+@contextmanager
+def fixed_msgpack_hooks() -> Iterator[None]:
+    """Looks up srsly's msgpack hooks once, where srsly 2.5 would three times for each `Doc`.
+
+    Each look-up scans all entry points and registered functions, and costs more than the `Doc`.
+    """
+    msgpack = import_extra("srsly", "spacy").msgpack
+    names = "msgpack_encoders", "msgpack_decoders"
+    registries = [getattr(msgpack, name) for name in names if hasattr(msgpack, name)]
+    try:
+        for registry in registries:
+            registry.get_all = registry.get_all().copy
+        yield
+    finally:
+        for registry in registries:
+            vars(registry).pop("get_all", None)
+
+
 def read(path: Path, options: ReadOptions) -> Draft:
     spacy, content = import_extra("spacy", "spacy"), path.read_bytes()
     try:
         Unpacker().inflate(content, str(path))
-        docs = list(spacy.tokens.DocBin().from_bytes(content).get_docs(spacy.Vocab()))
-        draft = collect(docs, str(path), options)
+        with fixed_msgpack_hooks():
+            docs = spacy.tokens.DocBin().from_bytes(content).get_docs(spacy.Vocab())
+            draft = collect(docs, str(path), options)
     except (
         zlib.error,
         ValueError,
@@ -208,9 +228,10 @@ def _described(keys: list[Any], annotations: Sequence[Entity | Relation]) -> lis
 
 
 def render(corpus: Corpus, target: Target) -> Rendered:
-    docs = to_docs(corpus, None, target.notices)
+    spacy, docs = import_extra("spacy", "spacy"), to_docs(corpus, None, target.notices)
     try:
-        packed = import_extra("spacy", "spacy").tokens.DocBin(store_user_data=True, docs=docs)
+        with fixed_msgpack_hooks():
+            packed = spacy.tokens.DocBin(store_user_data=True, docs=docs)
     except OverflowError as error:
         raise InputError(
             f"{target.path}: a number in an id or a key is too large for it."
