@@ -113,15 +113,17 @@ def _loose_copies(path: Path, kind: str, notices: Notices) -> list[_Copy]:
         (name.parent, cas.title, cas.text) for name, cas in zip(names, texts, strict=True)
     )
     by_folder = Counter((name.name, cas.text) for name, cas in zip(names, texts, strict=True))
+    files_are_sources = min(by_file.values()) > 1
+    folders_are_sources = max(by_folder.values()) > 1 and all(len(own.parts) > 1 for own in names)
     copies = []
     for member, name, cas in zip(members, names, texts, strict=True):
         own, source = name, None
-        if min(by_file.values()) > 1:
+        if files_are_sources:
             own, source = (
                 name.parent if name.parent.name else PurePosixPath(path.resolve().stem),
                 name.name,
             )
-        elif max(by_folder.values()) > 1 and all(len(other.parts) > 1 for other in names):
+        elif folders_are_sources:
             own, source = name.relative_to(name.parts[0]), name.parts[0]
         copies.append(_Copy(member.where, cas, _as_id(cas.title or own.as_posix()), source))
     return copies
