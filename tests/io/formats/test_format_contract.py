@@ -182,6 +182,13 @@ class TestRealLibrariesOpenIt:
     DOCUMENT = replace(PLAIN, relations=[Relation(2, 0, "knows")])
     NAMES = ("Zoë", "Jose\u0301", "Ng")
 
+    def test_spacy_still_takes_new_msgpack_hooks(self, files):
+        srsly = pytest.importorskip("srsly", "2.5", reason="needs the spacy extra")
+        write([self.DOCUMENT], "a.spacy")
+        read("a.spacy")
+        registries = srsly.msgpack_encoders, srsly.msgpack_decoders
+        assert not any("get_all" in vars(own) for own in registries)
+
     def test_spacy(self, files):
         spacy = pytest.importorskip("spacy", reason="needs the spacy extra")
         write([self.DOCUMENT], "a.spacy")

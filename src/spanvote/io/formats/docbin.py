@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from spanvote.io.base import NO_LABEL, Feature, Format, ReadOptions, Rendered, T
 from spanvote.io.formats import losses
 from spanvote.io.formats.collector import Collector
 from spanvote.io.formats.concepts import identifier_of
+from spanvote.io.formats.jsonl import EntityRecord
 from spanvote.io.json_records import Record
 from spanvote.notices import Notices
 
@@ -89,19 +91,18 @@ def collect(docs: Iterable[Any], name: str, options: ReadOptions) -> Draft:
         extras = Record(where, doc.user_data.get(_OWN_DATA, {})).typed(_Extras)
         _count_unread(doc, where, collector.notices)
         is_ours |= _OWN_DATA in doc.user_data
-        labels = {_CATS: dict(doc.cats)} if doc.cats else {}
-        shared = Document(doc.text, None, id=extras.id, metadata=extras.metadata | labels)
+        metadata = extras.metadata | ({_CATS: dict(doc.cats)} if doc.cats else {})
+        make = partial(Document, doc.text, id=extras.id, metadata=metadata)
         groups = {key: _entities(own, where, collector) for key, own in doc.spans.items()}
-        own = replace(shared, source=extras.source)
         if _GROUP in groups or (len(doc) and doc.has_annotation("ENT_IOB")):
             entities = _joined(
                 groups.pop(_GROUP, []), _entities(doc.ents, where, collector), extras
             )
-            own = replace(own, entities=entities, relations=_relations(extras, entities, where))
-            own = replace(own, covers=_annotated_ranges(doc, entities))
-        if own.entities is not None or not groups:
-            documents.append((where, own))
-        documents += [(where, replace(shared, entities=g, source=key)) for key, g in groups.items()]
+            links, covers = _relations(extras, entities, where), _annotated_ranges(doc, entities)
+            documents.append((where, make(entities, links, source=extras.source, covers=covers)))
+        elif not groups:
+            documents.append((where, make(None, source=extras.source)))
+        documents += [(where, make(own, source=key)) for key, own in groups.items()]
     is_named = any(document.source for _, document in documents)
     for where, own in documents:
         unnamed = is_named and own.source is None and own.entities is not None
@@ -130,32 +131,30 @@ def _count_unread(doc: Any, where: str, notices: Notices) -> None:
         notices.add("group-attrs-not-read", where)
 
 
-def _joined(group: list[Entity], ents: list[Entity], extras: _Extras) -> list[Entity]:
+def _joined(group: list[Any], ents: list[Any], extras: _Extras) -> list[Any]:
     """The group and the other `ents`, with all attributes. A span's own `kb_id` counts most."""
     known, stored = set(map(_key, group)), dict(extras.attributes)
     of_ents = {_key(own): own.attributes for own in ents}
-
-    def described(entity: Entity) -> Entity:
-        own, given = (
-            stored.get(_key(entity), {}),
-            {**of_ents.get(_key(entity), {}), **entity.attributes},
-        )
+    entities = [*group, *(own for own in ents if _key(own) not in known)]
+    for entity in entities:
+        key = _key(entity)
+        own, given = stored.get(key, {}), of_ents.get(key, {}) | entity.attributes
         if IDENTIFIER in given:
             given[identifier_name(own) or IDENTIFIER] = given.pop(IDENTIFIER)
-        return replace(entity, attributes=own | given)
-
-    return list(map(described, [*group, *(own for own in ents if _key(own) not in known)]))
+        entity.attributes = own | given
+    return entities
 
 
 def _key(entity: Entity) -> _Key:
     return entity.start, entity.end, entity.label
 
 
-def _entities(spans: Any, where: str, collector: Collector) -> list[Entity]:
+def _entities(spans: Any, where: str, collector: Collector) -> list[Any]:
+    """As records with the fields of `Entity`, which cost much less to make."""
     scores = list(getattr(spans, "attrs", {}).get("scores", ()))
     scores = list(map(float, scores)) if len(scores) == len(spans) else [None] * len(spans)
     return [
-        Entity(
+        EntityRecord(
             span.start_char,
             span.end_char,
             collector.label(span.label_, where, NO_LABEL),
