@@ -264,6 +264,27 @@ def test_whole_columns_give_what_single_rows_give(corpus):
         assert list(read(plain)) == list(read(titled))
 
 
+@pytest.mark.parametrize("library", ["polars", "pandas"])
+@pytest.mark.parametrize("more", [{}, {"note": ["checked", None]}])
+def test_numbers_in_a_frame_stay_whole_beside_an_empty_cell(library, more):
+    cells = {"start": [0.0, None], "end": [2.0, None], "label": [1.0, None]}
+    columns = {"id": [-3, 10**16], "text": ["Bo ran", "It rained"], **cells, **more}
+    corpus = from_frame(pytest.importorskip(library).DataFrame(columns))
+    assert [(own.id, mentions(own)) for own in corpus] == [(-3, [("Bo", "1")]), (10**16, [])]
+
+
+@pytest.mark.parametrize("ids", [[1, "b"], [1, 10**30]])
+def test_a_pandas_column_may_hold_what_no_polars_column_can(ids):
+    columns = {"id": ids, "text": ["Bo ran", "Al ran"], "start": 0, "end": 2, "label": "P"}
+    corpus = from_frame(pytest.importorskip("pandas").DataFrame(columns))
+    assert [own.id for own in corpus] == ids
+
+
+def test_a_table_of_documents_may_have_no_rows(files):
+    files({"a.csv": "id,text,entities\n"})
+    assert list(read("a.csv")) == []
+
+
 def test_an_annotator_is_one_in_any_letter_case(files):
     files({"a.csv": "annotator,text,start,end,label\nkim,Bo Al,0,2,P\nKIM,Bo Al,3,5,P\n"})
     assert said(read("a.csv")) == {"kim": [[("Bo", "P"), ("Al", "P")]]}

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from spanvote.corpus import Corpus
+from spanvote.io.fields import keys_for
 from spanvote.io.formats.jsonl import WITHOUT_RELATIONS, json_object
 from spanvote.io.json_records import Record, parse_records
 from spanvote.text.fragments import Fragments
@@ -12,6 +14,39 @@ from spanvote.text.texts import Texts
 
 _DOCUMENT_KEYS = ("id", "source", "text")
 _PAIR = pl.concat_list(pl.element().struct.field("start", "end"))
+_PANDAS_JSON = {"double_precision": 15, "date_format": "iso"}
+_NESTED = (list, dict)
+_FLAT_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
+
+
+def as_lines(frame: Any) -> str:
+    """The rows of a Polars or pandas frame as JSON Lines."""
+    if not len(frame):
+        return ""
+    if isinstance(frame, pl.DataFrame):
+        return frame.write_ndjson()
+    return str(frame.to_json(orient="records", lines=True, **_PANDAS_JSON))
+
+
+def as_polars(frame: Any) -> pl.DataFrame | None:
+    """`None` for a pandas frame unless it has offsets, and one flat type in each column."""
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    names = [*map(str, frame.columns)]
+    if not keys_for("start", names) or len({*names}) < len(names):
+        return None
+    columns = []
+    # Polars' own conversion would need PyArrow.
+    for name, column in frame.items():
+        cells = msgspec.json.decode(column.to_json(orient="values", **_PANDAS_JSON))
+        kind, *others = {*map(type, cells)} - {type(None)} or {str}
+        if others or kind not in _FLAT_TYPES:
+            return None
+        try:
+            columns.append(pl.Series(str(name), cells, _FLAT_TYPES[kind]))
+        except (TypeError, OverflowError):
+            return None
+    return pl.DataFrame(columns)
 
 
 def as_records(lines: str, name: str, first_row: int) -> list[Record]:
@@ -19,36 +54,44 @@ def as_records(lines: str, name: str, first_row: int) -> list[Record]:
     records = []
     for row, own in enumerate(parse_records(lines, name), first_row):
         where = f"{name}, row {row}"
-        records.append(Record(where, restored(_without_nulls(own.value), where)))
+        _drop_nulls(own.value)
+        records.append(Record(where, restored(own.value, where)))
     return records
 
 
 def restored(row: dict[str, Any], where: str) -> dict[str, Any]:
     """Undo what `document_rows` does to give each column one type."""
-
-    def unpacked(text: Any) -> Any:
-        is_object = isinstance(text, str) and text.startswith("{")
-        return parse_records(text, where)[0].value if is_object else text
-
     if row.pop("id_is_number", False) and "id" in row:
         row["id"] = Record(where, row["id"]).typed(int)
-    lists = [row[key] for key in ("entities", "relations") if isinstance(row.get(key), list)]
-    for item in [row, *(own for items in lists for own in items)]:
-        if isinstance(item, dict) and "attributes" in item:
-            item["attributes"] = unpacked(item["attributes"])
-    metadata = unpacked(row.get("metadata"))
-    if isinstance(row.get("metadata"), str) and isinstance(metadata, dict):
+    for items in ([row], row.get("entities"), row.get("relations")):
+        for item in items if type(items) is list else ():
+            if type(item) is dict and "attributes" in item:
+                item["attributes"] = _unpacked(item["attributes"], where)
+    packed = row.get("metadata")
+    if type(packed) is str and type(metadata := _unpacked(packed, where)) is dict:
         return metadata | {key: own for key, own in row.items() if key != "metadata"}
     return row
 
 
-def _without_nulls(value: Any) -> Any:
+def _unpacked(text: Any, where: str) -> Any:
+    is_object = isinstance(text, str) and text.startswith("{")
+    return parse_records(text, where)[0].value if is_object else text
+
+
+def _drop_nulls(value: list[Any] | dict[str, Any]) -> None:
     """A frame gives every row every column, and pandas turns whole numbers into floats then."""
-    if isinstance(value, dict):
-        kept = {key: _without_nulls(own) for key, own in value.items() if own is not None}
-        is_whole = isinstance(kept.get("id"), float) and kept["id"].is_integer()
-        return kept | {"id": int(kept["id"])} if is_whole else kept
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+    if isinstance(value, list):
+        for own in value:
+            if type(own) in _NESTED:
+                _drop_nulls(own)
+        return
+    for key, own in value.copy().items():
+        if own is None:
+            del value[key]
+        elif type(own) in _NESTED:
+            _drop_nulls(own)
+        elif key in ("id", "label") and type(own) is float and own.is_integer():
+            value[key] = int(own)
 
 
 def entity_columns(corpus: Corpus) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 from spanvote.io.base import Format
 from spanvote.io.formats.tables.files import is_relations_file, relations_path
 from spanvote.io.formats.tables.plain import plain_draft
-from spanvote.io.formats.tables.reading import has_fields, parse_rows, read, recognises
+from spanvote.io.formats.tables.reading import has_fields, parse_frame, parse_rows, read, recognises
 from spanvote.io.formats.tables.writing import render_documents, render_entities, render_tokens
 
 TSV = Format("tsv", (".tsv",), recognises, read, render_entities("tsv"))
@@ -20,6 +20,7 @@ __all__ = [
     "TSV",
     "has_fields",
     "is_relations_file",
+    "parse_frame",
     "parse_rows",
     "plain_draft",
     "relations_path",

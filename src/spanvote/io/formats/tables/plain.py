@@ -23,6 +23,14 @@ _CHECKS = {
 }
 
 
+def _as_text(column: pl.Series) -> pl.Series:
+    """pandas turns whole numbers into floats in a column with an empty cell."""
+    if column.dtype.is_float() and column.name in ("start", "end", "label"):
+        whole = column.cast(pl.Int64, strict=False)
+        column = whole if whole.eq_missing(column).all() else column
+    return column.cast(pl.String)
+
+
 def plain_draft(table: pl.DataFrame, place: Place, options: ReadOptions) -> Draft | None:
     """`None` unless each row has its text, and offsets in characters with a label or nothing."""
     is_listed = [own.dtype.base_type() == pl.List and not own.list.len().sum() for own in table]
@@ -42,7 +50,8 @@ def plain_draft(table: pl.DataFrame, place: Place, options: ReadOptions) -> Draf
         own.name not in roles or own.dtype.is_nested() for own in table
     ):
         return None
-    table = table.select(own.cast(pl.String).alias(roles[own.name]) for own in table)
+    has_number_ids = bool(rows.id and table[rows.id].dtype.is_integer())
+    table = table.select(_as_text(own.alias(roles[own.name])) for own in table)
     keys = [own for own in ("id", "source", "text") if own in table.columns]
     is_entity = pl.col("start").is_not_null()
     is_plain = pl.all_horizontal(
@@ -72,9 +81,9 @@ def plain_draft(table: pl.DataFrame, place: Place, options: ReadOptions) -> Draf
         texts = documents.select(pl.struct(own for own in keys if own != "source").n_unique())
         if texts.item() * len(names) != len(documents):
             return None  # a missing row may be a vote
-    is_number = pl.col("^id$").str.contains("^(0|[1-9][0-9]{0,14})$").alias("id_is_number")
+    is_number = pl.col("^id$").str.contains("^(0|[1-9][0-9]{0,14})$") | has_number_ids
     draft = Draft(
-        conform(documents.select(*keys, is_number), DOCUMENTS),
+        conform(documents.select(*keys, is_number.alias("id_is_number")), DOCUMENTS),
         entities.select("doc", "label", "^mention$", "^score$"),
         Fragments.of(entities.select("start", "end", fragments=pl.lit(None, FRAGMENTS))),
         pl.DataFrame(schema={"head": pl.Int64, "tail": pl.Int64, "label": pl.String}),

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +113,8 @@ def sheet_records(sheet: Sheet, fields: Fields) -> tuple[list[str], list[Record]
 
 def _as_values(rows: Sequence[Record], fields: Fields) -> None:
     """Turns the cells that hold a list, an object or an id into these, in place."""
-    keys = {key: None for row in rows for key in row.value}
+    values = [own.value for own in rows]
+    keys = dict.fromkeys(chain.from_iterable(values))
     texts = {*fields.keys("text", keys), *fields.keys("reply", keys), *fields.keys("mention", keys)}
     texts -= {*fields.keys("span", keys), *fields.keys("entities", keys)}
     numbers = {key for role in _NOT_TEXT for key in fields.keys(role, keys)}
@@ -121,14 +123,14 @@ def _as_values(rows: Sequence[Record], fields: Fields) -> None:
         is_index, is_number = _INDEX.fullmatch(key), key in numbers
         if key in texts and not is_index:
             continue
-        for row in (own.value for own in rows):
+        for row in values:
             if type(cell := row.get(key)) is not str and not is_index:
                 continue
             if is_index or not (cell := cell.strip()) or (is_number and cell in _NOTHING):
                 row.pop(key, None)
             elif cell[0] in "[{":
                 row[key] = _literal(cell)
-            elif key in ids and (found := re.fullmatch(r"(0|[1-9][0-9]{0,14})(?:\.0)?", cell)):
+            elif key in ids and (found := tokens.NUMBER_ID.fullmatch(cell)):
                 row[key] = int(found[1])
             else:
                 row[key] = cell
@@ -179,13 +181,24 @@ def parse_rows(
         format = records.FORMAT
     assert format.parse is not None
     draft = format.parse(rows, options)
-    is_labelled = any(fields.keys("label", own) for own in values)
-    if is_labelled and not draft.documents["answered"].any():
+    is_unanswered = bool(values) and not draft.documents["answered"].any()
+    if is_unanswered and any(fields.keys("label", own) for own in values):
         raise InputError(
             f"{rows[0].where}: found labels, but no offsets and no mention. "
             f"{advice('start', columns or values[0])}."
         )
     return draft
+
+
+def parse_frame(frame: Any, name: str, options: ReadOptions, tag_names: Sequence[str]) -> Draft:
+    """`frame` is of Polars or pandas."""
+    table = frames.as_polars(frame)
+    if table is not None and (
+        draft := plain_draft(table, lambda row: f"{name}, row {row}", options)
+    ):
+        return draft
+    rows = frames.as_records(frames.as_lines(frame), name, 0)
+    return parse_rows(rows, options, tag_names, (), [*map(str, frame.columns)])
 
 
 def read(path: Path, options: ReadOptions) -> Draft:

@@ -37,6 +37,7 @@ _SENTENCE = (
 NAMES = {*_TOKEN, *_TAG, *_SENTENCE}
 _OUTSIDE = ("other", "others", "none", "out", "outside", "-", "_")
 _SAMPLE = 5000
+NUMBER_ID = re.compile(r"(0|[1-9][0-9]{0,14})(?:\.0)?")
 
 
 def _column(names: Sequence[str], keys: Sequence[str]) -> str | None:
@@ -98,15 +99,16 @@ def _grouped(
     """An id need only be on a sentence's first row. Without ids, an empty row ends a sentence."""
     sentences: dict[Any, Record] = {}
     current: list[Any] = [None] * (len(ids) + 1)
-    number = 0
+    number, keys, above = 0, [*ids, source], None
     for record in rows:
         row = record.value
         if not row:
             number += not ids
             continue
-        named = [_tidy(row.get(key, own)) for key, own in zip([*ids, source], current, strict=True)]
-        number += bool(ids) and named[:-1] != current[:-1]
-        current = named
+        if (cells := [*map(row.get, keys)]) != above:
+            named = [_tidy(row.get(key, own)) for key, own in zip(keys, current, strict=True)]
+            number += bool(ids) and named[:-1] != current[:-1]
+            current, above = named, cells
         for column in columns:
             name = column if len(columns) > 1 else current[-1]
             if (sentence := sentences.get((number, name))) is None:
@@ -125,5 +127,7 @@ def _grouped(
 
 
 def _tidy(cell: Any) -> Any:
-    found = re.fullmatch(r"\s*(0|[1-9][0-9]{0,14})(?:\.0)?\s*", str(cell))
-    return int(found[1]) if found else cell if cell is None else str(cell).strip()
+    if cell is None:
+        return None
+    found = NUMBER_ID.fullmatch(name := str(cell).strip())
+    return int(found[1]) if found else name
