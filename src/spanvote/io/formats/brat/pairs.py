@@ -1,5 +1,7 @@
 """Finds the files that belong together."""
 
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,20 +20,27 @@ class Files:
     agreement: Path | None
 
 
+def _files_in(top: Path) -> Iterator[tuple[str, Path]]:
+    """Each file that is not hidden, after the folders that lead to it, as in `a/b/`."""
+    for root, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        folder = Path(root)
+        prefix = "".join(f"{part}/" for part in folder.relative_to(top).parts)
+        yield from ((prefix, folder / name) for name in names if not name.startswith("."))
+
+
+def _files_beside(path: Path) -> Iterator[tuple[str, Path]]:
+    for other in path.parent.iterdir():
+        is_hidden = other.name.startswith(".") and other != path
+        if other.stem == path.stem and not is_hidden and not other.is_dir():
+            yield "", other
+
+
 def find(path: Path) -> list[Files]:
-    if path.is_dir():
-        folder, paths = path, list(path.rglob("*"))
-    else:
-        folder = path.parent
-        paths = [other for other in folder.iterdir() if other.stem == path.stem]
     by_name: dict[str, dict[str, Path]] = {}
-    for found in paths:
-        relative = found.relative_to(folder)
-        hidden = found != path and any(part.startswith(".") for part in relative.parts)
-        if found.suffix.lower() in _SUFFIXES and not hidden and not found.is_dir():
-            by_name.setdefault(relative.with_suffix("").as_posix(), {})[found.suffix.lower()] = (
-                found
-            )
+    for prefix, found in _files_in(path) if path.is_dir() else _files_beside(path):
+        if (suffix := found.suffix.lower()) in _SUFFIXES:
+            by_name.setdefault(prefix + found.stem, {})[suffix] = found
     return [
         Files(name, *map(by_name[name].get, _SUFFIXES))
         for name in sorted(by_name, key=natural_order)

@@ -100,9 +100,8 @@ def _description(members: list[Member]) -> Member | None:
     return next((own for own in members if own.name.match("exportedproject*.json")), None)
 
 
-def _loose_copies(path: Path, kind: str, notices: Notices) -> list[_Copy]:
+def _loose_copies(path: Path, members: list[Member], kind: str, notices: Notices) -> list[_Copy]:
     """Equal texts belong to different annotators if only their files, or their folders, differ."""
-    members = Unpacker().members(path)
     if path.is_dir() or is_archive(path):
         members = [own for own in members if _SUFFIXES.get(own.suffix) == kind]
     if not members:
@@ -133,10 +132,11 @@ def _as_id(name: str) -> str:
     return name.removesuffix(".txt")
 
 
-def _project_copies(path: Path, notices: Notices) -> tuple[list[_Copy], list[_Copy]]:
+def _project_copies(
+    members: list[Member], unpacker: Unpacker, notices: Notices
+) -> tuple[list[_Copy], list[_Copy]]:
     """The annotators' copies, and the curator's."""
-    unpacker = Unpacker()
-    members, project = unpacker.members(path), _Project()
+    project = _Project()
     if description := _description(members):
         records = parse_records(description.text(), description.where)
         project = records[0].typed(_Project) if records else project
@@ -171,8 +171,10 @@ def _annotation_files(member: Member, unpacker: Unpacker) -> Iterator[Member]:
 
 
 def _read_project(path: Path, options: ReadOptions) -> Draft:
-    notices = Notices()
-    answers, curated = _project_copies(path, notices)
+    notices, unpacker = Notices(), Unpacker()
+    members = unpacker.members(path)
+    files = _files(path, members)
+    answers, curated = _project_copies(members, unpacker, notices)
     labelling = Labelling((copy.cas for copy in (*answers, *curated)), notices)
     wants_curation = options.pick in _CURATION or not (answers or options.pick)
     if not (copies := curated if wants_curation else answers):
@@ -181,24 +183,33 @@ def _read_project(path: Path, options: ReadOptions) -> Draft:
             "can be read. Export the project with UIMA CAS XMI, UIMA CAS JSON or WebAnno TSV 3 as "
             "its secondary format."
         )
-    draft = _draft(path, copies, labelling, options, notices)
+    draft = _draft(files, copies, labelling, options, notices)
     if wants_curation:
         draft.layer = options.pick
     elif curated:
         draft.notices.add("curation-not-read", str(path))
         if finished := [copy for copy in curated if copy.state == "finished"]:
-            draft.curation = _draft(path, finished, labelling, options, Notices())
+            draft.curation = _draft(files, finished, labelling, options, Notices())
     return draft
 
 
 def _read_loose(kind: str, path: Path, options: ReadOptions) -> Draft:
-    notices = Notices()
-    copies = _loose_copies(path, kind, notices)
-    return _draft(path, copies, Labelling((own.cas for own in copies), notices), options, notices)
+    notices, members = Notices(), Unpacker().members(path)
+    copies = _loose_copies(path, members, kind, notices)
+    labelling = Labelling((own.cas for own in copies), notices)
+    return _draft(_files(path, members), copies, labelling, options, notices)
+
+
+def _files(path: Path, members: list[Member]) -> tuple[Path, ...]:
+    return (path, *(Path(own.where) for own in members)) if path.is_dir() else (path,)
 
 
 def _draft(
-    path: Path, copies: list[_Copy], labelling: Labelling, options: ReadOptions, notices: Notices
+    files: tuple[Path, ...],
+    copies: list[_Copy],
+    labelling: Labelling,
+    options: ReadOptions,
+    notices: Notices,
 ) -> Draft:
     collector = Collector(options)
     for copy in copies:
@@ -217,8 +228,7 @@ def _draft(
         collector.add(copy.where, document, status)
     draft = collector.draft()
     draft.notices.extend(notices)
-    members = Unpacker().members(path) if path.is_dir() else []
-    draft.files = (path, *(Path(member.where) for member in members))
+    draft.files = files
     return draft
 
 
