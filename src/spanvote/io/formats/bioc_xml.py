@@ -52,13 +52,14 @@ def read(path: Path, options: ReadOptions) -> Draft:
 def _value(element: Element) -> dict[str, Any]:
     value: dict[str, Any] = {str(key): own.strip() for key, own in element.items()}
     for child in element:
-        tag, text = str(child.tag), "".join(map(str, child.itertext()))
+        if (tag := str(child.tag)) in _LISTS:
+            value.setdefault(_LISTS[tag], []).append(_value(child))
+            continue
+        text = "".join(map(str, child.itertext())) if len(child) else child.text or ""
         if tag == "infon":
             value.setdefault("infons", {})[child.get("key", "")] = text
         elif tag in _VALUES:
             value[tag] = text if tag == "text" else text.strip()
-        elif tag in _LISTS:
-            value.setdefault(_LISTS[tag], []).append(_value(child))
         else:
             value[tag] = text or dict(child.attrib)  # so that it is counted as not read
     return value

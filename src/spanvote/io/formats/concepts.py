@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from spanvote.corpus import Entity
 from spanvote.corpus.properties import identifier_name
@@ -20,15 +21,19 @@ class FirstMentions:
     """An id may list several concepts, as `D1|D2` does, or have fields split by `;`."""
 
     def __init__(self, entities: Sequence[Entity]) -> None:
-        self._order = [entity.start for entity in entities]
-        self._rows: dict[str, set[int]] = defaultdict(set)
-        for row, entity in enumerate(entities):
+        self._entities = tuple(entities)
+
+    @cached_property
+    def _rows(self) -> dict[str, set[int]]:
+        rows = defaultdict(set)
+        for row, entity in enumerate(self._entities):
             for field in identifier_of(entity).split(";"):
                 parts = [] if _VARIANT.search(field) else re.split("[|,]", field)
                 for concept in filter(None, (field, *parts)):
-                    self._rows[concept].add(row)
+                    rows[concept].add(row)
+        return rows
 
     def find(self, concept: str) -> int | None:
         """The place among the entities of the first one in the text with all of these fields."""
         rows = set.intersection(*(self._rows.get(field, set()) for field in concept.split(";")))
-        return min(rows, key=lambda row: (self._order[row], row), default=None)
+        return min(rows, key=lambda row: (self._entities[row].start, row), default=None)
