@@ -9,7 +9,7 @@ import polars as pl
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError, UsageError
 from spanvote.io.base import ReadOptions
-from spanvote.io.formats import frames, tables
+from spanvote.io.formats import tables
 from spanvote.io.formats.json_formats import recognise_records
 from spanvote.io.json_records import Record
 from spanvote.io.reading import finish, without_collection
@@ -23,16 +23,8 @@ def read_frame(frame: Any, options: ReadOptions, tag_names: Sequence[str] = ()) 
     name = "the frame"
     if not is_frame(frame):
         raise UsageError(f"expected a pandas or Polars frame; got {type(frame).__name__}")
-    if isinstance(frame, pl.DataFrame):
-        if draft := tables.plain_draft(frame, lambda row: f"{name}, row {row}", options):
-            return finish(draft, name, None, options)
-        lines = frame.write_ndjson()
-    else:
-        lines = frame.to_json(orient="records", lines=True, double_precision=15, date_format="iso")
     with without_collection():
-        records = frames.as_records(lines if len(frame) else "", name, 0)
-        draft = tables.parse_rows(records, options, tag_names, (), [*map(str, frame.columns)])
-    return finish(draft, name, None, options)
+        return finish(tables.parse_frame(frame, name, options, tag_names), name, None, options)
 
 
 def read_dicts(given: Sequence[Any], options: ReadOptions) -> Corpus:

@@ -2,7 +2,6 @@
 
 from spanvote.io.base import Format
 from spanvote.io.formats.tables.files import is_relations_file, relations_path
-from spanvote.io.formats.tables.plain import plain_draft
 from spanvote.io.formats.tables.reading import has_fields, parse_frame, parse_rows, read, recognises
 from spanvote.io.formats.tables.writing import render_documents, render_entities, render_tokens
 
@@ -22,6 +21,5 @@ __all__ = [
     "is_relations_file",
     "parse_frame",
     "parse_rows",
-    "plain_draft",
     "relations_path",
 ]
