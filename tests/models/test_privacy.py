@@ -1,6 +1,7 @@
 """No name can be tested against a saved model, unless several documents have it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,9 +9,11 @@ import pytest
 from batching import sharded
 from helpers import doc
 
-from spanvote import load_model, merge, merge_files, write
+from spanvote import InputError, load_model, merge, merge_files, train, write
+from spanvote.learn.features import SparseFeatures
 from spanvote.models.arrays import unpack
 from spanvote.models.blocks import store_method
+from spanvote.tagger.features import hashes
 from spanvote.text.hashes import mix
 from spanvote.text.words import Words, name_hashes
 
@@ -89,3 +92,31 @@ def test_a_model_of_nothing_but_excluded_documents_still_works(files):
     merge(SOURCES, gold=TRUTH, method="stack", exclude=[TRUTH]).model.save("a.json")
     assert not leaked("a.json")
     assert len(merge(SOURCES, model="a.json").entities) > len(TRUTH)
+
+
+def in_one_note(corpus, name):
+    """The sentences with this name become those of one article."""
+    note = {"document": "note"}
+    return [replace(own, metadata=note) if own.text.startswith(name) else own for own in corpus]
+
+
+def known_to_tagger(corpus, **options):
+    train(corpus, workers=1, **options).save("tagger.json")
+    with open("tagger.json", encoding="utf-8") as file:
+        numbers = stored_numbers(json.load(file))
+    columns = dict.fromkeys(("word", "word -1"), hashes(pl.Series([*NAMES])))
+    keys = SparseFeatures.of(len(NAMES), columns)
+    return {[*NAMES][row] for row, key in zip(keys.owner, keys.key, strict=True) if key in numbers}
+
+
+def test_a_tagger_holds_no_wording_of_one_article(files):
+    corpus = in_one_note(TRUTH, "Secret")
+    assert known_to_tagger(corpus, min_documents=1) == set(NAMES)
+    assert known_to_tagger(corpus) == {"Rare", "Common"}
+    assert known_to_tagger(corpus, min_documents=5) == {"Common"}
+    with pytest.raises(InputError, match="only 3 texts"):
+        train(TRUTH[:3], min_documents=5)
+
+
+def test_a_corpus_of_one_article_is_counted_by_sentence(files):
+    assert known_to_tagger(in_one_note(TRUTH[3:17], "")) == {"Common", "Secret"}

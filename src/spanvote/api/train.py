@@ -46,6 +46,7 @@ def train(
     o_weight: float | None = None,
     spacy: StrPath | None = None,
     encoder: StrPath | None = None,
+    min_documents: int = 2,
     metric: str = "strict",
     macro: bool = False,
     label_map: LabelMap | None = None,
@@ -62,6 +63,7 @@ def train(
     o_weight: the factor on the probability of O. Lower ones find more entities.
     spacy: a spaCy pipeline, by name or folder, whose features to add.
     encoder: a Hugging Face model, by name or folder, whose word vectors to add.
+    min_documents: the tagger learns only wording that occurs in this many articles.
     metric, macro: what the test reports, and what `spread` and `o_weight` are chosen by on
         held-out documents unless they are given.
     workers: how many models to train at once. By default, one for each processor.
@@ -78,6 +80,7 @@ def train(
     """
     measured = Metric(metric, macro)
     _check_settings(ensemble, all_merged, spread, o_weight, empty_gold, workers)
+    check_count("min_documents", min_documents)
     pipeline = Pipeline(fspath(spacy)) if spacy else None
     loaded = None if encoder is None else Encoder(fspath(encoder), progress)
     notices = Notices()
@@ -99,8 +102,9 @@ def train(
     tokens = tokenise(examples.corpus.documents["text"])
     tokens = pipeline.parse(tokens) if pipeline else tokens
     tokens = with_vectors(tokens, examples.corpus.documents["text"], loaded)
-    entities = EntityTraining(examples.corpus, tokens, ensemble, all_merged, notices)
-    relations = RelationTraining(examples, tokens, notices) if examples.related.any() else None
+    entities = EntityTraining(examples, tokens, ensemble, all_merged, min_documents, notices)
+    is_related = examples.related.any()
+    relations = RelationTraining(examples, tokens, min_documents, notices) if is_related else None
     relations = None if relations is None or relations.is_empty else relations
     progress("Preparing", 1, 1)
     whole, *folds = _learn(entities, relations, tokens, examples, workers, progress)

@@ -45,6 +45,10 @@ def train(
         str | None, option("--spacy", "MODEL", "Add this spaCy pipeline's features.")
     ] = None,
     encoder: opt.Encoder = None,
+    min_documents: Annotated[
+        int,
+        option("--min-documents", "N", "Learn only wording that occurs in N or more articles."),
+    ] = 2,
     metric: opt.Metric = "strict",
     macro: opt.Macro = False,
     workers: Annotated[
@@ -78,6 +82,7 @@ def train(
             o_weight=o_weight,
             spacy=spacy,
             encoder=encoder,
+            min_documents=min_documents,
             metric=metric,
             macro=macro,
             label_map=values.renames("--map", rename),

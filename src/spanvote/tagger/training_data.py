@@ -12,6 +12,7 @@ from spanvote.corpus import Corpus, Document, Entity
 from spanvote.corpus.joining import concatenate
 from spanvote.corpus.properties import follows_text
 from spanvote.errors import InputError, some_of
+from spanvote.evaluation.articles import number_corpus_articles
 from spanvote.io.gold import EmptyGold, as_gold, is_annotated
 from spanvote.io.sources import marked_true
 from spanvote.notices import Notices
@@ -22,13 +23,14 @@ from spanvote.text.hashes import text_keys
 class TrainingData:
     """The documents in an order that depends on their text alone. The arrays have a row for each.
 
-    text: a number that equal texts share.
+    text: a number that equal texts share. article: one that an article's sentences share too.
     silver: whether its annotations come from a merge or a model.
     related: whether its corpus has relations. If not, its pairs of entities say nothing.
     """
 
     corpus: Corpus
     text: Ints
+    article: Ints
     silver: Bools
     related: Bools
 
@@ -102,7 +104,9 @@ def gather(corpora: Sequence[Corpus], notices: Notices) -> TrainingData:
     notices.count("silver-with-gold", outranked, whole.describe)
     rows = np.flatnonzero(~outranked)
     rows = rows[np.lexsort((whole.documents["id"].rank().fill_null(0).gather(rows), text[rows]))]
-    return TrainingData(whole.take(rows), text[rows], silver[rows], related[rows])
+    corpus = whole.take(rows)
+    article = number_corpus_articles(corpus.documents, text[rows])
+    return TrainingData(corpus, text[rows], article, silver[rows], related[rows])
 
 
 def _joined(corpora: Sequence[Corpus], notices: Notices) -> Corpus:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from spanvote.arrays import Bools, Ints, find_rows, mask_of, run_starts
+from spanvote.arrays import Bools, Ints, find_rows, incidence, mask_of, run_starts
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError
 from spanvote.learn.calibration import Calibration
@@ -42,9 +42,15 @@ class EntityTraining:
     """One lesson for each distinct member. Methods take a mask of the tokens to learn from."""
 
     def __init__(
-        self, corpus: Corpus, tokens: Tokens, ensemble: bool, all_merged: bool, notices: Notices
+        self,
+        examples: TrainingData,
+        tokens: Tokens,
+        ensemble: bool,
+        all_merged: bool,
+        least: int,
+        notices: Notices,
     ) -> None:
-        self._tokens = tokens
+        self._tokens, corpus = tokens, examples.corpus
         self._labels, label = _numbered(corpus.entities["label"], "entity", corpus)
         mentions = _mentions(corpus, tokens, label, len(self._labels), notices)
         tagset = TagSet(len(self._labels), tangled=True)
@@ -52,7 +58,10 @@ class EntityTraining:
         self._tangles = _tangles(tags, tagset, tokens.chain)
         self._tagset = TagSet(len(self._labels), tangled=bool(self._tangles))
         self._tags = self._tagset.tag(tagset.label[tags], tagset.role[tags])
-        self._keys, self._features = _common_features(token_features(tokens), at_most=2)
+        texts = _texts(examples, tokens, np.arange(len(tokens)), least)
+        self._keys, self._features = _common_features(
+            token_features(tokens), texts, least, at_most=2
+        )
         self._members = _member_tasks(len(self._labels), ensemble, all_merged)
         self._tasks = list(dict.fromkeys(self._members))
 
@@ -83,7 +92,9 @@ class EntityTraining:
 class RelationTraining:
     """The lesson of every pair within reach. Those with no relation are the counter-examples."""
 
-    def __init__(self, examples: TrainingData, tokens: Tokens, notices: Notices) -> None:
+    def __init__(
+        self, examples: TrainingData, tokens: Tokens, least: int, notices: Notices
+    ) -> None:
         corpus, relations = examples.corpus, examples.corpus.relations
         self._labels, label = _numbered(relations["label"], "relation", corpus)
         ends = Ends(tokens, corpus.entities)
@@ -103,7 +114,11 @@ class RelationTraining:
             ~mask_of(order[found[found >= 0]], len(relations)),
             lambda row: corpus.describe(relations["doc"][row]),
         )
-        self._keys, self._features = _common_features(ends.features(heads, tails), at_most=3)
+        features, texts = (
+            ends.features(heads, tails),
+            _texts(examples, tokens, ends.first[heads], least),
+        )
+        self._keys, self._features = _common_features(features, texts, least, at_most=3)
 
     @property
     def is_empty(self) -> bool:
@@ -174,10 +189,30 @@ def _tangles(tags: Ints, tagset: TagSet, chain: Ints) -> tuple[tuple[int, int], 
     return tuple((before, after) for before, after in pairs)
 
 
-def _common_features(features: SparseFeatures, at_most: int) -> tuple[Hashes, sparse.csr_array]:
-    """In a large corpus, rare features cost time and gain nothing."""
+def _texts(examples: TrainingData, tokens: Tokens, rows: Ints, least: int) -> Ints:
+    """Each of these tokens' article, or its sentence if they are all in one article."""
+    article = examples.article[tokens.doc[rows]]
+    texts = article if len(np.unique(article)) > 1 else tokens.sentence[rows]
+    if 1 < (count := len(np.unique(texts))) < least:
+        raise InputError(
+            f"{examples.corpus.origin.name}: there are only {count} texts to learn from, so no "
+            f"wording occurs in {least}. Give a lower --min-documents."
+        )
+    return texts
+
+
+def _common_features(
+    features: SparseFeatures, texts: Ints, least: int, at_most: int
+) -> tuple[Hashes, sparse.csr_array]:
+    """In a large corpus, rare features cost time and gain nothing. And those of fewer than `least`
+    of the rows' `texts` would let anyone test a name against the tagger's file.
+    """
     keys = features.common_keys(min(1 + features.size // _ROWS_PER_OCCURRENCE, at_most))
-    return keys, features.present(keys)
+    present = features.present(keys)
+    distinct, text = np.unique(texts, return_inverse=True)
+    by_text = incidence(text, np.arange(len(text)), (len(distinct), len(text))) @ present
+    common = np.bincount(by_text.indices, minlength=len(keys)) >= min(least, len(distinct))
+    return keys[common], present[:, np.flatnonzero(common)]
 
 
 def _without_unused(keys: Hashes, learned: list[CrfWeights]) -> tuple[Hashes, list[CrfWeights]]:
