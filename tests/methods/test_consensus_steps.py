@@ -96,9 +96,10 @@ class TestAnswers:
             [PAPER], [(0, 14, "LOC")], [far, (4, 14, "ORG")], [CITY], [(15, 20, "X")]
         )
         answers, paper = candidates.answers, 3
-        rows = answers.candidate == paper
+        rows = slice(*answers.bounds[paper : paper + 2])
         kinds = answers.cells.answer[answers.cell[rows]]
-        assert list(zip(answers.source[rows], kinds, answers.distance[rows], strict=True)) == [
+        distances = answers.distance.repeat(np.diff(answers.pair_bounds))[rows]
+        assert sorted(zip(answers.source[rows], kinds, distances, strict=True)) == [
             (0, Answer.EXACT, 0),
             (1, Answer.RELABELLED, 0),
             (2, Answer.SHIFTED, 1),

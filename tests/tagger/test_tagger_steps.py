@@ -132,7 +132,7 @@ def test_the_stored_weights_give_crfsuites_own_probabilities(monkeypatch):
 
     monkeypatch.setattr(pycrfsuite, "Tagger", Watched)
     matrix = sparse.csr_array(table.astype(float))
-    training_set = crf.TrainingSet(matrix, np.arange(200), tags, np.full(20, 10), (0.01, 0.3))
+    training_set = crf.TrainingSet(matrix, np.arange(200), tags, np.full(20, 10))
     (weights,) = crf.learn([training_set], 1, quiet)
     ours = weights.probabilities(matrix[:30], 4, Chains(np.array([30])))
     # The two differ only in what stands outside the chain, which fades within a few tokens.

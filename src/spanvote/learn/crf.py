@@ -1,4 +1,4 @@
-"""Trains linear-chain CRFs and logistic regressions with CRFsuite, and takes their weights out.
+"""Trains linear-chain CRFs with CRFsuite, and takes their weights out; and softmax regressions.
 
 CRFsuite trusts the files that it opens, so none of its files is ever stored or loaded.
 """
@@ -19,27 +19,29 @@ from scipy.special import softmax
 from spanvote.arrays import Floats, Ints, offsets
 from spanvote.errors import InputError
 from spanvote.learn.chains import Chains
+from spanvote.learn.softmax import Schedule, fit_softmax
 from spanvote.progress import Progress
 
 _ITERATIONS = 60
 _EDGE = "edge"
 _WORTH_A_PROCESS = 1_000_000
-_HEAVIEST = 100
+_HEAVIEST, _NEGLIGIBLE = 100, 0.03
+_PENALTIES = {"c1": 0.02, "c2": 0.3}
+_SCHEDULE = Schedule(rate=0.1, start=3, least_epochs=6)
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Rows of features with the `targets` to predict, and the L1 and L2 `penalties`.
+    """Rows of features with the `targets` to predict.
 
     lengths: of the chains that the rows form. Without them, each row stands alone, and the model
-        is a logistic regression.
+        is a softmax regression.
     """
 
     features: sparse.csr_array
     rows: Ints
     targets: Ints
     lengths: Ints | None
-    penalties: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class CrfWeights:
     """One trained model. The other fields refer to places in `known`, the targets that it met.
 
     feature, target, weight: one row for each weight that is not zero.
-    transitions: `None` for a logistic regression.
+    transitions: `None` for a softmax regression.
     """
 
     known: np.ndarray
@@ -86,7 +88,7 @@ class CrfWeights:
 def learn(
     training_sets: Sequence[TrainingSet], workers: int | None, progress: Progress
 ) -> list[CrfWeights]:
-    """Train a model on each lesson, several at a time. The result is the same for any `workers`."""
+    """Train a model on each set, several at a time. The result is the same for any `workers`."""
     is_small = sum(training_set.features.nnz for training_set in training_sets) < _WORTH_A_PROCESS
     count = min(workers or (1 if is_small else cpu_count()), len(training_sets))
     learned: list[CrfWeights] = []
@@ -108,15 +110,14 @@ def learn(
 
 def _learn(training_set: TrainingSet, path: str) -> CrfWeights:
     known = np.union1d(0, training_set.targets).astype(np.int32)
-    trainer = pycrfsuite.Trainer(verbose=False)
-    trainer.set_params(
-        {
-            **dict(zip(("c1", "c2"), training_set.penalties, strict=True)),
-            "max_iterations": _ITERATIONS,
-            "feature.possible_transitions": training_set.lengths is not None,
-        }
-    )
-    _feed(trainer, training_set, known.searchsorted(training_set.targets).astype(str).tolist())
+    features, targets = training_set.features, known.searchsorted(training_set.targets)
+    if training_set.lengths is None:
+        table = fit_softmax(features[training_set.rows], targets, len(known), _SCHEDULE)
+        feature, target = np.argwhere(np.abs(table) > _NEGLIGIBLE).T.astype(np.int32)
+        return CrfWeights(known, feature, target, table[feature, target], None)
+    settings = {**_PENALTIES, "max_iterations": _ITERATIONS, "feature.possible_transitions": True}
+    trainer = pycrfsuite.Trainer("lbfgs", settings, verbose=False)
+    _feed(trainer, features[training_set.rows], training_set.lengths, targets.astype(str).tolist())
     trainer.train(path)
     with pycrfsuite.Tagger().open(path) as tagger:
         learned = tagger.info()
@@ -126,25 +127,15 @@ def _learn(training_set: TrainingSet, path: str) -> CrfWeights:
     rows = [(*key, weight) for key, weight in learned.state_features.items() if key[0] != _EDGE]
     feature, target, weights = np.array(rows, float).reshape(-1, 3).T
     columns = feature.astype(np.int32), target.astype(np.int32), weights.astype(np.float32)
-    return CrfWeights(known, *columns, None if training_set.lengths is None else transitions)
+    return CrfWeights(known, *columns, transitions)
 
 
-def _feed(trainer: pycrfsuite.Trainer, training_set: TrainingSet, targets: list[str]) -> None:
-    names = np.array(list(map(str, range(training_set.features.shape[1]))), object)
-    columns, edges = (
-        np.asarray(training_set.features.indices),
-        np.asarray(training_set.features.indptr),
-    )
-    bounds = list(
-        zip(edges[training_set.rows].tolist(), edges[training_set.rows + 1].tolist(), strict=True)
-    )
-    # A token with O at each end makes a text's edge look like the edge of a sentence within one.
-    edge, outside = ([], []) if training_set.lengths is None else ([[_EDGE]], ["0"])
-    starts = (
-        range(len(targets) + 1)
-        if training_set.lengths is None
-        else offsets(training_set.lengths).tolist()
-    )
-    for start, end in pairwise(starts):
-        items = [names[columns[first:last]].tolist() for first, last in bounds[start:end]]
-        trainer.append([*edge, *items, *edge], [*outside, *targets[start:end], *outside])
+def _feed(
+    trainer: pycrfsuite.Trainer, features: sparse.csr_array, lengths: Ints, targets: list[str]
+) -> None:
+    names = np.array(list(map(str, range(features.shape[1]))), object)
+    columns, bounds = np.asarray(features.indices), features.indptr.tolist()
+    for start, end in pairwise(offsets(lengths).tolist()):
+        items = [names[columns[a:b]].tolist() for a, b in pairwise(bounds[start : end + 1])]
+        # A token with O at each end makes a text's edge look like that of a sentence within one.
+        trainer.append([[_EDGE], *items, [_EDGE]], ["0", *targets[start:end], "0"])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from spanvote.arrays import Bools, Floats, Ints, expand, find_keys, run_starts
-from spanvote.text.hashes import Hashes, mix
+from spanvote.text.hashes import Hashes, mix, scramble
 from spanvote.text.words import name_hashes
 from spanvote.votes import Votes
 
@@ -25,12 +25,8 @@ class SparseFeatures:
     @staticmethod
     def of(size: int, columns: Mapping[str, Ints | Hashes], values: Any = 1.0) -> "SparseFeatures":
         """Every candidate has one for each name. `values` are names × candidates."""
-        keys = np.array([*columns.values()], np.uint64)
-        keys, value = (
-            mix(name_hashes(tuple(columns))[:, None], keys),
-            np.empty(keys.shape, np.float32),
-        )
-        value[:] = values
+        keys = named_hashes(columns)
+        value = np.full(keys.shape, values, np.float32)
         return SparseFeatures(
             np.tile(np.arange(size, dtype=np.int32), len(keys)), keys.ravel(), value.ravel(), size
         )
@@ -91,6 +87,13 @@ class SparseFeatures:
         matrix = self.matrix(keys)
         matrix.data[:] = 1
         return matrix
+
+
+def named_hashes(columns: Mapping[str, Ints | Hashes]) -> Hashes:
+    """Names × rows: a hash of each value together with its column's name."""
+    keys = np.array([*columns.values()], np.uint64)
+    keys += mix(name_hashes(tuple(columns)))[:, None]
+    return scramble(keys)
 
 
 def label_hashes(votes: Votes) -> Hashes:

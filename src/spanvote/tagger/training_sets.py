@@ -27,7 +27,6 @@ from spanvote.text.hashes import Hashes
 from spanvote.text.tokens import Tokens
 
 MOST_LABELS = 200
-_TOKEN_PENALTIES, _PAIR_PENALTIES = (0.02, 0.3), (0.05, 1.0)
 _ROWS_PER_OCCURRENCE = 20_000
 _MOST_PAIR_VECTORS = 100_000
 
@@ -39,7 +38,7 @@ Task = tuple[tuple[int, ...], bool]
 
 
 class EntityTraining:
-    """One lesson for each distinct member. Methods take a mask of the tokens to learn from."""
+    """A training set for each distinct member. Methods take a mask of the tokens to learn from."""
 
     def __init__(
         self,
@@ -73,7 +72,6 @@ class EntityTraining:
                 rows,
                 self._tagset.merged(np.array(groups))[self._tags[rows]],
                 lengths if is_crf else None,
-                _TOKEN_PENALTIES,
             )
             for groups, is_crf in self._tasks
         ]
@@ -90,7 +88,7 @@ class EntityTraining:
 
 
 class RelationTraining:
-    """The lesson of every pair within reach. Those with no relation are the counter-examples."""
+    """Every pair within reach. Those with no relation are the counter-examples."""
 
     def __init__(
         self, examples: TrainingData, tokens: Tokens, least: int, notices: Notices
@@ -126,7 +124,7 @@ class RelationTraining:
 
     def training_sets(self, used: Bools) -> list[TrainingSet]:
         rows = np.flatnonzero(used[self._ends[0]] & used[self._ends[1]])
-        return [TrainingSet(self._features, rows, self._targets[rows], None, _PAIR_PENALTIES)]
+        return [TrainingSet(self._features, rows, self._targets[rows], None)]
 
     def model(self, learned: list[CrfWeights], used: Bools) -> RelationModel:
         network, some = None, self._with_vectors

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from spanvote.arrays import Ints
 from spanvote.text.texts import text_key
 
 Hashes = NDArray[np.uint64]
 """64-bit hashes. Model files hold them, so the way they are made must never change."""
 
 HASH_BASE = 0x9E3779B97F4A7C15
+_BLOCK = 16_384
 _ONE, _BASE, _HALF = (np.array(own, np.uint64) for own in (1, HASH_BASE, 32))
 
 
@@ -21,12 +21,20 @@ def mix(*parts: Any) -> Hashes:
     """One hash for each row of these columns of whole numbers."""
     result = np.zeros((), np.uint64)
     for part in parts:
-        result = np.atleast_1d(result + np.asarray(part).astype(np.uint64, copy=False))
-        for _ in range(2):
-            result += _ONE
-            result *= _BASE
-            result ^= result >> _HALF
+        result = scramble(np.atleast_1d(result + np.asarray(part).astype(np.uint64, copy=False)))
     return result
+
+
+def scramble(numbers: Hashes) -> Hashes:
+    """Turns them into hashes in place, a block at a time to stay in the processor's cache."""
+    flat = numbers.ravel("K")
+    for start in range(0, len(flat), _BLOCK):
+        block = flat[start : start + _BLOCK]
+        for _ in range(2):
+            block += _ONE
+            block *= _BASE
+            block ^= block >> _HALF
+    return numbers
 
 
 class RunningHashes:
@@ -35,9 +43,11 @@ class RunningHashes:
     With running sums, that takes the same time for any length.
     """
 
-    def __init__(self, codes: Ints) -> None:
+    def __init__(self, codes: NDArray[Any]) -> None:
         self._sums = np.zeros(len(codes) + 1, np.uint64)
-        np.cumsum(_powers(HASH_BASE, len(codes)) * (codes + 1), out=self._sums[1:])
+        terms = _powers(HASH_BASE, len(codes))
+        terms *= codes + 1
+        np.cumsum(terms, out=self._sums[1:])
         self._inverse_powers = _powers(pow(HASH_BASE, -1, 2**64), len(codes) + 1)
 
     def between(self, start: Any, end: Any) -> Hashes:

@@ -1,5 +1,6 @@
 """The eHealth-KD challenge's format: a folder with a text, an entity and a relation file."""
 
+import os
 import re
 from pathlib import Path
 
@@ -25,9 +26,9 @@ _RELATION_FIELDS = pl.Schema({"label": pl.Categorical(), "head": pl.Int64(), "ta
 
 def _files(folder: Path) -> dict[tuple[str, str], Path]:
     """The folder's files by their role and the name that they share."""
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
-    found = ((_FILE_NAME.fullmatch(path.name.lower()), path) for path in paths)
-    return {(match[1], match[2]): path for match, path in found if match}
+    names = sorted(os.listdir(folder)) if folder.is_dir() else []
+    found = ((_FILE_NAME.fullmatch(name.lower()), name) for name in names)
+    return {(match[1], match[2]): folder / name for match, name in found if match}
 
 
 def _names(path: Path) -> list[str]:

@@ -15,13 +15,12 @@ from spanvote.arrays import Bools, Floats, Ints, expand, find_keys, mask_of, run
 from spanvote.evaluation import GoldScorer
 from spanvote.learn.chains import Chains
 from spanvote.learn.encoder import Encoder
-from spanvote.learn.features import entity_words, label_hashes
-from spanvote.learn.softmax import fit_softmax
+from spanvote.learn.features import entity_words, label_hashes, named_hashes
+from spanvote.learn.softmax import Schedule, fit_softmax
 from spanvote.methods.consensus.privacy import common_keys
 from spanvote.methods.consensus.propagation import Proposals
 from spanvote.methods.stack.vectors import VectorModel, train_vectors
 from spanvote.text.hashes import Hashes, mix
-from spanvote.text.words import name_hashes
 from spanvote.votes import Votes
 
 BEGIN, INSIDE, END, SINGLE = range(4)
@@ -145,11 +144,18 @@ class WordTagger:
 
 def _summed(columns: Ints, weights: Floats) -> Floats:
     """For each word, the sum of the weights of its features. An unknown one is -1."""
-    flat = columns.T.ravel()
-    entries = (flat >= 0) * 1.0, np.maximum(flat, 0), np.arange(0, len(flat) + 1, len(columns))
-    if len(flat) < len(weights):  # converting all weights would take longer
+    if columns.size < len(weights):  # converting all weights would take longer
         return (weights[columns] * (columns >= 0)[..., None]).sum(axis=0, dtype=float)
-    return sparse.csr_array(entries, (columns.shape[1], len(weights))) @ weights.astype(float)
+    return _matrix(columns, len(weights)) @ weights.astype(float)
+
+
+def _matrix(columns: Ints, size: int) -> sparse.csr_array:
+    """Words × features."""
+    flat = columns.T.ravel()
+    bounds = np.arange(0, len(flat) + 1, len(columns), dtype=np.int32)
+    return sparse.csr_array(
+        ((flat >= 0) * 1.0, np.maximum(flat, 0), bounds), (len(bounds) - 1, size)
+    )
 
 
 def _positions(votes: Votes) -> Ints:
@@ -207,7 +213,7 @@ def word_features(votes: Votes) -> Hashes:
         "marked before": mix(beside(marked, -1), marked),
         "marked after": mix(marked, beside(marked, 1)),
     }
-    return mix(name_hashes(tuple(columns))[:, None], np.array([*columns.values()]))
+    return named_hashes(columns)
 
 
 def train_tagger(
@@ -244,9 +250,9 @@ def train_tagger(
         keys = _common(keys, *allowed)
     if not len(keys):
         return None
-    columns, fold = find_keys(features, keys).T, np.argmax(folds, axis=0)
+    matrix, fold = _matrix(find_keys(features, keys), len(keys)), np.argmax(folds, axis=0)
     members = [
-        fit_softmax(columns[own], tags[rows][own], len(keys), 4 * len(labels) + 1)
+        fit_softmax(matrix[own], tags[rows][own], 4 * len(labels) + 1, Schedule())
         for own in (fold[words.doc[rows]] != number for number in range(len(folds)))
     ]
     texts, first = np.unique(words.text_hashes[docs], return_index=True)
