@@ -44,5 +44,6 @@ def fit_logistic(
 
     if not features.nnz:
         return np.zeros(len(scale))
-    options = {"ftol": tolerance, "maxiter": 200}
+    # A longer memory saves fewer steps than it costs.
+    options = {"ftol": tolerance, "maxiter": 200, "maxcor": 4}
     return scale * minimize(loss, 0 * scale, jac=True, method="L-BFGS-B", options=options).x

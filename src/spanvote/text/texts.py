@@ -25,12 +25,15 @@ LINE_FEED, CARRIAGE_RETURN, SPACE = 10, 13, 32
 def text_key(text: pl.Expr) -> pl.Expr:
     """What is left of a text once blanks and Unicode composition are set aside."""
     # Most blanks are spaces and most text is ASCII, and both are several times as quick.
-    bare = text.str.replace_all(" ", "", literal=True).str.replace_all(BLANK_RUN, "")
-    return bare.map_batches(_decomposed, pl.String, is_elementwise=True)
+    bare = text.str.replace_all(" ", "", literal=True)
+    return bare.map_batches(_rest_of_key, pl.String, is_elementwise=True)
 
 
-def _decomposed(texts: pl.Series) -> pl.Series:
-    is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
+def _rest_of_key(texts: pl.Series) -> pl.Series:
+    codes = np.frombuffer(texts.str.join("").cast(pl.Binary).item(), np.uint8)
+    is_ascii = codes.max(initial=0) < 128
+    if not is_ascii or codes.min(initial=SPACE) < SPACE:
+        texts = texts.str.replace_all(BLANK_RUN, "")
     return texts if is_ascii else texts.str.normalize("NFD")
 
 

@@ -57,18 +57,24 @@ def utf8(text: str) -> Ruler:
 
 def graphemes(text: str) -> Ruler:
     """What a reader takes for one character."""
+    if text.isascii():
+        return single_line_ends(text)
     starts = np.array([found.start() for found in regex.finditer(r"\X", text)], int)
     return Ruler(mask_of(starts, len(text)))
 
 
 def single_line_ends(text: str) -> Ruler:
     codes = code_points_of(text)
-    return Ruler(~((codes == LINE_FEED) & np.roll(codes == CARRIAGE_RETURN, 1)))
+    return Ruler(~((codes == LINE_FEED) & _follows_return(codes)))
 
 
 def double_line_ends(text: str) -> Ruler:
     codes = code_points_of(text)
-    return Ruler(1 + ((codes == LINE_FEED) & ~np.roll(codes == CARRIAGE_RETURN, 1)))
+    return Ruler(1 + ((codes == LINE_FEED) & ~_follows_return(codes)))
+
+
+def _follows_return(codes: Ints) -> Bools:
+    return np.append(False, codes == CARRIAGE_RETURN)[:-1]
 
 
 def composed(text: str) -> Ruler:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, get_args
 import msgspec
 import polars as pl
 
+from spanvote.arrays import lists_by_row
 from spanvote.corpus import Corpus
 from spanvote.corpus.bounds import TOO_DEEP
 from spanvote.corpus.draft import Draft
@@ -258,15 +259,29 @@ def json_object(properties: str) -> pl.Expr:
     return "{" + json_members(properties) + "}"
 
 
-def _object(*more: pl.Expr, **values: pl.Expr) -> pl.Expr:
-    """A JSON object from values that are JSON text already. Null values are left out."""
-    members = [pl.concat_str(pl.lit(f'"{key}":'), value) for key, value in values.items()]
-    return "{" + pl.concat_str(*members, *more, separator=",", ignore_nulls=True) + "}"
+def _objects(table: pl.DataFrame, more: pl.Expr | None = None, **values: pl.Expr) -> pl.Series:
+    """A JSON object for each row, from values that are JSON text already, and `more` members.
+
+    Null values are left out.
+    """
+    parts: list[pl.Expr] = []
+    for own in table.select(**values, more=more):
+        opening = pl.lit("," if own.name == "more" else f',"{own.name}":')
+        if own.count():
+            parts += [
+                pl.when(own.is_not_null()).then(opening) if own.has_nulls() else opening,
+                pl.lit(own),
+            ]
+    joined = pl.concat_str(*parts, pl.lit("}"), ignore_nulls=True).str.replace(
+        ",", "{", literal=True
+    )
+    return pl.select(joined).to_series().head(len(table))
 
 
-def _arrays(table: pl.DataFrame, item: pl.Expr, name: str) -> pl.DataFrame:
-    grouped = table.select("doc", item.alias(name)).group_by("doc").agg(name)
-    return grouped.with_columns(pl.format("[{}]", pl.col(name).list.join(",")).alias(name))
+def _arrays(table: pl.DataFrame, items: pl.Series, size: int) -> pl.Expr:
+    """For each document its items, or null if it has none."""
+    lists = lists_by_row(table["doc"].to_numpy(), items, size)
+    return pl.format("[{}]", pl.lit(lists).list.join(","))
 
 
 def reserved_keys(corpus: Corpus) -> frozenset[str]:
@@ -283,7 +298,8 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     shared["attributes"] = json_object("attributes")
     label = as_json(pl.col("label").cast(pl.String))
     pair = pl.format("[{},{}]", *map(pl.element().struct.field, ("start", "end")))
-    entity = _object(
+    entities = _objects(
+        corpus.entities.with_columns(mention=mentions),
         start=pl.col("start"),
         end=pl.col("end"),
         fragments="[" + pl.col("fragments").list.eval(pair).list.join(",") + "]",
@@ -291,16 +307,21 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         text=as_json(pl.col("mention")),
         **shared,
     )
-    relation = _object(head=pl.col("head"), tail=pl.col("tail"), label=label, **shared)
+    relations = _objects(
+        corpus.relations_by_document(),
+        head=pl.col("head"),
+        tail=pl.col("tail"),
+        label=label,
+        **shared,
+    )
 
-    documents = corpus.documents.with_columns(doc=pl.int_range(pl.len(), dtype=pl.Int32))
-    for arrays in (
-        _arrays(corpus.entities.with_columns(mention=mentions), entity, "entities"),
-        _arrays(corpus.relations_by_document(), relation, "relations"),
-    ):
-        documents = documents.join(arrays, on="doc", how="left", maintain_order="left")
+    documents = corpus.documents.with_columns(
+        entities=_arrays(corpus.entities, entities, len(corpus)),
+        relations=_arrays(corpus.relations, relations, len(corpus)),
+    )
     agreement = as_json(pl.col("agreement"))
-    line = _object(
+    lines = _objects(
+        documents,
         json_members("metadata").replace("", None),
         id=pl.when("id_is_number").then("id").otherwise(as_json(pl.col("id"))),
         text=as_json(pl.col("text")),
@@ -314,7 +335,6 @@ def render(corpus: Corpus, target: Target) -> Rendered:
         gold=pl.when("gold").then(pl.lit("true")),
     )
     # JSON allows these characters in strings, but some tools would end the line there.
-    lines = documents.select(line).to_series()
     lines = lines.str.replace_many(["\x85", "\u2028", "\u2029"], [r"\u0085", r"\u2028", r"\u2029"])
     return Rendered({target.path: join_lines(lines)}, frozenset(get_args(Feature)))
 
