@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import annotations, doc, noticed
+from helpers import EXAMPLE, annotations, doc, noticed
 from hypothesis import given
 from strategies import corpora, texts
 
 from spanvote import Corpus, InputError, UsageError, read, write
+from spanvote.io.formats import jsonl
 
 TARGETS = [
     ("out.jsonl", None),
@@ -152,3 +153,18 @@ def test_unknown_formats_are_named(files):
         read("parts")
     with pytest.raises(InputError, match=r"none\.jsonl: No such file"):
         read("none.jsonl")
+
+
+@pytest.mark.parametrize("format", ["parquet", "xlsx"])
+def test_a_compressed_format_is_not_gzipped(tmp_path, format):
+    with pytest.raises(UsageError, match="compressed already"):
+        write(ONE, tmp_path / "out.gz", format=format)
+
+
+def test_json_lines_are_the_same_however_many_are_rendered_at_once(tmp_path, monkeypatch):
+    corpus = read(EXAMPLE / "gold.jsonl")
+    write(corpus, tmp_path / "whole.jsonl")
+    monkeypatch.setattr(jsonl, "_ENTITIES_AT_ONCE", 2)
+    write(corpus, tmp_path / "parts.jsonl")
+    assert (tmp_path / "parts.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
+    assert read(tmp_path / "parts.jsonl") == corpus

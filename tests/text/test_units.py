@@ -2,7 +2,9 @@ import unicodedata
 
 import numpy as np
 import pytest
+import regex
 from hypothesis import given
+from hypothesis import strategies as st
 from strategies import texts
 
 from spanvote.text import units
@@ -25,3 +27,8 @@ def test_one_offset_and_many_count_as_the_encoding_does(unit, count, text):
     assert ruler.to_units(points).tolist() == [*map(ruler.to_units, points.tolist())] == expected
     assert [count(text[: ruler.to_points(own)]) for own in expected] == expected
     assert ruler.to_points(expected[-1] + 10**30) == len(text) + 10**30
+
+
+@given(st.text("a \r\n", max_size=6))
+def test_ascii_has_the_graphemes_that_unicode_gives_it(text):
+    assert units.graphemes(text).to_units(np.array([len(text)])) == len(regex.findall(r"\X", text))

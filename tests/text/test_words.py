@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import numpy as np
 import polars as pl
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from strategies import texts
 
 from spanvote.text.hashes import mix
+from spanvote.text.texts import BLANKS, WORD, Texts, text_key
 from spanvote.text.words import Words, is_inside_word
 
 
@@ -55,3 +58,12 @@ def test_a_mention_may_start_and_end_where_a_word_does(text):
         place for start, end in zip(starts, ends, strict=True) for place in range(start + 1, end)
     }
     assert {place for place in range(len(text) + 1) if is_inside_word(text, place)} == inside
+
+
+@given(st.lists(st.none() | st.text("a \t\x00\x1f\x7fé\xa0\u200b😀", max_size=4)))
+def test_keys_and_visible_characters_leave_out_just_the_blanks(given_texts):
+    column = pl.Series("text", given_texts, pl.String)
+    keys = column.to_frame().select(text_key(pl.col("text"))).to_series().to_list()
+    assert keys == [own and normalize("NFD", "".join(WORD.findall(own))) for own in given_texts]
+    laid_out = Texts(column.drop_nulls())
+    assert laid_out.visible.tolist() == [own not in BLANKS for own in laid_out.joined]

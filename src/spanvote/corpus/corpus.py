@@ -243,6 +243,20 @@ class Corpus:
             replace(self.origin, expected_errors=None),
         )
 
+    def between(self, first: int, end: int) -> "Corpus":
+        """A stretch of the documents. Unlike `take`, it costs nothing for the others."""
+        (start, stop), (low, high) = (
+            table["doc"].search_sorted(pl.Series([first, end]))
+            for table in (self.entities, self.relations)
+        )
+        doc = pl.col("doc") - first
+        return Corpus.from_tables(
+            self.documents[first:end],
+            self.entities[start:stop].with_columns(doc),
+            self.relations[low:high].with_columns(doc, pl.col("head", "tail") - start),
+            replace(self.origin, expected_errors=None),
+        )
+
     def with_entities(self, kept: Bools) -> tuple["Corpus", Bools]:
         """The corpus with only these entities, and which relations lose an end and so go too."""
         new_row = new_positions(np.flatnonzero(kept), len(kept))

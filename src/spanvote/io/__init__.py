@@ -32,6 +32,7 @@ StrPath = str | PathLike[str]
 
 STREAMED = ("jsonl", "parquet")
 """The formats whose parts can be written apart."""
+_PACKED = ("parquet", "spacy", "xlsx")
 IN_TOKENS = "conll", "tokens", "token-table", "gliner-training"
 
 
@@ -77,6 +78,8 @@ def output_format(path: StrPath, format: str | None, scheme: str | None) -> str:
     chosen = named(format) if format else EXTENSIONS[suffix]
     if chosen.name not in WRITTEN:
         raise UsageError(f"{chosen.name} is only read. Write one of {', '.join(WRITTEN)}.")
+    if chosen.name in _PACKED and is_gzipped(Path(path)):
+        raise UsageError(f"{chosen.name} is compressed already, so its name cannot end in .gz")
     if chosen.needs:
         import_extra(*chosen.needs)
     if scheme is not None:
@@ -174,6 +177,10 @@ def render_part(corpus: Corpus, target: Target, format: str) -> bytes:
     """For one of the `STREAMED` formats."""
     content = render(corpus, target, format).files[target.path]
     assert not isinstance(content, Path)
+    return _encoded(content)
+
+
+def _encoded(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else content
 
 
@@ -205,8 +212,8 @@ def render(corpus: Corpus, target: Target, format: str) -> Rendered:
         )
     count_losses(corpus, rendered.holds, target.notices)
     content = rendered.files.get(target.path)
-    if is_gzipped(target.path) and isinstance(content, str):
-        packed = gzip.compress(content.encode(), compresslevel=6, mtime=0)
+    if is_gzipped(target.path) and isinstance(content, str | bytes):
+        packed = gzip.compress(_encoded(content), compresslevel=6, mtime=0)
         return replace(rendered, files={**rendered.files, target.path: packed})
     return rendered
 

@@ -72,7 +72,8 @@ def describe_piece(corpus: Corpus, given: Sequence[Corpus]) -> tuple[Piece, pl.D
         hash=text_hashes(documents["text"]),
         length=pl.col("text").str.len_chars(),
     )
-    labels = pl.concat(table["label"] for own in given for table in (own.entities, own.relations))
+    tables = (table for own in given for table in (own.entities, own.relations))
+    labels = pl.concat(table["label"].unique() for table in tables)
     uses = count_labels(numbered), numbered.attribute_uses
     return Piece(
         len(corpus), corpus.origin, names.to_list(), labels.unique().to_list(), *uses

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from spanvote.arrays import lists_by_row
@@ -17,7 +19,7 @@ from spanvote.corpus.records import draft_from_records
 from spanvote.errors import InputError, excerpt
 from spanvote.io.base import Feature, Format, ReadOptions, Rendered, Target
 from spanvote.io.fields import keys_for
-from spanvote.io.files import join_lines, read_text
+from spanvote.io.files import read_text
 from spanvote.io.formats import losses
 from spanvote.io.formats.collector import pass_on_provenance
 from spanvote.io.formats.unread import annotations_key
@@ -95,6 +97,7 @@ class _Annotations(msgspec.Struct):
 WITHOUT_RELATIONS = pl.col("covers").is_not_null() & pl.col("covers_relations").eq_missing(False)
 """The records for which it matters that they have no key `relations`."""
 _LEADING_MARKS = re.compile("^\ufeff+", re.MULTILINE)
+_ENTITIES_AT_ONCE = 30_000
 _NULL = msgspec.Raw(b"null")
 OWN_KEYS = frozenset(_Line.__struct_fields__)
 # Not strict, since offsets that passed through a data frame come back as 3.0 or "3".
@@ -292,6 +295,13 @@ def reserved_keys(corpus: Corpus) -> frozenset[str]:
 
 def render(corpus: Corpus, target: Target) -> Rendered:
     corpus = losses.without_keys(corpus, reserved_keys(corpus), target.notices)
+    # Each string is copied a few times on its way, so a part at a time bounds the memory.
+    edges = np.linspace(0, len(corpus), 2 + len(corpus.entities) // _ENTITIES_AT_ONCE, dtype=int)
+    content = b"".join(_lines(corpus.between(*own)) for own in pairwise(np.unique(edges).tolist()))
+    return Rendered({target.path: content}, frozenset(get_args(Feature)))
+
+
+def _lines(corpus: Corpus) -> bytes:
     texts = Texts(corpus.documents["text"])
     mentions = Fragments.within(corpus.entities, texts).mentions(texts)
     shared = {name: as_json(pl.col(name)) for name in ("score", "sources")}
@@ -336,7 +346,7 @@ def render(corpus: Corpus, target: Target) -> Rendered:
     )
     # JSON allows these characters in strings, but some tools would end the line there.
     lines = lines.str.replace_many(["\x85", "\u2028", "\u2029"], [r"\u0085", r"\u2028", r"\u2029"])
-    return Rendered({target.path: join_lines(lines)}, frozenset(get_args(Feature)))
+    return b"\n".join([*lines.cast(pl.Binary).to_list(), b""])
 
 
 FORMAT = Format(

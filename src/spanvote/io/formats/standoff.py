@@ -50,7 +50,11 @@ class Ids:
         return rows.select(pl.format("{} {}", "file", column)).to_series()
 
     def _find(self, keys: pl.Series) -> pl.Series:
-        return keys.replace_strict(self._index["key"], self._index["entity"], default=None)
+        known, entity = self._index["key"], self._index["entity"]
+        if self._are_numbers and len(known) and (known.diff() == 1).all():  # the usual numbering
+            row = keys - known[0]
+            return entity.gather(row.set(~row.is_between(0, len(known) - 1).fill_null(False), None))
+        return keys.replace_strict(known, entity, default=None)
 
     def add_aliases(self, rows: pl.DataFrame) -> None:
         """Let each row's `id` stand for its `entity` too."""

@@ -13,6 +13,7 @@ from spanvote.arrays import (
     find_rows,
     matches,
     number_rows,
+    offsets,
     ratio,
     row_numbers,
     take_rows,
@@ -178,17 +179,17 @@ class CandidateSet:
     def _seen_entries(self) -> sparse.csr_array:
         """Ballots × (sources × labels): unless the source abstains, its entry's place in `seen`."""
         first, seen = self._ballots[1], self.seen
-        places = np.arange(1, seen.nnz + 1, dtype=seen.indptr.dtype)
+        places = np.arange(seen.nnz, dtype=seen.indptr.dtype)
         rows = sparse.csr_array((places, seen.indices, seen.indptr), seen.shape)[self.region[first]]
         shape = len(first), self.label_coverage.size
         cell = rows.indices.astype(sparse.get_index_dtype(rows.indptr, shape[1]), copy=False)
         cell *= self.shape[1]
         cell += self.label[first].astype(np.int32).repeat(np.diff(rows.indptr))
-        result = sparse.csr_array((rows.data, cell, rows.indptr), shape)
-        if not self.label_coverage[:, np.unique(self.label)].all():
-            result.data *= self.label_coverage.ravel()[cell]
-            result.eliminate_zeros()
-        return result
+        if self.label_coverage[np.ix_(seen.sum(axis=0) > 0, np.unique(self.label))].all():
+            return sparse.csr_array((rows.data, cell, rows.indptr), shape)
+        kept = self.label_coverage.ravel()[cell]
+        bounds = offsets(kept)[rows.indptr].astype(cell.dtype)
+        return sparse.csr_array((rows.data[kept], cell[kept], bounds), shape)
 
     @cached_property
     def asked(self) -> sparse.csr_array:
@@ -199,7 +200,7 @@ class CandidateSet:
 
         `by_region` has the entries of `seen`.
         """
-        return self._on_ballots(np.append(0, by_region.data)[self._seen_entries.data])
+        return self._on_ballots(by_region.data[self._seen_entries.data])
 
     def _on_ballots(self, values: Floats) -> sparse.csr_array:
         entries = self._seen_entries

@@ -35,12 +35,13 @@ def measure_correlation(candidates: CandidateSet, belief: Floats | None) -> spar
         take_rows(candidates.matrix, rows),
         candidates.ballot[rows],
     )
-    entries = asked.data.astype(np.float32), asked.indices // candidates.shape[1], asked.indptr
+    entries = np.ones(asked.nnz, np.float32), asked.indices // candidates.shape[1], asked.indptr
     asked = sparse.csr_array(entries, shape=(asked.shape[0], candidates.shape[0]))
     true = np.ones(len(rows)) if belief is None else belief[rows]
     cases = np.array([true, 1 - true], np.float32)
-    chances = [np.bincount(ballot, own, asked.shape[0]) @ asked for own in cases]
-    rates = ratio(cases @ voted, np.array(chances)).astype(np.float32)
+    by_ballot = [np.bincount(ballot, own, asked.shape[0]) for own in cases]
+    chances = np.array(by_ballot, np.float32) @ asked
+    rates = ratio(cases @ voted, chances).astype(np.float32)
     total: Any = 0
     squares: Any = 0
     if 10 * asked.nnz > np.prod(asked.shape):  # dense products are many times faster

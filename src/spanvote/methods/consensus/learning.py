@@ -67,6 +67,7 @@ def learn(votes: Votes, propagates: bool) -> ConsensusParameters:
         if propagates:
             lexicon = collect_lexicon(entities.candidates, entities.belief)
             found = occurrences(votes, lexicon, np.arange(len(votes.labels)))
+            del entities  # its tables are as large as the next ones
             entities = parameters.posterior(
                 entity_candidates(with_proposals(votes, found), constants, shares)
             )

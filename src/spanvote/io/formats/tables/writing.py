@@ -110,8 +110,8 @@ def render_tokens(corpus: Corpus, target: Target) -> Rendered:
 def render_documents(corpus: Corpus, target: Target) -> Rendered:
     corpus = losses.without_keys(corpus, jsonl.reserved_keys(corpus), target.notices)
     lines = jsonl.render(corpus, target).files[target.path]
-    assert isinstance(lines, str)
-    rows = [msgspec.json.decode(line) for line in lines.split("\n")[:-1]]
+    assert isinstance(lines, bytes)
+    rows = [msgspec.json.decode(line) for line in lines.split(b"\n")[:-1]]
     keys: list[str] = [
         key
         for key in ("id", "source", "text", "entities", "relations", "agreement", "gold", "covers")
