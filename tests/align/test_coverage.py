@@ -133,9 +133,7 @@ def test_it_is_stored(files, name):
 
 
 def test_other_formats_count_its_loss(files):
-    assert (
-        noticed(write([doc(TEXT, ACME, covers=[(11, 15)])], "a.conll"), "covers-not-written") == 1
-    )
+    assert noticed(write([doc(TEXT, ACME, covers=[(11, 15)])], "a.ann"), "covers-not-written") == 1
 
 
 def test_another_key_of_that_name_is_kept(files):

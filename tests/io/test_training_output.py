@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from strategies import corpora
 
 from spanvote import Corpus, Document, InputError, read, split, write
-from spanvote.corpus.sentences import by_sentence
+from spanvote.corpus.passages import by_sentence
 from spanvote.io.base import Target
 from spanvote.io.formats.tags import tag_tokens
 from spanvote.notices import Notices
@@ -128,3 +128,22 @@ def test_the_command_writes_three_parts(files, cli, more, name):
 def test_one_text_cannot_be_split():
     with pytest.raises(InputError, match="too few"):
         split([Document("a"), Document("a")])
+
+
+@pytest.mark.parametrize("format", ["conll", "tokens", "gliner-training", "pubtator", "bioc-json"])
+def test_text_that_nobody_annotated_is_no_negative_example(files, format):
+    text, marks = "Ada joined Acme in May", [(0, 3, "PER"), (11, 15, "ORG")]
+    corpus = [
+        doc(text, *marks, covers=[(0, 3), (11, 18)], relations=[(0, 1, "in")]),
+        Document("Cy left", None),
+        doc("Bo ran", (0, 2, "PER"), covers=[(0, 6)]),
+    ]
+    notices = write(corpus, "out", format=format)
+    assert [(own.text, mentions(own)) for own in read("out") if own.entities is not None] == [
+        ("Ada", [("Ada", "PER")]),
+        ("Acme in", [("Acme", "ORG")]),
+        ("Bo ran", [("Bo", "PER")]),
+    ]
+    assert (
+        noticed(notices, "uncovered-left-out") == noticed(notices, "relation-across-passages") == 1
+    )

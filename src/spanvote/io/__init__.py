@@ -13,12 +13,12 @@ import polars as pl
 
 from spanvote.corpus import Corpus, Document
 from spanvote.corpus.joining import join_batches
-from spanvote.corpus.sentences import by_sentence
+from spanvote.corpus.passages import by_sentence, covered_passages
 from spanvote.errors import InputError, UsageError, check_choice, import_extra, some_of
 from spanvote.io import review_marks
 from spanvote.io.base import Content, ReadOptions, Rendered, Target
 from spanvote.io.files import ending, is_gzipped
-from spanvote.io.formats.losses import count_losses
+from spanvote.io.formats.losses import count_losses, without_unanswered
 from spanvote.io.formats.tables.sheet import has_versions
 from spanvote.io.formats.tags import SCHEMES
 from spanvote.io.output import save
@@ -34,6 +34,8 @@ STREAMED = ("jsonl", "parquet")
 """The formats whose parts can be written apart."""
 _PACKED = ("parquet", "spacy", "xlsx")
 IN_TOKENS = "conll", "tokens", "token-table", "gliner-training"
+_OF_CORPORA = "pubtator", "bioc-xml", "bioc-json"
+"""Like those in tokens, they are read as complete, and no person goes on annotating in them."""
 
 
 def read(
@@ -200,6 +202,15 @@ def join_rendered(parts: Sequence[Path], target: Target, format: str) -> Rendere
 
 def render(corpus: Corpus, target: Target, format: str) -> Rendered:
     """What the format cannot hold is added to the target's notices."""
+    # Text that nobody annotated must not become negative examples, unless it is all there is.
+    if format in _OF_CORPORA and corpus.documents["answered"].any():
+        corpus = without_unanswered(corpus, target.notices)
+    if format in (*IN_TOKENS, *_OF_CORPORA):
+        corpus = covered_passages(corpus, target.notices)
+    return _render_whole(corpus, target, format)
+
+
+def _render_whole(corpus: Corpus, target: Target, format: str) -> Rendered:
     if target.tokenizer and format not in IN_TOKENS:
         raise UsageError(f"--tokenizer applies only to {', '.join(IN_TOKENS)}, not to {format}")
     corpus = by_sentence(corpus, target.notices) if target.sentences else corpus
@@ -222,13 +233,13 @@ def _render_review(corpus: Corpus, target: Target, format: str) -> Rendered:
     """With a mark on each document, or in the manifest. A trial shows what the format keeps."""
     with tempfile.TemporaryDirectory() as folder:
         trial = Target(Path(folder, target.path.name or "review"), target.lines, target.scheme)
-        save(render(review_marks.with_marks(corpus, [{}] * len(corpus)), trial, format), ())
+        save(_render_whole(review_marks.with_marks(corpus, [{}] * len(corpus)), trial, format), ())
         is_by_line = format == "brat" and (target.lines or trial.path.is_file())
         as_read = read_with(trial.path, ReadOptions(format, is_by_line))
     marks = review_marks.renewed_marks(corpus, as_read)
     if review_marks.has_marks(as_read):
-        rendered = render(review_marks.with_marks(corpus, marks), target, format)
+        rendered = _render_whole(review_marks.with_marks(corpus, marks), target, format)
         return replace(rendered, is_review=True)
-    rendered = render(review_marks.with_marks(corpus, [None] * len(corpus)), target, format)
+    rendered = _render_whole(review_marks.with_marks(corpus, [None] * len(corpus)), target, format)
     by_text = dict(zip(review_marks.text_digests(corpus), marks, strict=True))
     return replace(rendered, is_review=True, review=by_text)

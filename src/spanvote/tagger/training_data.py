@@ -1,15 +1,16 @@
 """Puts the corpora to train on together as one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from spanvote.align.labels import number_labels, spell_labels
 from spanvote.arrays import Bools, Ints
-from spanvote.corpus import Corpus, Document, Entity
+from spanvote.corpus import Corpus
 from spanvote.corpus.joining import concatenate
+from spanvote.corpus.passages import covered_passages
 from spanvote.corpus.properties import follows_text
 from spanvote.errors import InputError, some_of
 from spanvote.evaluation.articles import number_corpus_articles
@@ -59,38 +60,7 @@ def annotated_part(corpus: Corpus, empty_gold: EmptyGold | None, notices: Notice
     if not covered.any():
         raise InputError(f"{name} has no annotated document.")
     notices.count("unanswered-left-out", ~covered, lambda row: f"{name}, {corpus.describe(row)}")
-    return _covered_passages(corpus.take(np.flatnonzero(covered)))
-
-
-def _covered_passages(corpus: Corpus) -> Corpus:
-    """A document that is annotated only in part becomes one for each range that it covers."""
-    is_partial = corpus.documents["covers"].is_not_null().to_numpy()
-    if not is_partial.any():
-        return corpus
-    passages = [
-        _passage(own, *place)
-        for own in corpus.take(np.flatnonzero(is_partial))
-        for place in own.covers or ()
-    ]
-    whole = concatenate([corpus.take(np.flatnonzero(~is_partial)), Corpus(passages)])
-    return Corpus.from_tables(whole.documents, whole.entities, whole.relations, corpus.origin)
-
-
-def _passage(document: Document, start: int, end: int) -> Document:
-    rows, entities = dict[int, int](), list[Entity]()
-    for row, own in enumerate(document.entities or ()):
-        if start <= own.start and own.end <= end:
-            rows[row], parts = len(entities), [(a - start, b - start) for a, b in own.fragments]
-            entities.append(
-                replace(own, start=own.start - start, end=own.end - start, fragments=parts)
-            )
-    relations = [
-        replace(own, head=rows[own.head], tail=rows[own.tail])
-        for own in document.relations
-        if own.head in rows and own.tail in rows
-    ]
-    text = document.text[start:end]
-    return replace(document, text=text, entities=entities, relations=relations, covers=None)
+    return covered_passages(corpus.take(np.flatnonzero(covered)), notices)
 
 
 def gather(corpora: Sequence[Corpus], notices: Notices) -> TrainingData:

@@ -17,12 +17,17 @@ from spanvote.notices import Notices
 from spanvote.text.texts import text_key
 
 
-def without_unanswered_or_empty(corpus: Corpus, notices: Notices) -> Corpus:
+def without_unanswered(corpus: Corpus, notices: Notices) -> Corpus:
     answered = corpus.documents["answered"].to_numpy()
     notices.count("unanswered-not-written", ~answered, corpus.describe)
+    return corpus if answered.all() else corpus.take(np.flatnonzero(answered))
+
+
+def without_unanswered_or_empty(corpus: Corpus, notices: Notices) -> Corpus:
+    corpus = without_unanswered(corpus, notices)
     empty = corpus.documents.select(text_key(pl.col("text")) == "").to_series().to_numpy()
-    notices.count("empty-text-not-written", empty & answered, corpus.describe)
-    return corpus.take(np.flatnonzero(answered & ~empty))
+    notices.count("empty-text-not-written", empty, corpus.describe)
+    return corpus.take(np.flatnonzero(~empty))
 
 
 def without_gaps(corpus: Corpus, notices: Notices) -> Corpus:

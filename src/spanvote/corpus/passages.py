@@ -1,4 +1,4 @@
-"""Makes each sentence a document."""
+"""Makes documents of passages: of each sentence, or of each range that was annotated."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import numpy as np
 
 from spanvote.arrays import run_starts
 from spanvote.corpus.corpus import Corpus
+from spanvote.corpus.joining import concatenate
 from spanvote.corpus.objects import Document
 from spanvote.notices import Notices
 from spanvote.text.tokens import tokenise
@@ -35,14 +36,46 @@ def by_sentence(corpus: Corpus, notices: Notices) -> Corpus:
     return Corpus.from_tables(whole.documents, whole.entities, whole.relations, origin)
 
 
+def covered_passages(corpus: Corpus, notices: Notices) -> Corpus:
+    """A document that is annotated only in part becomes one for each range that it covers."""
+    is_partial = (
+        corpus.documents["covers"].is_not_null() & corpus.documents["answered"]
+    ).to_numpy()
+    if not is_partial.any():
+        return corpus
+    rows, passages, places = np.flatnonzero(is_partial), list[Document](), list[int]()
+    for row, own in zip(rows.tolist(), corpus.take(rows), strict=True):
+        starts, ends = ([part[side] for part in own.covers or ()] for side in (0, 1))
+        parts = [own]
+        if not starts or own.text[starts[0] : ends[0]] != own.text.strip():
+            parts = [*_parts(own, row, starts, ends)]
+            notices.add("uncovered-left-out", corpus.describe(row))
+        for kind, code in (
+            ("entities", "outside-covers"),
+            ("relations", "relation-across-passages"),
+        ):
+            if lost := len(getattr(own, kind)) - sum(len(getattr(part, kind)) for part in parts):
+                notices.add(code, corpus.describe(row), lost)
+        passages += [replace(part, covers=None) for part in parts]
+        places += [row] * len(parts)
+    others = np.flatnonzero(~is_partial)
+    whole = concatenate([corpus.take(others), Corpus(passages)])
+    whole.origin = corpus.origin
+    return whole.take(np.argsort(np.append(others, places), kind="stable"))
+
+
 def _parts(whole: Document, row: int, starts: list[int], ends: list[int]) -> Iterator[Document]:
     entities: list[dict[int, int]] = [{} for _ in starts]
     relations: list[list[int]] = [[] for _ in starts]
     part_of = [bisect_right(starts, own.start) - 1 for own in whole.entities or ()]
     for entity, part in enumerate(part_of):
-        entities[part][entity] = len(entities[part])
+        if part >= 0 and (whole.entities or ())[entity].end <= ends[part]:
+            entities[part][entity] = len(entities[part])
+        else:
+            part_of[entity] = -1
     for link, own in enumerate(whole.relations):
-        relations[part_of[own.head]] += [link] * (part_of[own.head] == part_of[own.tail])
+        if part_of[own.head] == part_of[own.tail] >= 0:
+            relations[part_of[own.head]].append(link)
     name = str(row + 1 if whole.id is None else whole.id)
     for number, (start, end, rows, links) in enumerate(
         zip(starts, ends, entities, relations, strict=True), 1
