@@ -141,7 +141,7 @@ def test_a_failure_is_one_message_and_changes_no_file(cli, files, arguments, sta
         "out.jsonl": "earlier",
     }
     files(contents)
-    run = cli("merge", "a.jsonl", "-o", "out.jsonl", *arguments)
+    run = cli("merge", "--force", "a.jsonl", "-o", "out.jsonl", *arguments)
     assert (run.status, run.out) == (status, "")
     assert message in run.err
     assert {path.name: path.read_text() for path in Path().iterdir()} == contents

@@ -39,7 +39,7 @@ def test_ctrl_c(earlier, step):
     interrupt = "lambda *_: signal.raise_signal(signal.SIGINT)"
     before = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
     before += f"from unittest import mock; mock.patch({step!r}, {interrupt}).start()"
-    done = run(*MERGE, "-o", "out.jsonl", before=before)
+    done = run(*MERGE, "-o", "out.jsonl", "--force", before=before)
     assert (done.returncode, done.stdout, done.stderr.strip()) == (128 + signal.SIGINT, "", "")
 
 
@@ -64,13 +64,13 @@ def test_a_signal_at_a_bad_moment(earlier, step, number):
     before = "import pathlib, shutil, signal, time, weakref;"
     before += "signal.signal(signal.SIGINT, signal.default_int_handler);"
     before += f"exec({step.format(number=int(number))!r}); pathlib.Path.replace = step"
-    done = run(*MERGE, "-o", "out.jsonl", before=before)
+    done = run(*MERGE, "-o", "out.jsonl", "--force", before=before)
     assert (done.returncode, done.stdout, done.stderr.strip()) == (128 + number, "", "")
 
 
 def test_a_full_disk(earlier):
     before = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
-    done = run(*MERGE, "-o", "out.jsonl", before=before)
+    done = run(*MERGE, "-o", "out.jsonl", "--force", before=before)
     assert done.returncode == 1
     assert done.stderr == "Error: out.jsonl: cannot write: File too large.\n"
 

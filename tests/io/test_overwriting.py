@@ -79,21 +79,37 @@ def test_a_review_stays_safe_where_it_is_copied_to(cli):
     shutil.copy("first.jsonl", "second.jsonl")
     min(Path("second").glob("*.ann")).write_text("")
     assert "has been edited" in cli("merge", *SOURCES, "-o", "second", "--to", "brat").err
-    assert "somebody's annotations" in cli("merge", *SOURCES, "-o", "second.jsonl").err
+    assert "somebody's work" in cli("merge", *SOURCES, "-o", "second.jsonl").err
 
 
-def test_an_unknown_file_is_replaced_unless_it_holds_annotations(files):
+def test_an_unknown_file_is_replaced_only_if_it_is_empty(files):
     write(merge([version("A")] * 2), "merged.jsonl")
-    merged = Path("merged.jsonl").read_text()
-    by_hand = merged + jsonl(line("Al", (0, 2, "A"), agreement=1))
-    files({"empty.jsonl": "", "junk.jsonl": "hm", "old.jsonl": merged, "added.jsonl": by_hand})
-    files({"gold.jsonl": jsonl(line("Al", (0, 2, "PER")))})
-    for name in ("empty", "junk", "old"):
-        write(version("B"), f"{name}.jsonl")
-        assert labels(f"{name}.jsonl") == ["B"] * 3
-    for name in ("gold", "added"):
-        with pytest.raises(InputError, match=r"somebody's annotations.*--force"):
-            write(version("B"), f"{name}.jsonl")
+    unknown = {
+        "corrected.jsonl": Path("merged.jsonl").read_text().replace('"A"', '"C"'),
+        "unreadable.jsonl": jsonl(line("Al", (0, 9, "PER"))),
+        "budget.csv": "item,cost\nrent,900\n",
+    }
+    files(unknown | {"empty.jsonl": "", "pair.ann": "", "pair.txt": "mine"})
+    write(version("B"), "empty.jsonl")
+    before = contents()
+    for name in (*unknown, "pair.ann"):
+        with pytest.raises(InputError, match="--force"):
+            write(version("B"), name)
+    assert (labels("empty.jsonl"), contents()) == (["B"] * 3, before)
+
+
+def test_an_output_is_known_without_its_manifest(files, monkeypatch):
+    try:
+        os.setxattr(".", "user.test", b"")
+    except (OSError, AttributeError):
+        pytest.skip("needs extended attributes")
+    write(version("A"), "first/x.ann")
+    Path("first").rename("second")
+    write(version("B"), "second/x.ann")
+    Path("second/x.ann").write_text("T1\tMINE 0 2\tBo\n")
+    monkeypatch.setenv("XDG_STATE_HOME", str(Path("fresh").absolute()))
+    with pytest.raises(InputError, match="somebody's work"):
+        write(version("C"), "second/x.ann")
 
 
 def test_force_clears_the_formats_files_and_keeps_the_rest(files):

@@ -139,7 +139,7 @@ def test_a_full_disk_leaves_the_earlier_output(paths, files, monkeypatch, step):
 
     monkeypatch.setattr(Path, "open", open_on_full_disk)
     with sharded(), pytest.raises(InputError, match="No space left"):
-        merge_files(paths, "out/merged.jsonl", method="majority")
+        merge_files(paths, "out/merged.jsonl", method="majority", force=True)
     assert [path.read_text() for path in Path("out").iterdir()] == ["earlier"]
 
 

@@ -58,7 +58,7 @@ def review(
     if places is not None and not re.fullmatch("all|[0-9]{1,9}", places):
         raise UsageError(f"--places takes a number, or all; got {places!r}")
     inputs = values.paths(*sources, *gold or (), model)
-    format = check_output(output, output_format, scheme, inputs, force, is_review=True)
+    format = check_output(output, output_format, scheme, inputs, force)
     if places and format not in _FOR_PLACES:
         raise UsageError(f"{format} cannot hold places. Write one of {', '.join(_FOR_PLACES)}.")
     with terminal.progress_bars() as progress:

@@ -99,12 +99,11 @@ def check_output(
     scheme: str | None,
     inputs: Iterable[Path] = (),
     force: bool = False,
-    is_review: bool = False,
 ) -> str:
     """The format that `write` would use. Call it before a long job, to fail early."""
     chosen = named(output_format(path, format, scheme))
     is_folder = chosen.is_folder and ending(Path(path)) not in chosen.extensions
-    check_place(Path(path), inputs, force, is_folder, is_review)
+    check_place(Path(path), inputs, force, is_folder)
     return chosen.name
 
 

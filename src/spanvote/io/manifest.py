@@ -1,7 +1,8 @@
 """The record of what was written, which shows later whether somebody has edited it.
 
 That of a folder lies in it, and that of a review beside it, so that they travel together. Those
-of other files are kept in the user's state folder, where they are in nobody's way.
+of other files are kept in the user's state folder, where they are in nobody's way. Where the file
+system allows, those files also carry their own digest, for a container without that folder.
 """
 
 import hashlib
@@ -16,6 +17,7 @@ import platformdirs
 from spanvote.errors import InputError
 
 NAME = ".spanvote"
+_STAMP = "user.spanvote"
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):
@@ -87,6 +89,18 @@ def digest(content: Path | bytes) -> str:
         return hashlib.sha256(content).hexdigest()[:32]
     with content.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def stamp(path: Path, own_digest: str) -> None:
+    with suppress(OSError, AttributeError):  # only Linux has the call
+        os.setxattr(path, _STAMP, own_digest.encode())
+
+
+def is_stamped(path: Path) -> bool:
+    """Whether the file itself shows that it is an unchanged output."""
+    with suppress(OSError, AttributeError):
+        return os.getxattr(path, _STAMP) == digest(path).encode()
+    return False
 
 
 def key_of(relative: Path) -> str:

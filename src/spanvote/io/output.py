@@ -16,10 +16,12 @@ from spanvote.io.manifest import (
     Manifest,
     digest,
     forget_removed,
+    is_stamped,
     key_of,
     load_manifest,
     path_beside,
     path_in_state,
+    stamp,
 )
 from spanvote.io.renaming import Move, exchange, link, moved, one_writer
 from spanvote.io.replacing import FORCE, check_files, is_setting, protect_work, refuse_overwriting
@@ -100,6 +102,8 @@ class _Staged:
             content.replace(staged)
         else:
             staged.write_bytes(content)
+        if not self._is_folder:
+            stamp(staged, self._digests[name][0])
 
     def check(self, inputs: list[Path], force: bool) -> None:
         """Refuse what is in the way, and note which earlier files go."""
@@ -117,14 +121,11 @@ class _Staged:
         self._removed = {path for path in (ours | leftovers) - places if self._is_inside(path)}
         refuse_overwriting(self._removed, inputs)
         if not force:
-            protect_work(rendered.path, rendered.is_review)
-            # An unknown file that may be replaced takes the files that belong to it along.
-            if earlier.files or self._is_folder or not self.target.exists():
-                unknown = (places | self._removed) - ours - {self.target}
-                if first := min(filter(os.path.lexists, unknown), default=None):
-                    fate = "be overwritten" if first in places else "get mixed in with it"
-                    shown = given / first.relative_to(self._base)
-                    raise InputError(f"{shown} would {fate}. {FORCE}")
+            protect_work(rendered.path)
+            others = filter(os.path.lexists, (places | self._removed) - ours - {self.target})
+            if first := min((own for own in others if not is_stamped(own)), default=None):
+                fate = "be overwritten" if first in places else "get mixed in with it"
+                raise InputError(f"{given / first.relative_to(self._base)} would {fate}. {FORCE}")
         self._earlier = earlier
         for staged, place in self._files.values():
             _take_permissions(place, staged)

@@ -3,17 +3,11 @@
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
 
-from spanvote.errors import InputError, SpanvoteError
-from spanvote.io.base import ReadOptions
-from spanvote.io.json_records import first_records, has_keys
-from spanvote.io.manifest import load_manifest
-from spanvote.io.reading import read_with
-from spanvote.io.review_marks import KEY, has_marks
+from spanvote.errors import InputError
+from spanvote.io.manifest import is_stamped, load_manifest
 
 FORCE = "Write somewhere else, or give --force to replace it."
-_LARGEST_EXAMINED = 50 << 20
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -42,7 +36,6 @@ def check_place(
     inputs: Iterable[Path],
     force: bool,
     is_folder: bool = False,
-    is_review: bool = False,
 ) -> None:
     """Refuse, before a long job, a place that cannot be written to. Missing folders are made."""
     (refuse_overwriting if is_folder else check_files)([output], inputs)
@@ -54,7 +47,7 @@ def check_place(
     if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError(f"{output}: cannot write: the folder {folder} is read-only.")
     if not force:
-        protect_work(output, is_review)
+        protect_work(output)
 
 
 def is_setting(name: str) -> bool:
@@ -62,11 +55,8 @@ def is_setting(name: str) -> bool:
     return name.endswith(".conf")
 
 
-def protect_work(output: Path, is_review: bool = False) -> None:
-    """Refuse an output that has been edited, or that holds somebody else's files.
-
-    is_review: refuse any unknown file, since it may be an earlier review with corrections.
-    """
+def protect_work(output: Path) -> None:
+    """Refuse an output that has been edited, or that holds somebody else's files."""
     if not os.path.exists(output):
         return
     whole, manifest = output.resolve(), load_manifest(output)
@@ -84,23 +74,8 @@ def protect_work(output: Path, is_review: bool = False) -> None:
                     f"{output} is a folder that spanvote did not write, with {entry.name} in it. "
                     f"{FORCE}"
                 )
-    elif whole.stat().st_size and (is_review or _may_be_handmade(output)):
+    elif whole.stat().st_size and not is_stamped(whole):
         raise InputError(
-            f"{output} may hold somebody's annotations, and spanvote did not write it. {FORCE}"
+            f"{output} may hold somebody's work: spanvote has no record of writing it as it is. "
+            f"{FORCE}"
         )
-
-
-def _may_be_handmade(path: Path) -> bool:
-    """Whether it is an annotated corpus, and not the result of a merge."""
-    try:
-        if path.stat().st_size > _LARGEST_EXAMINED:
-            first: Any = next(iter(first_records(path)), {})
-            return not has_keys(first, "agreement") or KEY in first
-        corpus = read_with(path, ReadOptions())
-    except SpanvoteError:
-        return False
-    is_merged = corpus.documents["agreement"].count() > 0 and not has_marks(corpus)
-    # Where the format holds scores, an entity without one was added by hand.
-    is_merged &= corpus.entities["score"].count() in (0, len(corpus.entities))
-    is_merged &= not any(notice.is_flaw for notice in corpus.notices)
-    return len(corpus.entities) > 0 and not is_merged

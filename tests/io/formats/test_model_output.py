@@ -222,7 +222,10 @@ class TestTokenRows:
         row = {"tokens": ["Ada", "ran"], "ner_tags": [1, 0]}
         files({"labels.txt": "O\nB-PER\n", "a.jsonl": json.dumps(row)})
         pl.DataFrame([row]).write_parquet("a.parquet")
-        assert "also an input" in cli("convert", name, "-o", "labels.txt", "--to", "conll").err
+        assert (
+            "also an input"
+            in cli("convert", name, "-o", "labels.txt", "--to", "conll", "--force").err
+        )
 
     @pytest.mark.parametrize(
         ("tags", "message"), [(["O"], "3 tokens and 1 tags"), (["B-PER", "O", "?"], "is no tag")]
