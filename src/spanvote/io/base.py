@@ -13,6 +13,7 @@ from spanvote.errors import InputError
 from spanvote.io.fields import Fields
 from spanvote.io.files import check_encoding
 from spanvote.io.json_records import Record, read_records
+from spanvote.io.texts_by_id import follow_order, texts_by_id
 from spanvote.notices import Notices, Place
 from spanvote.text.texts import LINE, RecentTexts
 
@@ -63,12 +64,18 @@ class ReadOptions:
         where = place(missing.arg_true()[0])
         if self.text is None:
             raise InputError(f"{where}: the text is missing. Add it, or supply it with --text.")
-        known = self.text.documents.drop_nulls("id").unique("id", keep="first")
-        name = self.text.origin.name
-        if documents["id"].is_in(known["id"].implode()).any():
-            supplied = documents["id"].replace_strict(known["id"], known["text"], default=None)
+        known, name = self.text.documents, self.text.origin.name
+        if (by_id := texts_by_id(documents["id"].cast(pl.String), known)) is not None:
+            supplied = by_id
         elif len(documents) == len(self.text):
-            supplied = self.text.documents["text"]
+            ids = documents["id"].cast(pl.String)
+            if self.text.origin.layout != "lines" and not follow_order(ids, known["id"]):
+                raise InputError(
+                    f"{where}: cannot take the text from {name}. Both have ids, such as "
+                    f"{ids.drop_nulls()[0]} and {known['id'].drop_nulls()[0]}, but share none. "
+                    "Make the ids the same, or to join them by order, remove those of the texts."
+                )
+            supplied = known["text"]
         elif len(self.text) == 1 and len(documents) == len(lines := _lines(self.text)):
             supplied = lines
         else:

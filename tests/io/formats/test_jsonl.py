@@ -149,3 +149,23 @@ def test_annotators_who_swap_documents_between_files_stay_annotators(files):
         rows = (line(f"Bo {n}", (0, 2, "PER"), source=who) for n, who in enumerate(people))
         files({f"{name}.jsonl": jsonl(*rows)})
     assert len(merge(["a=first.jsonl", "b=second.jsonl"]).summary.sources) == 4
+
+
+@pytest.mark.parametrize(
+    ("ids", "text_ids", "texts"),
+    [
+        (["b.txt", "in/a.txt"], ["A", "B"], ["Bo", "Al"]),
+        ([1, 2], ["A", "B"], ["Al", "Bo"]),
+        (["x", "y"], [None, None], ["Al", "Bo"]),
+        (["x", "y"], ["A", "B"], None),
+        (["run-2", "run-1"], ["d1", "d2"], None),
+    ],
+)
+def test_texts_are_joined_by_order_only_where_the_ids_allow_it(files, ids, text_ids, texts):
+    files({"a.jsonl": jsonl(*({"id": own, "entities": []} for own in ids))})
+    given = Corpus(doc(text, id=own) for text, own in zip(["Al", "Bo"], text_ids, strict=True))
+    if texts:
+        assert [own.text for own in read("a.jsonl", text=given)] == texts
+    else:
+        with pytest.raises(InputError, match="Both have ids"):
+            read("a.jsonl", text=given)
