@@ -104,6 +104,29 @@ class TestReview:
         assert gold_count("out.jsonl") == 4
 
 
+class TestMergedGold:
+    @pytest.mark.parametrize("format", ["jsonl", "brat", "conll"])
+    def test_a_merge_is_no_gold_until_it_is_said_to_be_checked(self, files, format):
+        write(CHOSEN[:], name := FORMATS[format], format=format)
+        for verb in (merge, compare):
+            with pytest.raises(InputError, match=f"comes from a merge.*{name}#checked"):
+                verb(SOURCES, gold=name)
+        merged = merge(SOURCES, gold=f"{name}#checked", method="majority")
+        assert merged.summary.gold_documents == gold_count(name) == 30
+
+    def test_nor_is_a_review_without_its_manifest(self, files):
+        write(CHOSEN, "r", format="brat")
+        Path("r/.spanvote").unlink()
+        with pytest.raises(InputError, match="comes from a merge"):
+            merge(SOURCES, gold="r")
+
+    def test_only_the_gold_in_a_merge_is_gold_again(self):
+        first = merge(SOURCES, gold=[*TRUTH.values()][:10], method="majority")
+        again = merge(SOURCES, gold=first, method="majority")
+        assert again.summary.quality == first.summary.quality
+        assert noticed(again.notices, "merged-not-gold") == 110
+
+
 TEXTS = [f"Ada Ng left {place}" for place in ("Rome", "Oslo", "Bath")]
 SHORT, LONG = region(0, 3, "PER"), region(0, 6, "PER")
 

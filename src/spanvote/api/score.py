@@ -108,6 +108,7 @@ def score(
     """
     options = Options.of(
         gold=gold,
+        gold_is_reference=True,
         metric=metric,
         macro=macro,
         only=only,

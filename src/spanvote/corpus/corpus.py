@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools, Ints, matches, new_positions
+from spanvote.arrays import Bools, Ints, mask_of, matches, new_positions
 from spanvote.corpus import bounds
 from spanvote.corpus.display import corpus_html
 from spanvote.corpus.draft import Draft, Layout
@@ -179,6 +179,12 @@ class Corpus:
         made = self.documents["agreement"].is_not_null() | has_scores
         checked = self.documents["gold"] | self.documents["status"].eq_missing(SUBMITTED)
         return (made & ~checked).to_numpy()
+
+    @property
+    def is_merged(self) -> Bools:
+        """Which documents have what only a merge adds: an agreement, or a list of voters."""
+        voted = self.entities["doc"].filter(self.entities["sources"].list.len() > 0).to_numpy()
+        return self.documents["agreement"].is_not_null().to_numpy() | mask_of(voted, len(self))
 
     @property
     def mean_agreement(self) -> float | None:

@@ -152,7 +152,8 @@ def write_with(
     # A sheet of places shows by itself which rows were decided.
     is_review &= not (format in ("csv", "tsv", "xlsx") and has_versions(corpus))
     rendered = (_render_review if is_review else render)(corpus, target, format)
-    save(rendered, corpus.origin.files, also, target.force)
+    merged = bool((corpus.is_merged & ~corpus.documents["gold"].to_numpy()).any())
+    save(replace(rendered, merged=merged), corpus.origin.files, also, target.force)
     return tuple(target.notices)
 
 

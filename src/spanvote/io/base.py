@@ -122,6 +122,8 @@ class Rendered:
     is_review: bool = False
     review: Mapping[str, Any] = field(default_factory=dict)
     """As in a manifest."""
+    merged: bool = False
+    """As in a manifest."""
 
     @property
     def path(self) -> Path:

@@ -1,6 +1,7 @@
 """Which of a file's documents are gold, and how several files of gold become one."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from spanvote.corpus.properties import follows_text, full_name
 from spanvote.corpus.schema import SUBMITTED, UNFINISHED
 from spanvote.errors import InputError, some_of
 from spanvote.io import review_marks
+from spanvote.io.manifest import load_manifest
 from spanvote.io.sources import (
     ALL_CHECKED,
     ONLY_CHANGED,
@@ -35,12 +37,44 @@ _FEW_ENTITIES = 20
 
 
 def load_gold(
-    given: Input | Sequence[Input], loader: Loader, empty_gold: EmptyGold | None
+    given: Input | Sequence[Input], loader: Loader, empty_gold: EmptyGold | None, is_reference: bool
 ) -> Corpus:
-    """One input or a list of them."""
+    """One input or a list of them. is_reference: it is only compared with, so a merge will do."""
     inputs: Any = given if isinstance(given, list | tuple) and given else [given]
     inputs = [given] if isinstance(inputs[0], Document | Mapping) else inputs
-    return join_gold([as_gold(loader.any_format().corpus(own), own) for own in inputs], empty_gold)
+    corpora = map(loader.any_format().corpus, inputs)
+    corpora = corpora if is_reference else map(_without_merged, corpora)
+    return join_gold(list(map(as_gold, corpora, inputs)), empty_gold)
+
+
+def _without_merged(corpus: Corpus) -> Corpus:
+    """A merge must not learn from its own output, nor be scored on it."""
+    documents, origin, name = corpus.documents, corpus.origin, corpus.origin.name
+    if origin.is_gold or origin.checked == ALL_CHECKED or review_marks.has_marks(corpus):
+        return corpus
+    is_checked = documents["gold"] | documents["status"].eq_missing(SUBMITTED)
+    is_open, is_made = (documents["answered"] & ~is_checked).to_numpy(), corpus.is_merged
+    if not (is_open.any() and (is_made[is_open].any() or _is_unchanged_merge(corpus))):
+        return corpus
+    if not is_checked.any():
+        way = f"give {name}#{ALL_CHECKED}" if origin.format else "set gold=True on its documents"
+        raise InputError(
+            f"{name} comes from a merge, and nothing shows that a person checked it. If somebody "
+            f'checked all of it, {way}. Otherwise keep only the checked documents, or set "gold": '
+            "true on those."
+        )
+    notices = Notices(corpus.notices)
+    notices.count("merged-not-gold", is_open, lambda row: f"{name}, {corpus.describe(row)}")
+    return corpus.abstaining(is_open).with_origin(notices=tuple(notices))
+
+
+def _is_unchanged_merge(corpus: Corpus) -> bool:
+    """Most formats keep no trace of a merge, but the manifest does."""
+    path = Path(corpus.origin.name).resolve()
+    if not (corpus.origin.format and (manifest := load_manifest(path)) and manifest.merged):
+        return False
+    files = {own: (path if path.is_dir() else path.parent) / own for own in manifest.files}
+    return all(file.is_file() and manifest.is_intact(own, file) for own, file in files.items())
 
 
 def as_gold(corpus: Corpus, given: object = None) -> Corpus:

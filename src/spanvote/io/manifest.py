@@ -24,6 +24,7 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     """files: each one's digest by its relative path, and the old one's while it is replaced.
     unfinished: several files are being replaced one by one.
     review: the marks of a review by their texts' hashes, if its format cannot hold them.
+    merged: it holds a merge's annotations, which are not all gold.
     output: its path, in the state folder.
     """
 
@@ -31,6 +32,7 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     unfinished: bool = False
     review: dict[str, Any] = {}
     output: bytes = b""
+    merged: bool = False
 
     def is_intact(self, name: str, path: Path) -> bool:
         return digest(path) in self.files.get(name, ())

@@ -135,7 +135,8 @@ class _Staged:
         return path.is_file() and path.parent.resolve().is_relative_to(self._base)
 
     def _manifest(self, name: str, files: dict[str, list[str]], unfinished: bool = False) -> Path:
-        manifest = Manifest(files, unfinished, dict(self._rendered.review), self._output)
+        review, merged = dict(self._rendered.review), self._rendered.merged
+        manifest = Manifest(files, unfinished, review, self._output, merged)
         (self._manifest_scratch / name).write_bytes(msgspec.json.encode(manifest))
         return self._manifest_scratch / name
 

@@ -60,6 +60,8 @@ class Options:
     """Those of an earlier dataset with the same sources, in place of finding them."""
     empty_gold: EmptyGold | None = None
     min_documents: int = MIN_DOCUMENTS
+    gold_is_reference: bool = False
+    """Nothing is fitted on it, so it may be a merge."""
     workers: int | None = None
     cluster: str | None = None
 
@@ -110,7 +112,9 @@ class Options:
 
     @cached_property
     def loaded_gold(self) -> Corpus | None:
-        return None if self.gold is None else load_gold(self.gold, self.loader, self.empty_gold)
+        if self.gold is None:
+            return None
+        return load_gold(self.gold, self.loader, self.empty_gold, self.gold_is_reference)
 
     @cached_property
     def excluded(self) -> list[Corpus]:
