@@ -16,6 +16,7 @@ PLAN = make_truth(120)
 TRUTH = {own.text: own for own in as_documents(PLAN)}
 SOURCES = {f"s{seed}": as_documents(annotate(PLAN, Errors(), seed)) for seed in range(1, 4)}
 CHOSEN = review(SOURCES, 30)
+WRONG = [own for own in CHOSEN if annotations(own) != annotations(TRUTH[own.text])]
 FORMATS = {
     "brat": "r",
     "jsonl": "r.jsonl",
@@ -32,6 +33,10 @@ FORMATS = {
 
 def gold_count(gold):
     return score(SOURCES, gold).gold_documents
+
+
+def corrected(document):
+    return replace(TRUTH[document.text], id=document.id, metadata=document.metadata)
 
 
 def correct_in_brat(count):
@@ -71,12 +76,20 @@ class TestReview:
             gold_count("r")
         assert gold_count("r#changed") == count
 
+    @pytest.mark.parametrize("skipped", [range(0, 30, 3), range(22, 30)])
+    def test_a_partly_corrected_one_is_questioned(self, files, skipped):
+        write(CHOSEN, "r.jsonl")
+        rows = enumerate(read("r.jsonl"))
+        done = [own if n in skipped else corrected(own) for n, own in rows]
+        with pytest.raises(InputError, match="Which did a person check"):
+            gold_count(done)
+
     def test_a_corrected_one_is_gold(self, files):
         write(CHOSEN, "r", format="brat")
-        correct_in_brat(20)
+        correct_in_brat(len(WRONG))
         merged = merge(SOURCES, gold="r")
         assert merged.summary.gold_documents == 30
-        assert noticed(merged.notices, "review-taken-as-checked") == 10
+        assert noticed(merged.notices, "review-taken-as-checked") == 30 - len(WRONG)
         assert not merged.documents["metadata"].count()
 
     def test_saving_in_a_tool_or_converting_is_no_correction(self, files):

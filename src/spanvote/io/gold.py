@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from spanvote.arrays import Bools
+from spanvote.arrays import Bools, Floats
 from spanvote.corpus import Corpus, Document
 from spanvote.corpus.joining import concatenate
 from spanvote.corpus.properties import follows_text, full_name
@@ -30,8 +30,10 @@ from spanvote.wording import counted
 
 EmptyGold = Literal["skip", "keep"]
 
-_FAR_FEWER = 0.5
-"""The least share of the changes that the scores expect. Whole corrections reach about 1 to 2."""
+_FAR_FEWER, _FEWER = 0.5, 0.75
+"""Shares of the changes that the scores expect. Whole corrections of real sets reach 0.8 and up."""
+_SKIPPED = 5
+"""So many expected changes after the last real one show where a person stopped."""
 _FEW_ENTITIES = 20
 """So few may well have no relation. More with none were not annotated for relations."""
 
@@ -156,8 +158,9 @@ def _unchecked(corpus: Corpus, marks: list[review_marks.Mark | None], notices: N
         notices.count("review-unchanged", same & ~flagged, place)
         return same & ~flagged
     errors = np.array([mark.expected_errors if mark else 0.0 for mark in marks]).clip(0)
-    changed, expected = int((is_open & ~same).sum()), float(-np.expm1(-errors[is_open]).sum())
-    if not changed or changed < int(_FAR_FEWER * expected):
+    is_changed, chance = ~same[is_open], -np.expm1(-errors[is_open])
+    if _looks_unfinished(is_changed, chance):
+        changed, expected = int(is_changed.sum()), chance.sum()
         raise InputError(
             f"{name}: {changed:,} of {counted(int(is_open.sum()), 'document')} changed since "
             f"spanvote review wrote them, and the scores expect about {expected:,.0f} to need it. "
@@ -167,6 +170,14 @@ def _unchecked(corpus: Corpus, marks: list[review_marks.Mark | None], notices: N
         )
     notices.count("review-taken-as-checked", same, place)
     return np.zeros(len(corpus), bool)
+
+
+def _looks_unfinished(is_changed: Bools, chance: Floats) -> bool:
+    """chance: for each document, that it needed a change."""
+    expected, deviation = chance.sum(), np.sqrt(chance @ (1 - chance))
+    if is_changed.sum() < int(max(1, _FAR_FEWER * expected, _FEWER * expected - deviation)):
+        return True
+    return bool(chance[np.flatnonzero(is_changed)[-1] + 1 :].sum() >= _SKIPPED)
 
 
 def is_annotated(corpus: Corpus, empty_gold: EmptyGold | None) -> Bools:
