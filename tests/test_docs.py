@@ -96,7 +96,7 @@ def test_a_tutorial_runs_from_top_to_bottom(checkout, cli, capsys, monkeypatch, 
 
 def test_gold_that_nobody_corrected_is_pointed_out(checkout, cli):
     export = "examples/clinic/export.json"
-    cli("review", export, "-n", 8, "-o", "disputed", "--to", "brat")
+    cli("review", export, "--random", "-n", 8, "-o", "disputed", "--to", "brat")
     assert "equals gold" in cli("merge", export, "--gold", "disputed#checked", "-o", "a.jsonl").out
 
 

@@ -92,6 +92,16 @@ class TestReview:
         assert noticed(merged.notices, "review-taken-as-checked") == 30 - len(WRONG)
         assert not merged.documents["metadata"].count()
 
+    def test_only_a_fair_sample_is_scored(self, files):
+        write(CHOSEN, "r.jsonl")
+        hard = list(map(corrected, read("r.jsonl")))
+        merged = merge(SOURCES, gold=hard)
+        assert (merged.summary.gold_documents, merged.summary.quality) == (30, None)
+        write(review(SOURCES, 20, random=True, gold=hard), "fair", format="brat")
+        assert merge(SOURCES, gold=[hard, "fair#checked"]).summary.quality.documents == 20
+        write(review(SOURCES, 120), "all.jsonl")
+        assert merge(SOURCES, gold="all.jsonl#checked").summary.quality.documents == 120
+
     def test_saving_in_a_tool_or_converting_is_no_correction(self, files):
         write(CHOSEN, "r", format="brat")
         for path in Path("r").glob("*.ann"):

@@ -189,7 +189,9 @@ def _open(sources: Sources, options: Sequence[Options]) -> list[Dataset]:
 
 def _scorer(sample: Batch) -> GoldScorer:
     if sample.scorer is None and sample.gold is not None:
-        raise InputError("Gold has only hard decisions. Give a fair sample, to measure with.")
+        raise InputError(
+            "Gold has only hard cases. To measure, give a fair sample, as from review --random."
+        )
     if sample.scorer is None:
         raise InputError(
             "Only the author of the gold holds its documents, so nothing can be scored."

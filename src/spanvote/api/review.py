@@ -109,6 +109,7 @@ def review(
             chosen = _hardest_first(candidates, documents.filter("gold")["hash"]).head(n)
         whole, errors = gather(dataset, parts, chosen["row"].to_numpy()), chosen["errors"].to_list()
     origin = replace(whole.origin, notices=tuple(dataset.notices), expected_errors=tuple(errors))
+    origin = replace(origin, is_hardest=not random and len(chosen) < len(candidates))
     result = Review.from_tables(whole.documents, whole.entities, whole.relations, origin)
     result.expected_errors, result.method = errors, fitted.selection.name
     result.all_expected_errors = float(candidates.sort("row")["errors"].to_numpy().sum())

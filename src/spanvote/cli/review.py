@@ -11,7 +11,7 @@ from spanvote.errors import UsageError
 from spanvote.wording import counted
 
 _ADVICE = {
-    False: "These mend the most, but as gold they make scores look low. To measure, add --random.",
+    False: "These mend the most, but no score is measured on them. To measure, add --random.",
     True: "As gold, these measure the merge fairly. To mend the most errors, leave out --random.",
 }
 _DECISIONS = "As gold, these mend and teach the merge. No score is measured on them."

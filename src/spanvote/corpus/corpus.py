@@ -27,7 +27,7 @@ class Origin:
 
     picked: one annotator was chosen with `#`. checked: `#checked` or `#changed` for a review.
     is_gold: it has passed the checks for gold.
-    expected_errors: for each document of a review.
+    expected_errors: for each document of a review. is_hardest: it is no fair sample.
     """
 
     name: str = "the corpus"
@@ -45,6 +45,7 @@ class Origin:
     checked: str | None = None
     is_gold: bool = False
     expected_errors: tuple[float, ...] | None = None
+    is_hardest: bool = False
 
 
 class Corpus:

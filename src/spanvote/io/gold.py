@@ -10,10 +10,10 @@ import polars as pl
 from spanvote.arrays import Bools, Floats
 from spanvote.corpus import Corpus, Document
 from spanvote.corpus.joining import concatenate
-from spanvote.corpus.properties import follows_text, full_name
+from spanvote.corpus.properties import follows_text, full_name, value_of, with_value
 from spanvote.corpus.schema import SUBMITTED, UNFINISHED
 from spanvote.errors import InputError, some_of
-from spanvote.io import review_marks
+from spanvote.io import decisions, review_marks
 from spanvote.io.manifest import load_manifest
 from spanvote.io.sources import (
     ALL_CHECKED,
@@ -94,7 +94,9 @@ def as_gold(corpus: Corpus, given: object = None) -> Corpus:
     corpus = corpus.abstaining(unfinished)
     if marks:
         corpus = corpus.abstaining(_unchecked(corpus, marks, notices))
-        corpus = review_marks.with_marks(corpus, [None] * len(corpus))
+        corpus = _with_hard_ones_marked(
+            review_marks.with_marks(corpus, [None] * len(corpus)), marks
+        )
 
     names = set(corpus.attribute_uses.select(full_name(pl.col("kind"), pl.col("name"))).to_series())
     names |= {name for mark in marks if mark for name in mark.attributes}
@@ -109,6 +111,15 @@ def as_gold(corpus: Corpus, given: object = None) -> Corpus:
     )
     corpus = corpus.with_documents(documents.drop("author"))
     return corpus.with_origin(notices=tuple(notices), is_gold=True)
+
+
+def _with_hard_ones_marked(corpus: Corpus, marks: list[review_marks.Mark | None]) -> Corpus:
+    """Like decisions, the hardest documents teach a merge but cannot measure it."""
+    is_hard = pl.Series([bool(mark and mark.is_hardest) for mark in marks])
+    value = pl.when(is_hard).then(pl.lit("true")).otherwise(value_of("metadata", decisions.KEY))
+    return corpus.with_documents(
+        corpus.documents.with_columns(with_value("metadata", decisions.KEY, value))
+    )
 
 
 def _without_predictions(corpus: Corpus) -> Corpus:

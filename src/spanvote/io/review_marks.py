@@ -18,11 +18,13 @@ KEY = "spanvote_review"
 class Mark(msgspec.Struct):
     """written: hashes of the text's annotations as the format holds them.
     attributes: the full names of those that were written, and so could be checked.
+    is_hardest: it was picked for its expected errors.
     """
 
     written: list[str]
     expected_errors: float
     attributes: list[str] = []
+    is_hardest: bool = False
 
 
 def has_marks(corpus: Corpus) -> bool:
@@ -66,7 +68,7 @@ def renewed_marks(corpus: Corpus, as_read: Corpus) -> list[Mark | None]:
     for text, document in zip(text_digests(as_read), as_read, strict=True):
         copies.setdefault(text, []).append(document)
 
-    def renewed(text: str, errors: float, is_unchanged: bool) -> Mark:
+    def renewed(text: str, errors: float, is_hardest: bool, is_unchanged: bool) -> Mark:
         own = copies.get(text, [])
         names = {
             f"{kind}/{name}"
@@ -76,14 +78,20 @@ def renewed_marks(corpus: Corpus, as_read: Corpus) -> list[Mark | None]:
             for name in annotation.attributes
         }
         written = sorted(set(map(_fingerprint, own))) if is_unchanged else []
-        return Mark(written, round(errors, 3), sorted(names))
+        return Mark(written, round(errors, 3), sorted(names), is_hardest)
 
     texts, errors = text_digests(corpus), corpus.origin.expected_errors
     if errors is not None:
-        return [renewed(text, own, True) for text, own in zip(texts, errors, strict=True)]
+        is_hardest = corpus.origin.is_hardest
+        return [
+            renewed(text, own, is_hardest, True) for text, own in zip(texts, errors, strict=True)
+        ]
     marks = marks_of(corpus)
     rows = zip(texts, marks, unchanged(corpus, marks).tolist(), strict=True)
-    return [mark and renewed(text, mark.expected_errors, same) for text, mark, same in rows]
+    return [
+        mark and renewed(text, mark.expected_errors, mark.is_hardest, same)
+        for text, mark, same in rows
+    ]
 
 
 def _fingerprint(document: Document) -> str:
