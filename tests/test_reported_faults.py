@@ -6,7 +6,7 @@ import pytest
 from helpers import doc, jsonl, line, links, mentions, noticed, said, spans, zipped
 from samples import answer, bioc, passage, project, region, task, tasks, xmi
 
-from spanvote import Entity, combine_tags, merge, read, write
+from spanvote import Corpus, Entity, combine_tags, merge, read, write
 
 
 def voters(merged):
@@ -66,8 +66,29 @@ def test_shifted_offsets_are_mended_and_reported_in_every_format(files, text, gi
 
 
 def test_offsets_that_nothing_explains_are_reported_in_every_format(files):
-    files(inputs := repeating("Al sat on a mat.", 7, 9, "Al"))
+    files(inputs := repeating("Al sat on a mat.", 12, 15, "Al"))
     assert all(noticed(read(name).notices, "mention-mismatch") == 1 for name in inputs)
+
+
+def test_made_up_offsets_move_onto_their_mention_in_every_format(files):
+    files(inputs := repeating("Al sat on a mat with Al.", 13, 18, "Al"))
+    for name in inputs:
+        corpus = read(name)
+        assert (name, spans(corpus[0])) == (name, [(21, 23, "PER")])
+        assert noticed(corpus.notices, "offsets-shifted") == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "right"),
+    [
+        ([(1, 8), (4, 7)], [(0, 2), (14, 16)]),  # repeats do not collapse
+        ([(90, 95)], [(14, 16)]),
+        ([(0, 5)], [(0, 5)]),  # a person made the span longer
+    ],
+)
+def test_only_made_up_offsets_move(given, right):
+    listed = [Entity(*own, "PER", text="Al") for own in given]
+    assert [own[:2] for own in spans(Corpus([doc("Al Ng sat and Al", *listed)])[0])] == right
 
 
 def test_2_doccano_has_no_mention_to_check_by(files):

@@ -5,6 +5,7 @@ import polars as pl
 
 from spanvote.arrays import Bools, Ints, mask_of, run_starts
 from spanvote.corpus.draft import Draft
+from spanvote.corpus.made_up import onto_mentions
 from spanvote.errors import InputError, excerpt
 from spanvote.text import units
 from spanvote.text.fragments import Fragments
@@ -54,6 +55,11 @@ def fit_offsets(draft: Draft, texts: Texts) -> Fragments:
             )
         fragments, misfit = _nudged(draft, fragments, texts, misfit)
     _refuse_shifted(draft, fragments, texts, misfit)
+    if misfit.any() and not draft.unit_is_certain:
+        fragments, moved = onto_mentions(draft, fragments, misfit)
+        what = "offsets that point at other text"
+        draft.notices.count("offsets-shifted", moved, draft.entity_place, what=what)
+        misfit = misfit & ~moved
     draft.notices.count("mention-mismatch", misfit, draft.entity_place)
     return fragments
 
