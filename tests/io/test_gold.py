@@ -321,3 +321,25 @@ class TestWhatGoldCannotHold:
         path.write_text("".join(own for own in path.read_text().splitlines(True) if own[0] == "T"))
         (checked,) = (own for own in merge([LINKED] * 2, gold="r") if own.gold)
         assert (checked.relations, checked.entities[0].attributes) == ((), {})
+
+
+class TestEmptyGold:
+    MARKED = tuple(doc(f"Bo ran {n} km", (0, 2, "PER")) for n in range(40))
+    PLAIN = tuple(doc(f"It rained {n} mm") for n in range(40))
+
+    def gold(self, empty):
+        return [doc(own.text) if n in empty else own for n, own in enumerate(self.MARKED)]
+
+    @pytest.mark.parametrize("empty", [range(33, 40), range(0, 40, 8)])
+    def test_a_minority_that_nobody_annotated_is_questioned(self, empty):
+        with pytest.raises(InputError, match=f"{len(empty)} of 40 gold documents are empty"):
+            score([self.MARKED], self.gold(empty))
+        assert score([self.MARKED], self.gold(empty), empty_gold="skip")[0].f1 == 1
+
+    def test_so_is_a_run_of_them_among_rightly_empty_ones(self):
+        with pytest.raises(InputError, match="--empty-gold skip"):
+            score([self.PLAIN + self.MARKED], [*self.PLAIN, *self.gold(range(33, 40))])
+
+    def test_false_marks_in_empty_documents_are_no_reason_to_ask(self):
+        found = [doc(own.text, *[(0, 2, "PER")] * (n % 2)) for n, own in enumerate(self.PLAIN)]
+        assert score([[*found, *self.MARKED]], self.PLAIN + self.MARKED)[0].precision == 40 / 60

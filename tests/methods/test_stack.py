@@ -103,7 +103,7 @@ def test_a_fold_learns_nothing_from_its_own_gold():
     noise = [
         doc(d.text, *(e for e in d.entities if Random(f"{d.text}{e}").random() < 0.5)) for d in GOLD
     ]
-    quality = merge(SOURCES, gold=noise, method="stack").summary.quality
+    quality = merge(SOURCES, gold=noise, method="stack", empty_gold="keep").summary.quality
     assert quality.merged.f1 < 0.68 < quality.on_fitting_data
 
 

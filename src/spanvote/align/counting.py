@@ -15,6 +15,11 @@ from spanvote.io.formats.unread import cause
 from spanvote.io.gold import EmptyGold
 from spanvote.notices import Notices
 
+_AS_OFTEN = 0.9
+"""In real gold, sources mark the empty documents at most three quarters as often as the others."""
+_ENOUGH_EMPTY, _FEWEST_EMPTY = 5, 3
+"""So many show that. The fewer will do where they are a quarter of the gold."""
+
 
 def check_empty_gold(empty_gold: EmptyGold | None) -> None:
     if empty_gold is not None:
@@ -45,21 +50,38 @@ def covered_by_gold(
     else:
         covered = rows["answered"]
         is_whole = (pl.col("part") == 0) & pl.col("offset").is_null()
-        empty = rows.filter(covered & ~pl.col("annotated") & is_whole)["doc"]
-        there = sources.filter(pl.col("answered") & pl.col("doc").is_in(empty.implode()))[
-            "annotated"
-        ]
-        if empty_gold is None and 2 * len(empty) > covered.sum() and 2 * there.sum() > len(there):
+        whole = rows.filter(covered & is_whole)
+        if empty_gold is None and _looks_unannotated(whole, sources, covered.sum()):
             raise InputError(
-                f"{gold.origin.name}: {len(empty):,} of {covered.sum():,} gold documents are "
-                "empty, though the sources mostly mark something there. Give --empty-gold skip "
-                "if they were never annotated, or --empty-gold keep if they hold nothing."
+                f"{gold.origin.name}: {(~whole['annotated']).sum():,} of {covered.sum():,} gold "
+                "documents are empty, though the sources mark much in them. Give --empty-gold "
+                "skip if they were never annotated, or --empty-gold keep if they hold nothing."
             )
     if not covered.any():
         raise InputError(
             f"{gold.origin.name}: gold has no annotated document.{cause(gold.notices)}"
         )
     return covered
+
+
+def _looks_unannotated(gold: pl.DataFrame, sources: pl.DataFrame, size: float) -> bool:
+    """Whether the sources mark gold's empty documents like any other: all, or a run of them."""
+    marked = pl.col("annotated")
+    answers = sources.filter("answered").group_by("doc").agg(marks=marked.sum(), answers=pl.len())
+    table = gold.select("doc", "annotated", run=marked.rle_id())
+    table = table.join(answers, "doc", "left").with_columns(
+        share=pl.col("marks") / pl.col("answers")
+    )
+    empty = table.filter(~marked)
+    if 2 * len(empty) > size and 2 * empty["marks"].sum() > empty["answers"].sum():
+        return True
+    usual = table.select(pl.col("share").filter(marked).mean()).item() or 1.0
+    enough = min(max(size / 4, _FEWEST_EMPTY), _ENOUGH_EMPTY)
+    is_alike = (pl.col("share").mean() >= _AS_OFTEN * usual) & (
+        (pl.col("marks") > 0).sum() >= enough
+    )
+    verdicts = empty.select(alike=is_alike), empty.group_by("run").agg(alike=is_alike)
+    return any(own["alike"].any() for own in verdicts)
 
 
 def find_empty_sources(copies: pl.DataFrame, count: int) -> Bools:
