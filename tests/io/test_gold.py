@@ -343,3 +343,20 @@ class TestEmptyGold:
     def test_false_marks_in_empty_documents_are_no_reason_to_ask(self):
         found = [doc(own.text, *[(0, 2, "PER")] * (n % 2)) for n, own in enumerate(self.PLAIN)]
         assert score([[*found, *self.MARKED]], self.PLAIN + self.MARKED)[0].precision == 40 / 60
+
+    def lines(self, files, empty):
+        texts = ["Bo ran home.", *(f"It rained for {n} days." for n in range(empty))]
+        files({"test.txt": "\n".join(texts), "test.ann": "T1\tPER 0 2\tBo\n"})
+        return [[doc(text, (0, 2, "PER")) for text in (*texts, "Al sat down.")]] * 2
+
+    def test_a_line_without_entities_is_scored_and_excluded(self, files):
+        sources = self.lines(files, 1)
+        assert score(sources, "test.ann", lines=True)[0].f1 == pytest.approx(2 / 3)
+        kept = merge(sources, exclude=["test.ann"], lines=True)
+        assert [own.text for own in kept] == ["Al sat down."]
+
+    @pytest.mark.parametrize(("empty", "kept"), [(6, 1), (200, 201)])
+    def test_lines_that_nobody_annotated_are_no_gold(self, files, empty, kept):
+        sources = self.lines(files, empty)
+        assert score(sources, "test.ann", lines=True).gold_documents == 1
+        assert len(merge(sources, exclude=["test.ann"], lines=True)) == kept

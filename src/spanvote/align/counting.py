@@ -12,7 +12,7 @@ from spanvote.arrays import Bools, bound_of, find_rows, mask_of, varying
 from spanvote.corpus import Corpus
 from spanvote.errors import InputError, check_choice, excerpt, some_of
 from spanvote.io.formats.unread import cause
-from spanvote.io.gold import EmptyGold
+from spanvote.io.gold import EmptyGold, is_annotated
 from spanvote.notices import Notices
 
 _AS_OFTEN = 0.9
@@ -45,13 +45,12 @@ def covered_by_gold(
     gold: Corpus, rows: pl.DataFrame, sources: pl.DataFrame, empty_gold: EmptyGold | None
 ) -> pl.Series:
     """Which of gold's `rows` are gold. Both tables have `doc`, `answered` and `annotated`."""
-    if empty_gold == "skip" or (gold.origin.layout == "lines" and empty_gold is None):
-        covered = rows["annotated"] | rows["answered"] & (rows["part"] > 0)
-    else:
-        covered = rows["answered"]
-        is_whole = (pl.col("part") == 0) & pl.col("offset").is_null()
-        whole = rows.filter(covered & is_whole)
-        if empty_gold is None and _looks_unannotated(whole, sources, covered.sum()):
+    covered = rows["answered"] & pl.Series(is_annotated(gold, empty_gold))
+    whole = rows.filter(covered, pl.col("part") == 0, pl.col("offset").is_null())
+    if empty_gold is None and _looks_unannotated(whole, sources, int(covered.sum())):
+        if gold.origin.layout == "lines":  # there, an empty line is the only way to abstain
+            covered = covered & pl.Series(is_annotated(gold, "skip"))
+        else:
             raise InputError(
                 f"{gold.origin.name}: {(~whole['annotated']).sum():,} of {covered.sum():,} gold "
                 "documents are empty, though the sources mark much in them. Give --empty-gold "
@@ -64,7 +63,7 @@ def covered_by_gold(
     return covered
 
 
-def _looks_unannotated(gold: pl.DataFrame, sources: pl.DataFrame, size: float) -> bool:
+def _looks_unannotated(gold: pl.DataFrame, sources: pl.DataFrame, size: int) -> bool:
     """Whether the sources mark gold's empty documents like any other: all, or a run of them."""
     marked = pl.col("annotated")
     answers = sources.filter("answered").group_by("doc").agg(marks=marked.sum(), answers=pl.len())

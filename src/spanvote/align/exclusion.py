@@ -6,12 +6,15 @@ import polars as pl
 from spanvote.align.documents import Fetch, match_documents, own_columns
 from spanvote.arrays import Bools, mask_of, new_positions
 from spanvote.corpus import Corpus
+from spanvote.io.gold import untouched_lines
 from spanvote.notices import Notices
 from spanvote.text.hashes import quick_hashes, text_hashes
 from spanvote.text.search import Strings
 from spanvote.text.texts import LINE, folded_key, text_key
 
 _SLICE = 200_000
+_LONG_GAP = 100
+"""Far longer than for gold, since a test sentence that leaks does more harm than one too many."""
 _IS_DISTINCTIVE = (text_key(pl.col("text")).str.len_chars() >= 30) | pl.col("text").str.contains(
     r"^\W*[^\p{Ll}\W]\w*\W+(?:\w+\W+)+\w+\W*[.!?]\W*$|\p{Han}{6}"
 )
@@ -35,8 +38,8 @@ def find_among(
     its `offset` and `extent` if it is a passage, and whether it `leads`.
     """
     wanted = np.ones(len(corpus), bool)
-    if corpus.origin.layout == "lines" and corpus.annotated.any():
-        wanted = corpus.annotated
+    if corpus.annotated.any():
+        wanted = ~untouched_lines(corpus, _LONG_GAP)
         notices.count(
             "exclude-line-ignored",
             ~wanted,

@@ -34,6 +34,7 @@ _FAR_FEWER, _FEWER = 0.5, 0.75
 """Shares of the changes that the scores expect. Whole corrections of real sets reach 0.8 and up."""
 _SKIPPED = 5
 """So many expected changes after the last real one show where a person stopped."""
+_LONG_GAP = 10
 _FEW_ENTITIES = 20
 """So few may well have no relation. More with none were not annotated for relations."""
 
@@ -192,13 +193,26 @@ def _looks_unfinished(is_changed: Bools, chance: Floats) -> bool:
 
 
 def is_annotated(corpus: Corpus, empty_gold: EmptyGold | None) -> Bools:
-    skips_empty = empty_gold == "skip" or (corpus.origin.layout == "lines" and empty_gold is None)
-    answered, is_partial = corpus.documents["answered"], corpus.documents["covers"].is_not_null()
-    return (
-        corpus.annotated | (answered & is_partial).to_numpy()
-        if skips_empty
-        else answered.to_numpy()
-    )
+    skipped = np.zeros(len(corpus), bool)
+    if empty_gold != "keep":
+        skipped = ~corpus.annotated if empty_gold else untouched_lines(corpus, _LONG_GAP)
+    is_whole = corpus.documents["covers"].is_null().to_numpy()
+    return corpus.documents["answered"].to_numpy() & ~(skipped & is_whole)
+
+
+def untouched_lines(corpus: Corpus, factor: int) -> Bools:
+    """The empty lines in a run that is `factor` times the usual distance between annotated ones.
+
+    A file with a document on each line has no other way to show where nobody worked.
+    """
+    annotated = corpus.annotated
+    if corpus.origin.layout != "lines":
+        return np.zeros(len(corpus), bool)
+    if corpus.origin.format == "ehealthkd" or not annotated.any():  # that is the challenge's rule
+        return ~annotated
+    distances, run = np.diff(np.flatnonzero(annotated)), np.cumsum(annotated)
+    usual = np.median(distances) if len(distances) else 1
+    return ~annotated & (np.bincount(run)[run] > factor * usual)
 
 
 def with_marked_truth(
