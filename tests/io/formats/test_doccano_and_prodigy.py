@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import doc, jsonl, links, mentions, noticed, said, zipped
 
-from spanvote import Document, InputError, limits, read, stats, write
+from spanvote import Document, InputError, limits, merge, read, stats, write
 
 BO = {"start": 0, "end": 2, "label": "PER"}
 ANSWER = {"text": "Bo met Al", "_input_hash": 5, "answer": "accept", "spans": [BO]}
@@ -176,3 +176,16 @@ class TestProdigy:
         assert said(corpus) == {None: [[("Bo", "PER")]]}
         counts = stats("a.jsonl#versions")
         assert (list(counts.sources), counts.entities) == (["kim", "lee", "max"], 2)
+
+
+def test_a_binary_annotator_abstains_on_spans_that_were_never_shown(files):
+    text, marks = "Ada joined Acme in May.", [(0, 3, "PER"), (11, 15, "ORG"), (19, 22, "DATE")]
+    task = {"text": text, "answer": "accept", "_view_id": "ner", "_input_hash": 1}
+    shown = [[{"start": start, "end": end, "label": label}] for start, end, label in marks]
+    files({"kim.jsonl": jsonl(task | {"spans": shown[2]}, task | {"spans": shown[0]})})
+    merged = merge({"kim": "kim.jsonl", "lee": [doc(text, *marks)]}, method="majority")
+    assert [(own.text, own.score) for own in merged[0].entities] == [
+        ("Ada", 1),
+        ("Acme", 1),
+        ("May", 1),
+    ]

@@ -112,6 +112,9 @@ def parse(records: list[Record], options: ReadOptions) -> Draft:
         is_binary = record.value.get("_view_id") == "ner" or record.value.get("_is_binary")
         if is_binary:
             collector.notices.add("binary-answer", where)
+            # Accepting a task without any span says that the whole text has none.
+            shown = [(own.start, own.end) for own in document.entities or ()]
+            document = replace(document, covers=shown or None)
         key = (source, line.id, text) if "_input_hash" in record.value else len(answers)
         if key in answers:
             document = _combined(answers[key][1], document, bool(is_binary), where, collector)
@@ -148,7 +151,8 @@ def _combined(
     if earlier.entities is None or later.entities is None:
         return later if earlier.entities is None else earlier
     if is_binary:
-        return replace(earlier, entities=[*earlier.entities, *later.entities])
+        covers = earlier.covers and later.covers and [*earlier.covers, *later.covers]
+        return replace(earlier, entities=[*earlier.entities, *later.entities], covers=covers)
     collector.notices.add("earlier-answer", where)
     return later
 
