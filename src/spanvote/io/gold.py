@@ -85,6 +85,11 @@ def as_gold(corpus: Corpus, given: object = None) -> Corpus:
     if corpus.origin.is_gold:
         return corpus
     notices, name = Notices(corpus.notices), corpus.origin.name
+    for notice in (own for own in notices if own.code == "tag-columns-differ"):
+        raise InputError(
+            f"{notice.first}: their tags differ, so which is the gold? Pick it with {name}#NUMBER. "
+            "In a file for conlleval, the last column is the prediction."
+        )
     corpus = corpus.with_documents(
         corpus.documents.with_columns(author=authors(corpus, corpus if given is None else given))
     )

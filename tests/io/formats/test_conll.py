@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from helpers import doc, mentions, noticed
 
-from spanvote import Document, Entity, InputError, read, stats, write
+from spanvote import Document, Entity, InputError, read, score, stats, write
 
 TOKENS = ["New", "York", "Rome", "or", "a", "b", "c"]
 EXPECTED = [("New York", "x-y"), ("Rome", "x-y"), ("a b c", "x-y")]
@@ -147,3 +147,12 @@ def test_nested_columns_are_read_together_and_one_can_be_picked(files):
 def test_token_numbers_that_passed_through_a_spreadsheet(files):
     files({"a.conll": "1.0\tAda\tB-PER\n2.0\tran\tO\n"})
     assert read("a.conll")[0].text == "Ada ran"
+
+
+def test_a_prediction_beside_the_gold_is_not_taken_for_it(files):
+    files({"eval.conll": "Ada B-PER B-LOC\nran O O\n\nBo B-PER B-PER\nsat O O\n"})
+    with pytest.raises(InputError, match=r"columns 2.*3.*eval\.conll#NUMBER"):
+        score("eval.conll", "eval.conll")
+    assert score("eval.conll", "eval.conll#2")[0].f1 == 0.5
+    files({"chunks.conll": "Ada B-NP B-PER\nran B-VP O\n"})
+    assert score("chunks.conll", "chunks.conll")[0].f1 == 1

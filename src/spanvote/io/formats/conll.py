@@ -101,17 +101,28 @@ def _are_nested(one: pl.DataFrame, other: pl.DataFrame) -> bool:
     return not is_other and (lies_within(one, other) or lies_within(other, one))
 
 
+def _are_versions(one: pl.DataFrame, other: pl.DataFrame) -> bool:
+    """Whether two columns give different answers with the same labels, as in conlleval's input."""
+    return not (one.equals(other) or set(one["label"]).isdisjoint(other["label"]))
+
+
 def _entities(
     tokens: pl.DataFrame, columns: dict[int, pl.Series], path: Path, notices: Notices
 ) -> tuple[pl.DataFrame, list[int]]:
     """Those of the last column of tags, and of the ones that nest with it, with their numbers."""
     levels: dict[int, pl.DataFrame] = {}
+    rivals = []
     for number, tags in reversed(columns.items()):
         flaws = Notices()
         own = tagged_entities(tokens["doc"], tags, place_of(tokens, [path]), flaws)
         if all(_are_nested(own, level) for level in levels.values()):
             levels[number] = own
             notices.extend(flaws)
+        elif _are_versions(own, next(iter(levels.values()))):
+            rivals.append(number)
+    if rivals:
+        numbers = some_of(map(str, sorted([*rivals, max(columns)])))
+        notices.add("tag-columns-differ", f"{path}, columns {numbers}")
     if sum(map(bool, map(len, levels.values()))) > 1:
         notices.add("nested-tag-columns", f"{path}, columns {some_of(map(str, sorted(levels)))}")
     entities = pl.concat(reversed(levels.values())).unique(maintain_order=True)
