@@ -120,3 +120,10 @@ def test_a_tagger_holds_no_wording_of_one_article(files):
 
 def test_a_corpus_of_one_article_is_counted_by_sentence(files):
     assert known_to_tagger(in_one_note(TRUTH[3:17], "")) == {"Common", "Secret"}
+
+
+@pytest.mark.parametrize("gold", [None, TRUTH], ids=["consensus", "stack"])
+def test_the_sentences_of_one_note_count_once(files, gold):
+    sources = {name: in_one_note(own, "Secret") for name, own in SOURCES.items()}
+    merge(sources, gold=gold, method="stack" if gold else "auto").model.save("a.json")
+    assert leaked("a.json") == {"Common"}

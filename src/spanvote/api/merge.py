@@ -100,7 +100,7 @@ def merge(
     label_map: renames or drops labels in the sources and in gold. `"SOURCE:OLD"` is one source's.
     keep_labels: take labels as they are, with nothing concluded about how they relate.
     empty_gold: whether gold documents with nothing marked count (`"keep"`) or not (`"skip"`).
-    min_documents: the `model` holds only wording that occurs in this many documents.
+    min_documents: the `model` holds only wording that occurs in this many articles.
     report: also make a `report`, a web page with `save(path)`.
     rejected: also make `rejected`, a Polars frame of the candidates that were left out.
     config: a TOML file with a rule or a classifier, in place of `method`.

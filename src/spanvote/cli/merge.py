@@ -36,7 +36,7 @@ def merge(
     ] = None,
     min_documents: Annotated[
         int,
-        option("--min-documents", "N", "Save only wording that occurs in N or more documents."),
+        option("--min-documents", "N", "Save only wording that occurs in N or more articles."),
     ] = 5,
     among: Annotated[
         str | None, option("--among", "KIND", "Hold a search to rules or to classifiers.")

@@ -14,6 +14,7 @@ from spanvote.evaluation import GoldScorer
 from spanvote.evaluation.gold_scorer import ScoredFold
 from spanvote.evaluation.scores import SourceEstimate
 from spanvote.learn.encoder import Encoder, EncoderName
+from spanvote.methods.rarity import Rarity
 from spanvote.progress import Progress
 from spanvote.votes import CandidateScores, Votes
 
@@ -117,9 +118,9 @@ class Method(ABC):
         return result
 
     def without_rare_wording(
-        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, least: int
+        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, rarity: Rarity
     ) -> Self:
-        """A copy with only the wording of `least` different texts among the `allowed` documents.
+        """A copy with only the wording that is common among the `allowed` documents.
 
         `votes` and `gold` are what it was fitted on.
         """

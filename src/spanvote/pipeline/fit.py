@@ -14,9 +14,11 @@ from spanvote.align.scopes import Scopes, scopes_by_source
 from spanvote.arrays import Bools, mask_of
 from spanvote.errors import InputError, UsageError
 from spanvote.evaluation import GoldScorer
+from spanvote.evaluation.articles import number_all_articles
 from spanvote.evaluation.document_agreement import representatives
 from spanvote.learn.encoder import Encoder
-from spanvote.methods.base import Selection
+from spanvote.methods.base import Method, Selection
+from spanvote.methods.rarity import Rarity
 from spanvote.methods.registry import resolve_method
 from spanvote.methods.validation import Quality, Validation, lowest_threshold
 from spanvote.notices import Notices
@@ -90,11 +92,9 @@ def _learn(dataset: Dataset, options: Options) -> Fit:
         sources,
         dataset.origin.files,
     )
-    model, allowed, least = full, sample.wanted, options.min_documents
-    if predictor.holds_wording and (least > 1 or not allowed.all()):
-        model = replace(
-            full, make_method=partial(predictor.without_rare_wording, votes, gold, allowed, least)
-        )
+    model, least = full, options.min_documents
+    if predictor.holds_wording and (least > 1 or not sample.wanted.all()):
+        model = replace(full, make_method=partial(_for_saving, predictor, sample, least))
     return Fit(
         chosen,
         model,
@@ -103,6 +103,11 @@ def _learn(dataset: Dataset, options: Options) -> Fit:
         validation,
         validation.quality(min_score) if validation else None,
     )
+
+
+def _for_saving(method: Method, sample: Batch, least: int) -> Method:
+    rarity = Rarity(least, number_all_articles(sample.alignment))
+    return method.without_rare_wording(sample.votes, sample.gold, sample.wanted, rarity)
 
 
 def _describe_sources(

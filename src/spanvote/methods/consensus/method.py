@@ -13,6 +13,7 @@ from spanvote.methods.base import Method, learned
 from spanvote.methods.consensus.learning import learn
 from spanvote.methods.consensus.parameters import ConsensusParameters
 from spanvote.methods.consensus.privacy import pruned, split_wording
+from spanvote.methods.rarity import Rarity
 from spanvote.votes import CandidateScores, Votes
 
 
@@ -58,9 +59,9 @@ class Consensus(Method):
         return self.parameters_.scores(self.parameters_.choose_entities(votes, self.propagate))
 
     def without_rare_wording(
-        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, least: int
+        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, rarity: Rarity
     ) -> Self:
         result, tally = copy(self), self.parameters_.candidates(votes, self.propagate)
-        common = split_wording(tally, self.parameters_.constants, allowed, least)[0]
-        result.parameters_ = pruned(self.parameters_, common, votes.sample(allowed), least)
+        common = split_wording(tally, self.parameters_.constants, allowed, rarity)[0]
+        result.parameters_ = pruned(self.parameters_, common, votes.sample(allowed), rarity)
         return result

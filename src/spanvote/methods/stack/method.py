@@ -22,6 +22,7 @@ from spanvote.methods.consensus.parameters import ConsensusParameters
 from spanvote.methods.consensus.posterior import Choice, Posterior, joined_scores
 from spanvote.methods.consensus.privacy import pruned, split_wording
 from spanvote.methods.consensus.propagation import with_proposals
+from spanvote.methods.rarity import Rarity
 from spanvote.methods.stack.confidence import Confidence
 from spanvote.methods.stack.correction import Correction, Features
 from spanvote.methods.stack.features import (
@@ -152,20 +153,20 @@ class Stack(Method):
         return self._base.scores(entities, self._choose_relations)
 
     def without_rare_wording(
-        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, least: int
+        self, votes: Votes, gold: GoldScorer | None, allowed: Bools, rarity: Rarity
     ) -> Self:
         result, base, own = copy(self), self._base, self.parameters_
-        common, rare = split_wording(self._propose(votes)[0], base.constants, allowed, least)
+        common, rare = split_wording(self._propose(votes)[0], base.constants, allowed, rarity)
         public = votes.sample(allowed)
         result.consensus_ = copy(self.consensus_)
-        result.consensus_.parameters_ = pruned(base, common, public, least)
+        result.consensus_.parameters_ = pruned(base, common, public, rarity)
         public = public.without(base.is_noise(votes))
         if gold is not None:  # weights that leaned on the rare wording would be wrong without it
-            tagger = self._train(votes, gold, (public, least))
+            tagger = self._train(votes, gold, (public, rarity))
             return result._learn_from_gold(votes, gold, tagger, common).predictor
         keys = np.setdiff1d(self._examine(votes)[1].keys(), rare)
         entities = own.entities and own.entities.where(np.isin(own.entities.keys, keys))
-        tagger = own.tagger and own.tagger.pruned(public, least)
+        tagger = own.tagger and own.tagger.pruned(public, rarity)
         result.parameters_ = replace(
             own, entities=entities, tagger=tagger, proposer=None, usage=None
         )
@@ -176,7 +177,7 @@ class Stack(Method):
         return self.consensus_.parameters_
 
     def _train(
-        self, votes: Votes, gold: GoldScorer, allowed: tuple[Votes, int] | None = None
+        self, votes: Votes, gold: GoldScorer, allowed: tuple[Votes, Rarity] | None = None
     ) -> WordTagger | None:
         # Single decisions show too little of the text between entities.
         gold = gold.on(gold.fair.documents | gold.alignment.is_gold)
