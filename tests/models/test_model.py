@@ -208,12 +208,23 @@ class TestOtherSources:
             )
             == 3
         )
+
+    def test_a_failed_run_does_not_vote_no(self):
         flat = [replace(document, relations=()) for document in NEW["team/a"]]
-        assert (
-            noticed(merge(NEW | {"team/a": flat}, model=self.MODEL).notices, "source-silent") == 1
-        )
-        silent = NEW | {"noise": [doc(d.text) for d in NEW["noise"]]}
-        assert noticed(merge(silent, model=self.MODEL).notices, "source-silent: annotations") == 1
+        with pytest.raises(InputError, match="team/a has no relations in 30 documents"):
+            merge(NEW | {"team/a": flat}, model=self.MODEL)
+        silent = NEW | {"team/a": [doc(d.text) for d in NEW["team/a"]]}
+        with pytest.raises(InputError, match=r'team/a has no annotations.*"entities": null'):
+            merge(silent, model=self.MODEL)
+        assert len(merge({name: own[:8] for name, own in silent.items()}, model=self.MODEL)) == 8
+        meant = [doc(d.text, covers=[(0, len(d.text))]) for d in NEW["team/a"]]
+        notices = merge(NEW | {"team/a": meant}, model=self.MODEL).notices
+        assert noticed(notices, "source-silent: annotations") == 1
+
+    def test_a_sparse_source_may_find_nothing(self):
+        rare = [own if n % 10 == 0 else doc(own.text) for n, own in enumerate(TRUTH)]
+        model = fit("majority", SOURCES | {"rare": rare}).model
+        assert len(merge(NEW | {"rare": [doc(own.text) for own in TRUTH[30:]]}, model=model)) == 30
 
     def test_sources_without_a_vote_are_not_needed(self):
         model = fit(Vote(best=1), {**SOURCES, "failed": []}).model
@@ -241,7 +252,7 @@ def test_the_label_map_and_scopes_travel_with_the_model(files):
         (lambda text: "", "no spanvote model"),
         (lambda text: '{"text": "x"}', "this is no spanvote model"),
         (lambda text: text.replace("team/a", "team/c"), "has changed since it was saved"),
-        (lambda text: text.replace('"version": 4', '"version": 5'), "version 5.*Upgrade"),
+        (lambda text: text.replace('"version": 5', '"version": 6'), "version 6.*Upgrade"),
         (resealed(lambda model: model["blocks"].pop("vote_patterns")), "is damaged"),
         (
             resealed(

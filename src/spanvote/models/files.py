@@ -11,7 +11,7 @@ from spanvote.corpus.bounds import TOO_DEEP, is_too_deep
 from spanvote.errors import InputError, SpanvoteError
 from spanvote.io.base import Rendered
 from spanvote.io.files import read_text
-from spanvote.models.migrations import model_2, model_3, only_more
+from spanvote.models.migrations import model_2, model_3, model_5, only_more
 
 T = TypeVar("T")
 
@@ -86,7 +86,9 @@ class FileKind:
             raise InputError(f"{damaged}: {error}.") from error
 
 
-MERGE = FileKind("model", "--save-model", "`spanvote merge --model`", (model_2, model_3, only_more))
+MERGE = FileKind(
+    "model", "--save-model", "`spanvote merge --model`", (model_2, model_3, only_more, model_5)
+)
 TAGGER = FileKind("tagger", "`spanvote train`", "`spanvote tag`", (only_more,))
 
 

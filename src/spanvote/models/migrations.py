@@ -61,6 +61,11 @@ def model_3(old: dict[str, Any]) -> dict[str, Any]:
     return old | {"sources": sources, "blocks": blocks}
 
 
+def model_5(old: dict[str, Any]) -> dict[str, Any]:
+    # These files do not show them. A guess for entities still catches a long run that failed.
+    return old | {"sources": [source | {"hit_rates": [0.5, 0]} for source in old["sources"]]}
+
+
 def only_more(old: dict[str, Any]) -> dict[str, Any]:
     """For a version that adds parts, which an earlier release would silently pass over."""
     return old

@@ -99,6 +99,7 @@ HEAD: dict[str, Any] = {
                 "is_stop_list": bool,
                 "stops_at": Count | None,
             },
+            "hit_rates": tuple[Share, Share],
         }
     ],
 }

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from spanvote.align import Alignment
 from spanvote.align.labels import renames_by_source
 from spanvote.align.scopes import Scopes, scopes_by_source
 from spanvote.arrays import Bools, mask_of
@@ -25,10 +24,9 @@ from spanvote.notices import Notices
 from spanvote.pipeline.dataset import Batch, Dataset
 from spanvote.pipeline.model import NEARLY_ALL, FittedSource, Model
 from spanvote.pipeline.options import Options
+from spanvote.pipeline.silence import check_silent_sources, hit_rates
 from spanvote.votes import CandidateScores, Votes, decode
 
-# Where the others have so many annotations, a source with none has probably failed.
-_MANY = 20
 _OFTEN = 10
 
 
@@ -120,7 +118,7 @@ def _describe_sources(
         attributes[source].append(tuple(pair))
     needed = voting & (needs_all | (coverage >= NEARLY_ALL))
     has_relations = votes.label_coverage @ votes.labels.is_relation
-    represents = representatives(votes, sample.scorer)
+    represents, rates = representatives(votes, sample.scorer), hit_rates(sample.alignment).tolist()
     return tuple(
         FittedSource(
             name,
@@ -132,6 +130,7 @@ def _describe_sources(
             attributes=tuple(attributes[place]),
             represents=bool(represents[place]),
             conventions=schema.conventions[place],
+            hit_rates=tuple(rates[place]),
         )
         for place, name in enumerate(votes.sources)
     )
@@ -140,7 +139,7 @@ def _describe_sources(
 def _reuse(model: Model, dataset: Dataset, options: Options) -> Fit:
     """The model, with what the options change."""
     sample, known = dataset.sample, model.match(dataset.schema.sources)
-    _remark_on_silent_sources(known, sample.alignment, dataset.notices)
+    check_silent_sources(known, sample.alignment, dataset.notices)
     if not options.propagate:
         model = replace(model, make_method=model.method.without_propagation)
     if encoder := options.loaded_encoder:
@@ -156,25 +155,6 @@ def _reuse(model: Model, dataset: Dataset, options: Options) -> Fit:
             full, sources=tuple(replace(own, represents=flags[name]) for name, own in known.items())
         )
     return Fit(Selection(model.name, None, model.method), model, full, sample.score(model.method))
-
-
-def _remark_on_silent_sources(
-    known: dict[str, FittedSource], alignment: Alignment, notices: Notices
-) -> None:
-    marks, names = alignment.marks, alignment.sources
-    relied_on = np.array([known[name].is_relied_on for name in names]) & (
-        alignment.seen.sum(axis=0) > 0
-    )
-    for kind, source, had in (
-        ("annotations", marks.source, relied_on),
-        (
-            "relations",
-            marks.source[marks.head],
-            relied_on & [known[name].has_relations for name in names],
-        ),
-    ):
-        is_silent = had & ~mask_of(source, len(names)) & (len(source) >= _MANY)
-        notices.count("source-silent", is_silent, names.__getitem__, what=kind)
 
 
 def _remark_on_outvoted_labels(votes: Votes, scores: CandidateScores, notices: Notices) -> None:

@@ -37,6 +37,7 @@ class FittedSource:
     coverage: the share of the documents that it answered.
     attributes: the kind and name of each that it gives.
     represents: it counts in a document's agreement, for its group or alone.
+    hit_rates: how often it had an entity, and a relation, in a document where any source had one.
     """
 
     name: str
@@ -48,6 +49,7 @@ class FittedSource:
     attributes: tuple[tuple[str, str], ...]
     represents: bool
     conventions: Conventions
+    hit_rates: tuple[float, float]
 
     @property
     def is_relied_on(self) -> bool:
