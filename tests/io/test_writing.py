@@ -168,3 +168,11 @@ def test_json_lines_are_the_same_however_many_are_rendered_at_once(tmp_path, mon
     write(corpus, tmp_path / "parts.jsonl")
     assert (tmp_path / "parts.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
     assert read(tmp_path / "parts.jsonl") == corpus
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_lost_annotations_give_a_warning(files):
+    marks = (0, 2, "PER"), (7, 9, "PER")
+    write([doc("Bo met Al", *marks, id="lost")], "a.conll")
+    with pytest.warns(UserWarning, match="a.conll: 1 × relation, not written"):
+        write([doc("Bo met Al", *marks, relations=[(0, 1, "met")])], "a.conll")

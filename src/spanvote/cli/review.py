@@ -49,7 +49,8 @@ def review(
 ) -> None:
     """Write the merged documents that a person should check first."""
     import spanvote
-    from spanvote.io import check_output
+    from spanvote.io import check_output, write_with
+    from spanvote.io.base import Target
 
     values.at_most_one(gold=gold, model=model)
     if seed is not None and not random:
@@ -78,9 +79,7 @@ def review(
         )
         progress("Writing", 0, 1)
         corpus = chosen.versions if format == "label-studio" and chosen.versions else chosen
-        losses = spanvote.write(
-            corpus, output, format=format, lines=reading.lines, scheme=scheme, force=force
-        )
+        losses = write_with(corpus, Target(output, reading.lines, scheme, force), format, {})
     terminal.print_read_notices(chosen.notices)
     terminal.print_losses(losses)
     if as_json:

@@ -3,6 +3,7 @@
 import gzip
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -18,7 +19,7 @@ from spanvote.errors import InputError, UsageError, check_choice, import_extra, 
 from spanvote.io import review_marks
 from spanvote.io.base import Content, ReadOptions, Rendered, Target
 from spanvote.io.files import ending, is_gzipped
-from spanvote.io.formats.losses import count_losses, without_unanswered
+from spanvote.io.formats.losses import LOST_ANNOTATIONS, count_losses, without_unanswered
 from spanvote.io.formats.tables.sheet import has_versions
 from spanvote.io.formats.tags import SCHEMES
 from spanvote.io.output import save
@@ -128,7 +129,7 @@ def write(
     sentences: write each sentence as a document.
     force: also replace files that were edited, or that spanvote did not write.
 
-    Returns: a `Notice` for each kind of loss.
+    Returns: a `Notice` for each kind of loss. Lost entities and relations also give a warning.
     Raises: `InputError` if the place cannot be written or holds a person's work, and `UsageError`
         for a wrong option.
 
@@ -139,9 +140,11 @@ def write(
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     # `save` looks for a person's work itself, once no other writer can interfere.
     format = check_output(path, format, scheme, corpus.origin.files, force=True)
-    return write_with(
-        corpus, Target(Path(path), lines, scheme, force, tokenizer, sentences), format, {}
-    )
+    target = Target(Path(path), lines, scheme, force, tokenizer, sentences)
+    notices = write_with(corpus, target, format, {})
+    for notice in (own for own in notices if own.code in LOST_ANNOTATIONS):
+        warnings.warn(f"lost in writing {path}: {notice}", stacklevel=2)
+    return notices
 
 
 def write_with(

@@ -16,6 +16,13 @@ from spanvote.io.formats.xml import xml_safe
 from spanvote.notices import Notices
 from spanvote.text.texts import text_key
 
+LOST_ANNOTATIONS = (
+    *("gaps-not-written", "misfit-not-written", "overlap-not-written", "entities-joined"),
+    *("relation-not-written", "relation-with-gaps-not-written", "relation-without-identifier"),
+    *("relation-across-sentences", "relation-across-passages", "outside-covers"),
+)
+"""The codes of the notices for entities and relations that the output lacks."""
+
 
 def without_unanswered(corpus: Corpus, notices: Notices) -> Corpus:
     answered = corpus.documents["answered"].to_numpy()
