@@ -89,3 +89,12 @@ def test_without_gold_mistakes_are_against_the_merge(files, cli):
     out = cli("agree", *names, "--markdown", "--mistakes").out
     assert "| d | Too long | d | cc dd " in out
     assert "| a\\|b |" in out
+
+
+def test_annotators_who_shared_the_work_are_also_scored_on_what_they_saw(cli):
+    gold = [doc(f"Bo ran {n} km", (0, 2, "PER")) for n in range(6)]
+    (own,) = score([gold[:4]], gold)
+    assert (own.f1, own.seen_f1) == (pytest.approx(0.8), 1)
+    write(gold, "gold.jsonl")
+    write(gold[:4], "kim.jsonl")
+    assert "F1 on seen" in cli("score", "kim.jsonl", "--gold", "gold.jsonl").out

@@ -32,6 +32,7 @@ class SourceScore:
     With `seen_only`, a source that saw no gold has `None` for them.
 
     documents: how many gold documents the source saw; `coverage` is their share.
+    seen_f1: its `f1` as with `seen_only`, which is the fair one for annotators who shared the work.
     entities, relations: each kind alone, or `None` if it was not scored.
     labels: `labels["entities"]["PER"]` is one label's score.
     attributes: `attributes["entities"]["negated"]` is one attribute's, on the annotations that the
@@ -48,6 +49,7 @@ class SourceScore:
     metric: str
     documents: int
     coverage: float
+    seen_f1: float | None
     entities: Score | None
     relations: Score | None
     labels: dict[str, dict[str, Score]] = field(repr=False)
@@ -127,9 +129,10 @@ def score(
         )
         dataset.notices.count("empty-source", schema.empty, schema.sources.__getitem__)
         *counts, outcomes, mistakes = zip(
-            *dataset.map("Scoring", partial(_count, measured, seen_only, attributes)), strict=True
+            *dataset.map("Scoring", partial(_count, measured, attributes)), strict=True
         )
-    totals, seen, gold_documents = (np.sum(own, axis=0) for own in counts)
+    on_all, on_seen, seen, gold_documents = (np.sum(own, axis=0) for own in counts)
+    totals = on_seen if seen_only else on_all
     by_attribute = _by_attribute(pl.concat(outcomes))
     by_source = list_mistakes(mistakes, schema.sources, schema.labels.names)
     number = {name: place for place, name in enumerate(schema.sources)}
@@ -151,6 +154,7 @@ def score(
                 str(measured) + " with attributes" * attributes,
                 documents,
                 documents / max(scores.gold_documents, 1),
+                Result(on_seen[number[name]], scorer).f1 if documents else None,
                 result.entities if is_scored else None,
                 result.relations if is_scored else None,
                 result.labels,
@@ -162,21 +166,22 @@ def score(
 
 
 def _count(
-    metric: Metric, seen_only: bool, attributes: bool, batch: Batch
-) -> tuple[Ints, Ints, int, pl.DataFrame, pl.DataFrame]:
-    """Each source's outcomes and gold documents, all gold documents, and attributes' outcomes."""
+    metric: Metric, attributes: bool, batch: Batch
+) -> tuple[Ints, Ints, Ints, int, pl.DataFrame, pl.DataFrame]:
+    """Each source's outcomes on all gold and on what it saw, and its gold documents. Then all gold
+    documents, the attributes' outcomes, and the mistakes.
+    """
     alignment = batch.alignment
     scorer = GoldScorer(alignment, metric, alignment.has_gold)
     remark_on_copied_gold(scorer, batch.notices)
-    totals, outcomes = scorer.source_totals(seen_only), attribute_outcomes(scorer)
-    if seen_only:
-        totals *= alignment.schema.in_scope[..., None]
+    on_all, outcomes = scorer.source_totals(), attribute_outcomes(scorer)
+    on_seen = scorer.source_totals(seen_only=True) * alignment.schema.in_scope[..., None]
     if attributes:
-        totals = with_wrong_attributes(totals, outcomes)
+        on_all, on_seen = (with_wrong_attributes(own, outcomes) for own in (on_all, on_seen))
     seen = scorer.documents.astype(np.int64) @ alignment.seen
     by_attribute = outcomes.group_by("source", "kind", "name", "outcome").len()
     mistakes = count_mistakes(alignment, alignment.spans, alignment.gold, scorer.documents, True)
-    return totals, seen, int(scorer.documents.sum()), by_attribute, mistakes
+    return on_all, on_seen, seen, int(scorer.documents.sum()), by_attribute, mistakes
 
 
 def _by_attribute(outcomes: pl.DataFrame) -> dict[int, dict[str, dict[str, Score]]]:

@@ -84,11 +84,13 @@ def _print_overall(ranked: list["SourceScore"]) -> None:
         parts = [own and own.f1 for own in (result.entities, result.relations)] if kinds else []
         values = [result.precision, result.recall, result.f1, *parts]
         cells = ("-" if value is None else f"{value:.3f}" for value in values)
-        return [result.source, *cells, f"{result.coverage:.1%}"]
+        fair = "-" if result.seen_f1 is None else f"{result.seen_f1:.3f}"
+        return [result.source, *cells, f"{result.coverage:.1%}", *[fair] * len(seen)]
 
     kinds = ["Entity F1", "Relation F1"] if ranked[0].entities and ranked[0].relations else []
+    seen = ["F1 on seen"] * any(own.seen_f1 != own.f1 for own in ranked)
     terminal.print_table(
-        ["Source", "Precision", "Recall", "F1", *kinds, "Coverage"], map(row, ranked)
+        ["Source", "Precision", "Recall", "F1", *kinds, "Coverage", *seen], map(row, ranked)
     )
 
 
