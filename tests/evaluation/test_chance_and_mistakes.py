@@ -7,7 +7,7 @@ import pytest
 from helpers import doc
 from sklearn.metrics import cohen_kappa_score
 
-from spanvote import agree, score, write
+from spanvote import Entity, agree, score, write
 from spanvote.evaluation.mistakes import Confusion, Example
 
 LABELS = None, "A", "B"
@@ -98,3 +98,10 @@ def test_annotators_who_shared_the_work_are_also_scored_on_what_they_saw(cli):
     write(gold, "gold.jsonl")
     write(gold[:4], "kim.jsonl")
     assert "F1 on seen" in cli("score", "kim.jsonl", "--gold", "gold.jsonl").out
+
+
+def test_an_example_shows_the_gap_in_an_entity():
+    gapped = Entity(0, 16, "SYM", fragments=[(0, 3), (12, 16)])
+    (own,) = score([[doc("hip and arm pain", (0, 16, "SYM"))]], [doc("hip and arm pain", gapped)])
+    (example,) = own.mistakes.examples
+    assert (example.given, example.expected) == ("hip and arm pain (SYM)", "hip … pain (SYM)")

@@ -134,9 +134,14 @@ def _kind(spans: Spans, given: Ints, expected: Ints) -> Ints:
 
 
 def _words(spans: Spans, texts: pl.Series, span: pl.Series) -> pl.Expr:
-    start, end = (edge[span.to_numpy()] for edge in (spans.start, spans.end))
-    words = pl.lit(texts).str.slice(pl.Series(start), pl.Series(np.minimum(end - start, _LONGEST)))
-    return pl.when(span >= 0).then(words).alias(span.name)
+    parts = spans.ranges(span.to_numpy().clip(0))
+    sizes = pl.Series(np.minimum(parts.end - parts.start, _LONGEST))
+    pieces = pl.select(
+        owner=pl.Series(parts.owner),
+        words=pl.lit(texts.gather(parts.owner)).str.slice(pl.Series(parts.start), sizes),
+    )
+    words = pieces.group_by("owner", maintain_order=True).agg(pl.col("words").str.join(" … "))
+    return pl.when(span >= 0).then(words["words"].str.head(_LONGEST)).alias(span.name)
 
 
 def list_mistakes(
