@@ -1,8 +1,13 @@
-"""Phrases that the terminal and the report share."""
+"""Phrases that the terminal, the report and the results share."""
 
 
 def counted(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def contents(documents: int, entities: int, relations: int) -> str:
+    parts = counted(documents, "document"), counted(entities, "entity", "entities")
+    return ", ".join([*parts, counted(relations, "relation")])
 
 
 def against_best_source(gain: float, low: float, high: float) -> str:

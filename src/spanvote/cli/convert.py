@@ -3,6 +3,7 @@
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.shared import ReadingOptions
+from spanvote.wording import contents
 
 
 def convert(
@@ -38,7 +39,7 @@ def convert(
         return
     terminal.print_fields(
         [
-            ("Read", f"{source} ({origin.format}): {terminal.contents(**sizes)}"),
+            ("Read", f"{source} ({origin.format}): {contents(**sizes)}"),
             ("Repaired", terminal.flaw_total(origin.notices)),
             *terminal.written(output, format),
             ("Lost", terminal.loss_total(origin.notices, losses)),

@@ -8,6 +8,7 @@ from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import option
 from spanvote.cli.shared import ReadingOptions
+from spanvote.wording import contents
 
 _ENDINGS = {"tokens": ".jsonl", "doccano": ".jsonl", "prodigy": ".jsonl"}
 _ENDINGS |= dict.fromkeys(("token-table", "document-table"), ".csv")
@@ -71,7 +72,7 @@ def split(
     fields = [
         (
             name.title(),
-            f"{paths[name]}: {terminal.contents(**terminal.sizes(own))}; {gold[name]:,} with gold",
+            f"{paths[name]}: {contents(**terminal.sizes(own))}; {gold[name]:,} with gold",
         )
         for name, own in parts.items()
     ]

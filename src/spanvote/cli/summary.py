@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from spanvote.cli import terminal
-from spanvote.wording import against_best_source, counted
+from spanvote.wording import against_best_source, contents, counted
 
 if TYPE_CHECKING:
     from spanvote.api.merge_files import Written
@@ -38,7 +38,7 @@ def print_winner(config: str, metric: str, macro: bool, only: str | None) -> Non
 def describe(merged: "Written", method: str, for_precision: bool) -> Iterator[tuple[str, str]]:
     summary = merged.summary
     sources = counted(len(summary.sources), "source")
-    read = terminal.contents(summary.documents_read, summary.entities.read, summary.relations.read)
+    read = contents(summary.documents_read, summary.entities.read, summary.relations.read)
     yield (
         "Read",
         terminal.with_remarks(sources, {"empty": len(summary.empty_sources)}) + f": {read}",

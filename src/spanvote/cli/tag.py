@@ -9,6 +9,7 @@ from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
 from spanvote.cli.shared import ReadingOptions
+from spanvote.wording import contents
 
 
 def tag(
@@ -68,7 +69,7 @@ def tag(
     fields = [
         ("Read", f"{source} ({read.origin.format})"),
         ("Repaired", terminal.flaw_total(notices)),
-        ("Tagged", terminal.contents(**sizes)),
+        ("Tagged", contents(**sizes)),
         *terminal.written(output, format),
     ]
     lost = [("Lost", terminal.loss_total((), losses))] if losses else []

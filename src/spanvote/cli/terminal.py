@@ -39,11 +39,6 @@ def sizes(corpus: "Corpus") -> dict[str, int]:
     return {name: len(getattr(corpus, name)) for name in tables}
 
 
-def contents(documents: int, entities: int, relations: int) -> str:
-    parts = counted(documents, "document"), counted(entities, "entity", "entities")
-    return ", ".join([*parts, counted(relations, "relation")])
-
-
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     if not sys.stderr.isatty():

@@ -12,7 +12,7 @@ from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
 from spanvote.cli.shared import ReadingOptions
 from spanvote.cli.summary import with_interval
-from spanvote.wording import counted
+from spanvote.wording import contents, counted
 
 if TYPE_CHECKING:
     from spanvote.tagger.summary import TestResult, TrainingSummary
@@ -101,7 +101,7 @@ def train(
 
 
 def _describe(summary: "TrainingSummary") -> Iterator[tuple[str, str]]:
-    yield "Read", terminal.contents(summary.documents, summary.entities, summary.relations)
+    yield "Read", contents(summary.documents, summary.entities, summary.relations)
     if summary.silver:
         yield "", f"{summary.silver:,} of the documents come from a merge or a model"
     yield "Repaired", terminal.flaw_total(summary.notices)

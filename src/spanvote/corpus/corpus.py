@@ -19,6 +19,7 @@ from spanvote.corpus.schema import SUBMITTED, describe_document, edit_labels
 from spanvote.errors import InputError
 from spanvote.notices import Notice, Notices
 from spanvote.text.texts import RecentTexts
+from spanvote.wording import contents
 
 
 @dataclass(frozen=True)
@@ -141,10 +142,8 @@ class Corpus:
         return isinstance(other, Corpus) and list(self) == list(other)
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__}: {len(self):,} documents, {len(self.entities):,} entities, "
-            f"{len(self.relations):,} relations>"
-        )
+        sizes = contents(len(self), len(self.entities), len(self.relations))
+        return f"<{type(self).__name__}: {sizes}>"
 
     def _repr_html_(self) -> str:
         return corpus_html(repr(self).strip("<>"), self[:10])

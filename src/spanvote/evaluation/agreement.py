@@ -25,6 +25,7 @@ from spanvote.evaluation.scores import SourceEstimate
 from spanvote.io.page import Report
 from spanvote.notices import Notice
 from spanvote.votes import CandidateScores, Votes, decode
+from spanvote.wording import counted
 
 NEAR_COPY = 0.95
 _ENOUGH_TO_TELL = 50
@@ -99,7 +100,8 @@ class Agreement:
     def __repr__(self) -> str:
         alpha = "" if self.alpha is None else f", alpha {self.alpha:.3f}"
         return (
-            f"<Agreement: {len(self.sources):,} sources, {len(self.documents):,} documents{alpha}>"
+            f"<Agreement: {counted(len(self.sources), 'source')}, "
+            f"{counted(len(self.documents), 'document')}{alpha}>"
         )
 
     def _repr_html_(self) -> str:
