@@ -147,3 +147,10 @@ def test_text_that_nobody_annotated_is_no_negative_example(files, format):
     assert (
         noticed(notices, "uncovered-left-out") == noticed(notices, "relation-across-passages") == 1
     )
+
+
+def test_a_split_counts_only_what_its_parts_hold(cli):
+    marks = (0, 2, "PER"), (7, 9, "PER"), (0, 9, "EVENT")
+    write([doc(f"Bo met Al {n}", *marks, relations=[(0, 1, "met")]) for n in range(10)], "a.jsonl")
+    out = cli("split", "a.jsonl", "-o", "parts", "--to", "conll").out
+    assert "8 documents, 8 entities, 0 relations" in out

@@ -1,6 +1,5 @@
 """`spanvote split`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,11 +31,13 @@ def split(
     """Split a corpus into train, dev and test parts."""
     import spanvote
     from spanvote import io
-    from spanvote.io.base import Rendered, Target
+    from spanvote.io.base import Content, Rendered, Target
+    from spanvote.io.formats.losses import LOST_ANNOTATIONS
     from spanvote.io.formats.tokenising import usual_tokenizer
     from spanvote.io.output import save
     from spanvote.io.registry import named
     from spanvote.io.replacing import check_place
+    from spanvote.notices import Notices
 
     format = named(io.output_format(output, output_format or "jsonl", scheme))
     check_place(output, values.paths(corpus, reading.text), force, is_folder=True)
@@ -45,36 +46,30 @@ def split(
         parts = spanvote.split(whole, dev=dev, test=test, seed=seed)._asdict()
         if format.name in io.IN_TOKENS:
             tokenizer = tokenizer or usual_tokenizer(whole)
-        target = Target(output, reading.lines, scheme, force, tokenizer, sentences)
         ending = _ENDINGS.get(format.name) or next(iter(format.extensions), ".json")
         paths = {name: output / (name + ending * (not format.is_folder)) for name in parts}
-        files = {
-            path: content
-            for name, part in parts.items()
-            for path, content in io.render(
-                part, replace(target, path=paths[name]), format.name
-            ).files.items()
-        }
+        files, sizes, lost = dict[Path, Content](), {}, Notices()
+        for name, part in parts.items():
+            target = Target(paths[name], reading.lines, scheme, force, tokenizer, sentences)
+            files |= io.render(part, target, format.name).files
+            sizes[name] = terminal.sizes(part)
+            for own in (own for own in target.notices if own.code in LOST_ANNOTATIONS):
+                sizes[name][LOST_ANNOTATIONS[own.code]] -= own.count
+            lost.extend(target.notices)
         save(Rendered(files, frozenset(), folder=output), whole.origin.files, force=force)
-    losses, gold = (
-        tuple(target.notices),
-        {name: own.documents["gold"].sum() for name, own in parts.items()},
-    )
+    losses, gold = tuple(lost), {name: own.documents["gold"].sum() for name, own in parts.items()}
     terminal.print_read_notices(whole.notices)
     terminal.print_losses(losses)
     if as_json:
         facts = {
-            name: terminal.sizes(own) | {"gold_documents": gold[name], "output": str(paths[name])}
-            for name, own in parts.items()
+            name: own | {"gold_documents": gold[name], "output": str(paths[name])}
+            for name, own in sizes.items()
         }
         terminal.print_json(facts | {"notices": whole.notices, "losses": losses})
         return
     fields = [
-        (
-            name.title(),
-            f"{paths[name]}: {contents(**terminal.sizes(own))}; {gold[name]:,} with gold",
-        )
-        for name, own in parts.items()
+        (name.title(), f"{paths[name]}: {contents(**own)}; {gold[name]:,} with gold")
+        for name, own in sizes.items()
     ]
     if (whole.is_silver.any() or whole.origin.merged) and gold["test"] < len(parts["test"]):
         fields.append(

@@ -16,12 +16,19 @@ from spanvote.io.formats.xml import xml_safe
 from spanvote.notices import Notices
 from spanvote.text.texts import text_key
 
-LOST_ANNOTATIONS = (
-    *("gaps-not-written", "misfit-not-written", "overlap-not-written", "entities-joined"),
-    *("relation-not-written", "relation-with-gaps-not-written", "relation-without-identifier"),
-    *("relation-across-sentences", "relation-across-passages", "outside-covers"),
-)
-"""The codes of the notices for entities and relations that the output lacks."""
+LOST_ANNOTATIONS = {
+    "gaps-not-written": "entities",
+    "misfit-not-written": "entities",
+    "overlap-not-written": "entities",
+    "entities-joined": "entities",
+    "outside-covers": "entities",
+    "relation-not-written": "relations",
+    "relation-with-gaps-not-written": "relations",
+    "relation-without-identifier": "relations",
+    "relation-across-sentences": "relations",
+    "relation-across-passages": "relations",
+}
+"""The codes of the notices for annotations that the output lacks, each with their kind."""
 
 
 def without_unanswered(corpus: Corpus, notices: Notices) -> Corpus:
