@@ -341,8 +341,8 @@ class TestEmptyGold:
             score([self.PLAIN + self.MARKED], [*self.PLAIN, *self.gold(range(33, 40))])
 
     def test_false_marks_in_empty_documents_are_no_reason_to_ask(self):
-        found = [doc(own.text, *[(0, 2, "PER")] * (n % 2)) for n, own in enumerate(self.PLAIN)]
-        assert score([[*found, *self.MARKED]], self.PLAIN + self.MARKED)[0].precision == 40 / 60
+        found = [doc(own.text, *[(0, 2, "PER")] * (n % 4 == 0)) for n, own in enumerate(self.PLAIN)]
+        assert score([[*found, *self.MARKED]], self.PLAIN + self.MARKED)[0].precision == 40 / 50
 
     def lines(self, files, empty):
         texts = ["Bo ran home.", *(f"It rained for {n} days." for n in range(empty))]

@@ -17,6 +17,8 @@ from spanvote.notices import Notices
 
 _AS_OFTEN = 0.9
 """In real gold, sources mark the empty documents at most three quarters as often as the others."""
+_LONG_RUN, _IN_LONG_RUN = 10, 0.5
+"""Less will do for a long run, since some of the documents that nobody read do hold nothing."""
 _ENOUGH_EMPTY, _FEWEST_EMPTY = 5, 3
 """So many show that. The fewer will do where they are a quarter of the gold."""
 
@@ -76,11 +78,10 @@ def _looks_unannotated(gold: pl.DataFrame, sources: pl.DataFrame, size: int) -> 
         return True
     usual = table.select(pl.col("share").filter(marked).mean()).item() or 1.0
     enough = min(max(size / 4, _FEWEST_EMPTY), _ENOUGH_EMPTY)
-    is_alike = (pl.col("share").mean() >= _AS_OFTEN * usual) & (
-        (pl.col("marks") > 0).sum() >= enough
-    )
-    verdicts = empty.select(alike=is_alike), empty.group_by("run").agg(alike=is_alike)
-    return any(own["alike"].any() for own in verdicts)
+    often, is_enough = pl.col("share").mean() / usual, (pl.col("marks") > 0).sum() >= enough
+    least = pl.when(pl.len() >= _LONG_RUN).then(_IN_LONG_RUN).otherwise(_AS_OFTEN)
+    runs = empty.group_by("run").agg(alike=is_enough & (often >= least))
+    return bool(runs["alike"].any() or empty.select(is_enough & (often >= _AS_OFTEN)).item())
 
 
 def find_empty_sources(copies: pl.DataFrame, count: int) -> Bools:
