@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spanvote.arrays import Bools, Ints
+from spanvote.arrays import Bools
 from spanvote.learn.features import wording
 from spanvote.methods.consensus.candidate_set import Constants
 from spanvote.methods.consensus.parameters import ConsensusParameters
@@ -14,24 +14,19 @@ from spanvote.text.hashes import Hashes
 from spanvote.votes import Votes
 
 
-def common_keys(keys: Hashes, docs: Ints, votes: Votes, rarity: Rarity) -> Hashes:
-    """Those that are common in the tally's documents."""
-    return rarity.common(keys, docs)
-
-
 def split_wording(
     votes: Votes, constants: Constants, allowed: Bools, rarity: Rarity
 ) -> tuple[Hashes, Hashes]:
     """The keys of the wording that are common in the allowed documents, and the rest."""
     features = wording(votes, constants.longest, constants.suffix)
     doc = votes.doc[features.owner]
-    common = common_keys(features.key[allowed[doc]], doc[allowed[doc]], votes, rarity)
+    common = rarity.common(features.key[allowed[doc]], doc[allowed[doc]])
     return common, np.setdiff1d(features.key, common)
 
 
 def pruned_lexicon(lexicon: Lexicon, votes: Votes, rarity: Rarity) -> Lexicon:
     entry, first = lexicon.find(votes.words)
-    common = common_keys(lexicon.string[entry], votes.words.doc[first], votes, rarity)
+    common = rarity.common(lexicon.string[entry], votes.words.doc[first])
     return lexicon.where(np.isin(lexicon.string, common))
 
 

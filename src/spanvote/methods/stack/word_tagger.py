@@ -17,8 +17,8 @@ from spanvote.learn.chains import Chains
 from spanvote.learn.encoder import Encoder
 from spanvote.learn.features import entity_words, label_hashes, named_hashes
 from spanvote.learn.softmax import Schedule, fit_softmax
-from spanvote.methods.consensus.privacy import common_keys
 from spanvote.methods.consensus.propagation import Proposals
+from spanvote.methods.rarity import Rarity
 from spanvote.methods.stack.vectors import VectorModel, train_vectors
 from spanvote.text.hashes import Hashes, mix
 from spanvote.votes import Votes
@@ -62,8 +62,8 @@ class WordTagger:
             return np.zeros(len(votes.texts), int)
         return np.append(self.fold + 1, 0)[find_keys(votes.words.text_hashes, self.texts)]
 
-    def pruned(self, votes: Votes, least: int) -> "WordTagger | None":
-        kept = np.isin(self.keys, _common(self.keys, votes, least))
+    def pruned(self, votes: Votes, rarity: Rarity) -> "WordTagger | None":
+        kept = np.isin(self.keys, _common(self.keys, votes, rarity))
         return (
             replace(self.alone(), keys=self.keys[kept], weights=self.weights[kept])
             if kept.any()
@@ -165,12 +165,12 @@ def _positions(votes: Votes) -> Ints:
     return np.where(opens, np.where(closes, SINGLE, BEGIN), np.where(closes, END, INSIDE))
 
 
-def _common(keys: Hashes, votes: Votes, least: int) -> Hashes:
-    """Those that occur in so many different texts."""
+def _common(keys: Hashes, votes: Votes, rarity: Rarity) -> Hashes:
+    """Those that are common in the tally."""
     found = []
     for feature in word_features(votes):
         wanted = find_keys(feature, keys) >= 0
-        found.append(common_keys(feature[wanted], votes.words.doc[wanted], votes, least))
+        found.append(rarity.common(feature[wanted], votes.words.doc[wanted]))
     return np.sort(np.concatenate(found))
 
 
@@ -220,12 +220,12 @@ def train_tagger(
     votes: Votes,
     gold: GoldScorer,
     folds: Sequence[Bools],
-    allowed: tuple[Votes, int] | None = None,
+    allowed: tuple[Votes, Rarity] | None = None,
     encoder: Encoder | None = None,
 ) -> WordTagger | None:
     """`votes` are those of the gold's documents.
 
-    allowed: it may use only the features of at least so many different texts of this tally.
+    allowed: it may use only the features that are common in this tally.
     """
     words, true, spans = votes.words, gold.annotations, gold.alignment.spans
     true = true.select(spans.part_counts[true.span] == 0)
