@@ -1,5 +1,6 @@
 """Runs the released commit beside today's code. It needs the repository's history."""
 
+import compileall
 import os
 import subprocess
 import tarfile
@@ -18,4 +19,7 @@ def released():
     with tempfile.TemporaryDirectory() as folder:
         with tarfile.open(fileobj=BytesIO(subprocess.check_output(command))) as archive:
             archive.extractall(folder, filter="data")
+        # As an installation does, so that neither side is timed compiling its source.
+        for source in (Path(folder, "src"), Path(__file__).parent.parent / "src"):
+            compileall.compile_dir(source, quiet=1)
         yield os.environ | {"PYTHONPATH": str(Path(folder, "src"))}

@@ -38,6 +38,8 @@ JOBS = {
     "million": (lambda folder: many(folder, 10**6), 2, 2000),
     "five-million": (lambda folder: many(folder, 5 * 10**6), None, 2000),
 }
+ROUNDS = {"example": 15, "majority": 5, "runs": 5, "gold": 5}
+"""Of a short job, the quickest round counts on both sides."""
 MAJORITY_FLOORS = 3.5
 
 
@@ -46,7 +48,7 @@ def main(names, folder, old):
     for name in names:
         arguments, least, most = JOBS[name]
         command = [sys.executable, "-m", "spanvote", *arguments(folder), "-o"]
-        rounds = range(5 if name in ("example", "majority") else 1)
+        rounds = range(ROUNDS.get(name, 1))
         now, before = (
             min(process_cost([*command, folder / f"{name}-{tag}.jsonl"], env=env) for _ in rounds)
             if tag == "new" or name != "five-million"

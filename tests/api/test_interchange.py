@@ -111,3 +111,12 @@ def test_a_corpus_in_version_1_opens_whole(ending):
             Document("Nobody read this.", None, id="b"),
         ]
     )
+
+
+def test_columns_of_one_name_are_refused():
+    pandas = pytest.importorskip("pandas", reason="needs the pandas extra")
+    frame = pandas.DataFrame(
+        [["Bo", 0, 2, "A", "B"]], columns=["text", "start", "end", *["label"] * 2]
+    )
+    with pytest.raises(InputError, match="several columns are named label"):
+        from_frame(frame)

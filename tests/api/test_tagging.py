@@ -88,9 +88,10 @@ class TestFile:
         assert tag("m.json", NEW) == tag(tagger, NEW)
         assert "moved" not in Path("m.json").read_text()
 
-    def test_version_1_gives_what_it_always_gave(self):
-        tagged = tag(STORED / "tagger-v1.json", EXAMPLE / "sources" / "parser.jsonl")
-        assert tagged == spanvote.read(STORED / "tagger-v1.jsonl")
+    @pytest.mark.parametrize("name", ["tagger-v1", "tagger-v2"])
+    def test_a_stored_one_gives_what_it_always_gave(self, name):
+        tagged = tag(STORED / f"{name}.json", EXAMPLE / "sources" / "parser.jsonl")
+        assert tagged == spanvote.read(STORED / f"{name}.jsonl")
 
     def test_it_is_never_overwritten_by_output(self, saved, cli, files):
         files({"new.txt": "Bo ran"})

@@ -121,7 +121,7 @@ def test_the_printed_winner_is_a_config_that_gives_the_same_merge(cli, options):
         ["--generations", 1] if "--among" in options else ["--generations", 30, "--among", "rules"]
     )
     run = cli("merge", *FILES, "--method", "search", *options, *budget, "-o", "found.jsonl")
-    assert "On the fitting data, which flatters it" in run.out
+    assert "On the fitting data, which is optimistic" in run.out
     Path("winner.toml").write_text(run.out[run.out.index("# The winner") :])
     metric = [option for option in options if option == "--macro"]
     assert cli("merge", *FILES, *metric, "--config", "winner.toml", "-o", "again.jsonl").status == 0

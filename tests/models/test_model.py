@@ -63,7 +63,8 @@ def test_a_saved_model_repeats_the_merge_on_new_text(files, method):
 
 
 @pytest.mark.parametrize(
-    "name", ["rule-v1", "logistic-v1", "consensus-v1", "stack-v1", "stack-v2", "stack-v3"]
+    "name",
+    ["rule-v1", "logistic-v1", "consensus-v1", *(f"stack-v{n}" for n in range(1, 6))],
 )
 def test_stored_files_keep_their_annotations_and_scores(files, name):
     expected = read(STORED / f"{name}.jsonl")

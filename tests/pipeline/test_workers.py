@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,16 @@ def test_local_workers_listen_on_loopback_and_survive_a_kill(expected):
         merge_files(NAMES, "out/out.jsonl", workers=2, progress=progress)
     assert progress.has_killed
     assert [path.read_bytes() for path in Path("out").iterdir()] == [expected]
+
+
+def test_local_workers_talk_only_to_the_holder_of_their_keys(tmp_path):
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    with ExitStack() as cleanup:
+        client = runners._connect(distributed, 2, None, tmp_path, cleanup)
+        addresses = [client.scheduler.address, *client.nthreads()]
+        assert [own.partition(":")[0] for own in addresses] == ["tls"] * 3
+        with pytest.raises(OSError):
+            distributed.Client(addresses[0], security=distributed.Security.temporary(), timeout=1)
 
 
 def test_a_dask_scheduler_gives_the_same_when_a_worker_dies(expected, files, tmp_path):

@@ -24,11 +24,11 @@ def test_the_top_says_how_good_the_merge_is_or_that_nobody_knows():
     assert merge(SOURCES[::-1], report=True).report.html == plain
 
 
-def test_a_search_shows_its_progress_and_admits_that_it_is_flattered():
+def test_a_search_shows_its_progress_and_admits_that_it_is_optimistic():
     html = merge(
         SOURCES, gold=GOLD, method=Search(generations=2, among="rules"), report=True
     ).report.html
-    assert ("Progress of the search" in html, "That flatters it" in html) == (True, True)
+    assert ("Progress of the search" in html, "That is optimistic" in html) == (True, True)
 
 
 def test_excluded_documents_are_not_quoted():

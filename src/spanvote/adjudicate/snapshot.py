@@ -11,6 +11,7 @@ import polars as pl
 
 from spanvote.api.merge import merge_dataset
 from spanvote.arrays import Bools
+from spanvote.corpus.records import given_id
 from spanvote.errors import InputError
 from spanvote.io import render_part
 from spanvote.io.base import Target
@@ -79,7 +80,7 @@ class Snapshot:
     def id_and_text(self, key: str) -> tuple[Any, str]:
         part, doc = self._find(key)
         own = part.batch.alignment.documents.row(doc, named=True)
-        return int(own["id"]) if own["id_is_number"] else own["id"], own["text"]
+        return given_id(own), own["text"]
 
     def _find(self, key: str) -> tuple[Places, int]:
         if key not in self._documents:

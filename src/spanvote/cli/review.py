@@ -11,10 +11,12 @@ from spanvote.errors import UsageError
 from spanvote.wording import counted
 
 _ADVICE = {
-    False: "These mend the most, but no score is measured on them. To measure, add --random.",
-    True: "As gold, these measure the merge fairly. To mend the most errors, leave out --random.",
+    False: "These fix the most errors, but give no score. To measure the merge, add --random.",
+    True: "As gold, these measure the merge fairly. To fix the most errors, leave out --random.",
 }
-_DECISIONS = "As gold, these mend and teach the merge. No score is measured on them."
+_DECISIONS = (
+    "As gold, these correct the merge, which learns from them. No score is measured on them."
+)
 _FILL_IN = (
     "Fill in the column choice with a version's number, 0 for nothing, or LABEL: words. "
     "Then give it as --gold."

@@ -124,8 +124,8 @@ def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, st
         how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
         yield "", f"{with_interval(quality.merged)}  this merge{how}"
     yield "", f"{with_interval(quality.best)}  the best source, {quality.best_source}"
-    if (flattered := quality.on_fitting_data) is not None:
-        yield "", f"On the fitting data, which flatters it, the merge scores {flattered:.3f}."
+    if (as_fitted := quality.on_fitting_data) is not None:
+        yield "", f"On the fitting data, which is optimistic, the merge scores {as_fitted:.3f}."
     if quality.gain is None:
         yield "", _NOT_VALIDATED.get(method, "There is too little gold to cross-validate that.")
     elif quality.best_coverage < _FAIR_COVERAGE:

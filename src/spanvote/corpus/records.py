@@ -219,13 +219,18 @@ def build_documents(
             row["text"],
             marked if row["answered"] else None,
             linked,
-            id=int(row["id"]) if row["id_is_number"] else row["id"],
+            id=given_id(row),
             source=row["source"],
             agreement=row["agreement"],
             gold=row["gold"],
             metadata=as_mapping(row["metadata"]),
             covers=row["covers"] and [(own["start"], own["end"]) for own in row["covers"]],
         )
+
+
+def given_id(document: Mapping[str, Any]) -> str | int | None:
+    """The id in a row of the documents, with the type that it was given in."""
+    return int(document["id"]) if document["id_is_number"] else document["id"]
 
 
 def _entity(row: Mapping[str, Any], text: str) -> Entity:

@@ -105,6 +105,10 @@ class GoldScorer:
             self._f1["source"] = self.metric.f1(self.source_totals())
         return self._f1["source"]
 
+    def share_seen(self, source: int) -> float:
+        """Of the gold documents, by this source."""
+        return float(self.alignment.seen[:, [source]].toarray()[self.documents].mean())
+
     def label_f1(self) -> Floats:
         """Sources × labels: F1 on the documents that a source saw, taking one label at a time.
 

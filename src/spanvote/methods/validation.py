@@ -1,4 +1,4 @@
-"""Measures a method on gold without flattering it."""
+"""Measures a method on gold that it did not learn from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -101,19 +101,19 @@ class Validation:
         (best_f1, _), *others = estimate(gold, results)
         merged, gain = others[0] if others else (None, None)
         precision, recall, _ = map(float, gold.metric.overall(results[-1].total()))
-        flattered = float(gold.metric.f1(self.direct.outcomes(min_score).total()))
+        as_fitted = float(gold.metric.f1(self.direct.outcomes(min_score).total()))
         return Quality(
             str(gold.metric),
             int(gold.documents.sum()),
             len(self.unseen) * self.learns_from_gold,
             merged,
-            flattered if self.learns_from_gold else None,
+            as_fitted if self.learns_from_gold else None,
             gold.alignment.sources[best],
             best_f1,
             gain,
             precision if others else None,
             recall if others else None,
-            float(gold.alignment.seen[:, [best]].toarray()[gold.documents].mean()),
+            gold.share_seen(best),
         )
 
 

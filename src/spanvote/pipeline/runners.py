@@ -55,6 +55,8 @@ def check_runner(workers: int | None, cluster: str | None) -> None:
     check_count("workers", workers)
     if needs_dask(workers, cluster):
         import_extra("distributed", "dask")
+    if (workers or 1) > 1:
+        import_extra("cryptography", "dask")
 
 
 @contextmanager
@@ -120,6 +122,7 @@ def _connect(
             scheduler_kwargs={"dashboard": False, "local_directory": str(scratch)},
             worker_dashboard_address="127.0.0.1:0",
             memory_limit=0,
+            security=True,  # temporary keys, or any user of the machine could run code as this one
             local_directory=str(scratch),
             silence_logs=logging.CRITICAL,
             env={"POLARS_MAX_THREADS": threads},
@@ -170,7 +173,7 @@ class _Sealed:
 
 
 class _Failure:
-    """An error that the user can mend is a result, so that workers do not log it as a crash."""
+    """An error that the user can fix is a result, so that workers do not log it as a crash."""
 
     def __init__(self, error: Exception) -> None:
         self.error = error

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from spanvote.arrays import Bools, Ints
+from spanvote.corpus.records import given_id
 from spanvote.io.decisions import ChosenEntity, ChosenRelation, Decision, Range
 from spanvote.pipeline.places import Places
 
@@ -83,7 +84,7 @@ def describe(places: Places, doc: int, covers: list[Range] | None, kind: Kind) -
     document = places.batch.alignment.documents.row(doc, named=True)
     return Place(
         places.keys[doc],
-        int(document["id"]) if document["id_is_number"] else document["id"],
+        given_id(document),
         document["text"],
         kind,
         covers,

@@ -121,7 +121,7 @@ def report_comparison(
             f"The highest score is that of {best.name}, which the plots and documents below show. "
             + (
                 against_best_source(best.gain, best.gain_low, best.gain_high)
-                if _gold_seen(source.name, batch) == 1
+                if _saw_all_gold(source.name, batch)
                 else _NO_WHOLE_SOURCE
             )
             + " The best of several methods looks a little better than it is." * (len(methods) > 1)
@@ -220,28 +220,28 @@ def _measured(quality: Quality, batch: Batch) -> str:
     if quality.merged is None or quality.gain is None:
         return (
             f"The merge was not cross-validated. Its {where}, which it was fitted on, is "
-            f"{quality.on_fitting_data:.3f}. That flatters it, and so do the plots below."
+            f"{quality.on_fitting_data:.3f}. That is optimistic, and so are the plots below."
         )
     how = f", cross-validated in {quality.folds} folds" if quality.folds else ""
     gain = against_best_source(quality.gain.f1, quality.gain.low, quality.gain.high)
-    if _gold_seen(quality.best_source, batch) < 1:
+    if not _saw_all_gold(quality.best_source, batch):
         gain = _NO_WHOLE_SOURCE
     return f"The scores above are {where}{how}. {gain}"
 
 
-def _gold_seen(source: str, batch: Batch) -> float:
+def _saw_all_gold(source: str, batch: Batch) -> bool:
     assert batch.scorer is not None
-    seen = batch.votes.seen[:, [batch.votes.sources.index(source)]].toarray().ravel()
-    return float(seen[batch.scorer.documents].mean())
+    return batch.scorer.share_seen(batch.votes.sources.index(source)) == 1
 
 
 def _best_source(source: str, f1: float, batch: Batch) -> Figure:
     """If that one did not see everything: the first in the table of sources, on what it saw."""
-    assert batch.scorer is not None
-    if _gold_seen(source, batch) < 1:
-        scores = batch.scorer.metric.f1(batch.scorer.source_totals(seen_only=True))
+    gold = batch.scorer
+    assert gold is not None
+    if not _saw_all_gold(source, batch):
+        scores = gold.metric.f1(gold.source_totals(seen_only=True))
         source, f1 = batch.votes.sources[scores.argmax()], scores.max()
-        source += f", on the {_gold_seen(source, batch):.0%} of the gold that it saw"
+        source += f", on the {gold.share_seen(int(scores.argmax())):.0%} of the gold that it saw"
     return Figure(f"{f1:.3f}", "F1 of the best source", source)
 
 

@@ -160,5 +160,5 @@ def _search(findings: Findings) -> Iterator[Plot]:
         markevery=[-1],
     )
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    caption = "The best score so far on the gold that the search fitted on, which flatters it."
+    caption = "The best score so far on the gold that the search fitted on, which is optimistic."
     yield _plot(axes, "Progress of the search", caption)

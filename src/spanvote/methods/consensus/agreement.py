@@ -3,7 +3,16 @@
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, column_products, components, ratio, take_rows, values_at
+from spanvote.arrays import (
+    Floats,
+    Ints,
+    column_products,
+    components,
+    incidence,
+    ratio,
+    take_rows,
+    values_at,
+)
 from spanvote.votes import Votes
 
 _CLUSTER_LEVELS = (0.99, 0.95, 0.9, 0.8)
@@ -17,10 +26,8 @@ def pairwise_f1(matrix: sparse.csr_array, region: Ints, seen: sparse.csr_array) 
 
     matrix: the votes for some candidates, each in a `region`. seen: regions × sources.
     """
-    matrix, size = matrix.astype(np.float32), len(region)
-    by_region = sparse.csr_array(
-        (np.ones(size, np.float32), (region, np.arange(size))), (seen.shape[0], size)
-    )
+    by_region = incidence(region, np.arange(len(region)), (seen.shape[0], len(region)))
+    matrix = matrix.astype(np.float32)
     marked = column_products(by_region @ matrix, seen)
     chances = sparse.coo_array(marked + marked.T)
     one, other = (own[chances.row != chances.col] for own in chances.coords)
