@@ -5,7 +5,15 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanvote.arrays import find_keys, first_rows, lists_by_row, number_rows, repeated_rows, varying
+from spanvote.arrays import (
+    as_halves,
+    find_keys,
+    first_rows,
+    lists_by_row,
+    number_rows,
+    repeated_rows,
+    varying,
+)
 from spanvote.text.hashes import HASH_BASE, _powers, mix
 
 
@@ -49,3 +57,8 @@ def test_a_hash_does_not_depend_on_the_size_or_the_layout_of_its_table():
     hashes = mix(table, 7)
     assert (mix(table.T, 7) == hashes.T).all()
     assert mix(49_999, 7).item() == hashes[-1, -1]
+
+
+@given(st.lists(st.floats(-1, 1) | st.integers(-5000, 5000).map(lambda own: own * 2.0**-26)))
+def test_halves(values):
+    assert as_halves(np.array(values)).tolist() == np.array(values).astype(np.float16).tolist()

@@ -269,6 +269,12 @@ def ratio(numerator: Any, denominator: Any) -> Floats:
     return np.where(denominator > 0, numerator / np.where(denominator > 0, denominator, 1), 0.0)
 
 
+def as_halves(values: Floats) -> Floats:
+    """As 16-bit floats. NumPy takes ten times as long for each tiny one that it has to round."""
+    rounded = np.rint(values * 2.0**24) * 2.0**-24
+    return np.where(np.abs(values) < 2.0**-14, rounded, values).astype(np.float16)
+
+
 def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
     """A list column that has each item in its row, in order, and null in the other rows."""
     if not len(rows):

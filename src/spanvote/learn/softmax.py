@@ -3,12 +3,13 @@
 With many rare features, it takes a small part of the time that L-BFGS or a CRF does.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Floats, Ints, expand, offsets
+from spanvote.arrays import Floats, Ints
 
 _BATCH, _DROPOUT = 256, 0.15
 _STEPS, _MOST_EPOCHS = 600, 20
@@ -31,15 +32,10 @@ def fit_softmax(
     squares, random = np.full_like(weights, schedule.start), np.random.default_rng(0)
     batches, slots = len(target) // _BATCH + 1, np.zeros(len(weights), np.int32)
     for _ in range(int(np.clip(_STEPS // batches, schedule.least_epochs, _MOST_EPOCHS))):
-        # Dropping features at random keeps a word from standing in for its context.
-        is_shown = random.random(features.nnz) >= _DROPOUT
-        shown = np.multiply(features.data, is_shown, dtype=np.float32)
-        for rows in np.array_split(random.permutation(len(target)), batches):
-            starts, ends = features.indptr[rows], features.indptr[rows + 1]
-            entries = expand(starts, ends)[1]
-            used, place = _renumbered(features.indices[entries], slots)
-            parts = shown[entries], place, offsets(ends - starts).astype(np.int32)
-            matrix, own = sparse.csr_array(parts, (len(rows), len(used))), weights.take(used, 0)
+        for rows, values, columns, bounds in _epoch(features, batches, random):
+            used, place = _renumbered(columns, slots)
+            matrix = sparse.csr_array((values, place, bounds), (len(rows), len(used)))
+            own = weights.take(used, 0)
             scores = matrix @ own
             errors = np.exp(scores - scores.max(axis=1, keepdims=True))
             errors /= errors.sum(axis=1, keepdims=True)
@@ -48,6 +44,20 @@ def fit_softmax(
             squares[used] = total = squares.take(used, 0) + gradient**2
             weights[used] = own - schedule.rate * gradient / np.sqrt(total)
     return weights * np.float32(1 - _DROPOUT)
+
+
+def _epoch(
+    features: sparse.csr_array, batches: int, random: np.random.Generator
+) -> Iterator[tuple[Ints, Floats, Ints, Ints]]:
+    """Each batch's rows, and the three arrays of their sparse matrix."""
+    # Dropping features at random keeps a word from standing in for its context.
+    values = np.multiply(features.data, random.random(features.nnz) >= _DROPOUT, dtype=np.float32)
+    order, first = random.permutation(features.shape[0]), 0
+    shown = sparse.csr_array((values, features.indices, features.indptr), features.shape)[order]
+    for rows in np.array_split(order, batches):
+        bounds = shown.indptr[first : (first := first + len(rows)) + 1]
+        entries = slice(bounds[0], bounds[-1])
+        yield rows, shown.data[entries], shown.indices[entries].astype(np.intp), bounds - bounds[0]
 
 
 def _renumbered(columns: Ints, slots: Ints) -> tuple[Ints, Ints]:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spanvote.arrays import Bools, Floats, Ints, expand, find_keys, mask_of, run_starts
+from spanvote.arrays import Bools, Floats, Ints, as_halves, expand, find_keys, mask_of, run_starts
 from spanvote.evaluation import GoldScorer
 from spanvote.learn.chains import Chains
 from spanvote.learn.encoder import Encoder
@@ -91,9 +91,8 @@ class WordTagger:
                 more = self.vectors.word_scores(votes, np.arange(rows.start, rows.stop), by)
                 scores = self.shares[0] * scores + self.shares[1] * more
                 scores -= scores.max(axis=1, keepdims=True)
-            result[rows] = Chains((ends - starts)[own]).marginals(
-                scores.clip(-40, 40), self._transitions
-            )
+            chains = Chains((ends - starts)[own])
+            result[rows] = as_halves(chains.marginals(scores.clip(-40, 40), self._transitions))
         return result
 
     def propose(self, marginals: Floats, labels: Ints) -> Proposals:
@@ -256,7 +255,7 @@ def train_tagger(
         for own in (fold[words.doc[rows]] != number for number in range(len(folds)))
     ]
     texts, first = np.unique(words.text_hashes[docs], return_index=True)
-    mean = np.mean(members, axis=0).astype(np.float16)
+    mean = as_halves(np.mean(members, axis=0))
     tagger = WordTagger(labels, keys, mean, members=members, texts=texts, fold=fold[docs[first]])
     if encoder is None:
         return tagger
