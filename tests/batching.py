@@ -8,13 +8,14 @@ import pytest
 
 from spanvote import merge_files, read
 from spanvote.io import chunks
-from spanvote.pipeline import planning
+from spanvote.pipeline import on_disk, planning
 
 
 @contextmanager
 def sharded(weight=2500, chunk=20_000):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(chunks, "IN_MEMORY_BYTES", -1)
+        patch.setattr(on_disk, "_PIECE", 7)
         patch.setattr(planning, "BATCH_COST", weight)
         patch.setattr(chunks, "CHUNK_BYTES", chunk)
         yield

@@ -285,6 +285,11 @@ def lists_by_row(rows: Ints, items: pl.Series, size: int) -> pl.Series:
     return lists["items"].gather(place.set(place < 0, None))
 
 
+def detached(table: pl.DataFrame) -> pl.DataFrame:
+    """A few rows' strings would keep all those of the table that they came from in memory."""
+    return pl.read_ipc(table.write_ipc(None).getvalue())
+
+
 def column_products(left: Any, right: Any) -> Any:
     """`left.T @ right` for sparse tables, as floats. Dense products are many times faster."""
     from scipy import sparse

@@ -1,5 +1,6 @@
 """A merge in shards gives what a merge in memory does."""
 
+import gc
 import gzip
 import json
 import tempfile
@@ -23,8 +24,11 @@ from spanvote import (
     merge,
     merge_files,
     read,
+    score,
     write,
 )
+from spanvote.align import Alignment
+from spanvote.io.reading import without_collection
 from spanvote.pipeline import on_disk, planning
 
 TRUTH, SOURCES = panel(120, a=GOOD, b=FAIR, c=FAIR, d=POOR)
@@ -170,3 +174,13 @@ def test_polars_and_pandas_open_our_parquet(files):
     frame = pytest.importorskip("pandas").read_parquet("a.parquet")
     frame.to_parquet("b.parquet")
     assert read("b.parquet") == read("a.parquet") == Corpus(merged)
+
+
+@pytest.mark.parametrize("verb", [score, merge])
+def test_a_batch_is_freed_without_the_garbage_collector(verb):
+    gc.collect()
+    earlier = sum(type(own) is Alignment for own in gc.get_objects())
+    with sharded(weight=300), without_collection():
+        verb(CLINIC, gold=GOLD)
+        # The dataset's sample may live on in the result.
+        assert sum(type(own) is Alignment for own in gc.get_objects()) <= earlier + 1

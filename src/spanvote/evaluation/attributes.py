@@ -101,9 +101,9 @@ def attribute_outcomes(scorer: GoldScorer) -> pl.DataFrame:
     and `outcome` of each attribute that either gives, as far as gold speaks for it.
     """
     alignment, on = scorer.alignment, ["source", *KEY]
-    shared = annotation_keys(alignment.marks).unique()
-    shared = shared.join(annotation_keys(alignment.gold), on=KEY, how="semi")
     given = alignment.attributes.filter(~IS_NOTE).drop("place")
+    shared = annotation_keys(alignment.marks).join(given, on=KEY, how="semi").unique()
+    shared = shared.join(annotation_keys(alignment.gold), on=KEY, how="semi")
     true = given.filter(pl.col("source") == len(alignment.sources)).drop("source")
     pairs = given.join(shared, on=on, how="semi").join(
         shared.join(true.rename({"value": "true"}), on=KEY),

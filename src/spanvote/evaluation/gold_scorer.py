@@ -53,8 +53,9 @@ class GoldScorer:
         self.counted = metric.counted(labels) & self.covered
         if metric.only == "relations" and not alignment.schema.gold_has_relations:
             raise InputError("--only relations leaves nothing to score: gold has no relations.")
-        # These serve every narrower scorer too, so they are computed at most once.
-        self._of_sources = cache(self._pair_sources)
+        # These serve every narrower scorer too, so they are computed at most once. Bound to this
+        # one, it would make a cycle, and each batch would stay in memory until a collection.
+        self._of_sources = cache(copy(self)._pair_sources)
         self._picked = cache(partial(is_picked, alignment))
         self._f1: dict[str, Floats] = {}
 

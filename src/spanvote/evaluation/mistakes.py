@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from spanvote.align import Alignment, Marks, Spans
-from spanvote.arrays import Bools, Ints, find_rows, run_starts, take_rows
+from spanvote.arrays import Bools, Ints, detached, find_rows, run_starts, take_rows
 from spanvote.text.hashes import mix, text_hashes
 
 KINDS = ("correct", "wrong_label", "too_long", "too_short", "shifted", "false_marks", "missed")
@@ -101,12 +101,13 @@ def count_mistakes(
     table = table.with_columns(total=asked_about[table["source"].to_numpy()])
     doc = spans.doc[np.maximum(table["own"].to_numpy(), table["other"].to_numpy())]
     texts, ids = (alignment.documents[name].gather(doc) for name in ("text", "id"))
-    return table.with_columns(
+    table = table.with_columns(
         _words(spans, texts, table["own"]),
         _words(spans, texts, table["other"]),
         document=pl.coalesce(ids, texts.str.head(_LONGEST // 2)),
         total=pl.col("total") * pl.col("source").is_first_distinct(),
     )
+    return detached(table)
 
 
 def _nearest(

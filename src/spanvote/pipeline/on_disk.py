@@ -8,7 +8,16 @@ import numpy as np
 import polars as pl
 
 from spanvote.align.labels import LabelMap
-from spanvote.arrays import Ints, bound_of, expand, lowest, new_positions, offsets, run_starts
+from spanvote.arrays import (
+    Ints,
+    bound_of,
+    detached,
+    expand,
+    lowest,
+    new_positions,
+    offsets,
+    run_starts,
+)
 from spanvote.corpus import Corpus, Origin
 from spanvote.corpus.properties import as_metadata
 from spanvote.corpus.schema import DOCUMENTS, ENTITIES, RELATIONS, conform
@@ -22,6 +31,8 @@ from spanvote.pipeline.store import TABLES, Store, without_empty_columns
 
 _MOST_BUCKETS = 256
 """Past this many batches, neighbours share their files, or shuffled sources would make millions."""
+_PIECE = 100_000
+"""The documents of gold, or of `--text`, that are stored at a time."""
 _ANNOTATIONS = ("entities", "relations")
 
 
@@ -56,10 +67,12 @@ class OnDisk(Contents):
             if stand_in.documents["metadata"].count():  # `source` says where a text came from
                 self._with_provenance |= {own.name for own in pieces}
         for number, corpus in others.items():
-            piece = store_piece(corpus, f"other{number}", label_map, self._store)
-            self.pieces.append((piece, [number] * len(piece.sources)))
-            self._files.append(len(self.origins))
-            self.origins.append(piece.origin)
+            for first in range(0, max(len(corpus), 1), _PIECE):
+                part = corpus.between(first, first + _PIECE)
+                piece = store_piece(part, f"other{number}-{first}", label_map, self._store)
+                self.pieces.append((piece, [number] * len(piece.sources)))
+                self._files.append(len(self.origins))
+            self.origins.append(corpus.relabel(label_map).origin)
         self._starts = offsets(np.array([piece.size for piece, _ in self.pieces]))
 
     def _column(self, name: str) -> pl.Series:
@@ -77,7 +90,7 @@ class OnDisk(Contents):
         found = [pl.DataFrame(schema=FETCHED)]
         for own in np.unique(piece):
             table = conform(self._store.get(f"{self.pieces[own][0].name}.documents"), FETCHED)
-            found.append(_compact(table[place[piece == own] - self._starts[own]]))
+            found.append(detached(table[place[piece == own] - self._starts[own]]))
         return pl.concat(found)[new_positions(np.argsort(piece, kind="stable"), len(piece))]
 
     def split(self, plan: pl.DataFrame) -> tuple[Load, list[Load]]:
@@ -105,11 +118,6 @@ class OnDisk(Contents):
             partial(_load, store, files[own], batch) for batch, own in enumerate(bucket.tolist())
         )
         return sample, [*batches]
-
-
-def _compact(table: pl.DataFrame) -> pl.DataFrame:
-    """Gathered strings would keep all those of their table in memory."""
-    return pl.read_ipc(table.write_ipc(None).getvalue())
 
 
 def _partition(store: Store, bucket: Ints, with_provenance: set[str], piece: str) -> list[int]:
