@@ -35,6 +35,7 @@ from spanvote.text.texts import text_key
 
 Fetch = Callable[[pl.DataFrame], pl.DataFrame]
 """Gives the `id`, `text` and `metadata` of some rows of the copies."""
+NAME = pl.col("id").fill_null(0)
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
@@ -194,7 +195,7 @@ def with_id_spaces(copies: pl.DataFrame) -> pl.DataFrame:
 
     Copies without an id have the name 0, and a space for their input alone.
     """
-    copies = copies.with_columns(name=pl.col("id").fill_null(0))
+    copies = copies.with_columns(name=NAME)
     input, file, name, key = (copies[own].to_numpy() for own in ("input", "file", "name", "key"))
     # Each copy is compared with the largest input that has its id, not with all of them.
     first = lowest(name, copies["row"].to_numpy(), bound_of(name)).clip(0, len(copies) - 1)

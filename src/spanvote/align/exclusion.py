@@ -66,11 +66,11 @@ def _share_a_passage(copies: pl.DataFrame, texts: pl.Series, size: int, fetch: F
     """The documents that hold one of the texts, or that lie in one."""
     banned = pl.select(folded_key(pl.lit(texts))).to_series()
     strings = Strings(banned.filter(texts.to_frame("text").select(_IS_DISTINCTIVE).to_series()))
-    leading = copies.filter("leads").unique(["doc", "offset"]).sort("doc", "offset")
     known = (pl.col("extent").shift().over("doc") - pl.col("offset")).fill_null(0)
-    leading = leading.with_columns(known=known, part=pl.col("doc") // _SLICE)
     found = np.zeros(size, bool)
-    for part in leading.partition_by("part"):
+    for first in range(0, size, _SLICE):
+        part = copies.filter("leads", pl.col("doc").is_between(first, first + _SLICE, "left"))
+        part = part.unique(["doc", "offset"]).sort("doc", "offset").with_columns(known=known)
         key = folded_key(pl.col("text")).str.slice(part["known"])
         own = fetch(part).select(_IS_DISTINCTIVE, doc=part["doc"], key=key)
         own = own.group_by("doc").agg(pl.col("key").str.join(""), pl.col("text").any())

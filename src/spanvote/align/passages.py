@@ -66,7 +66,8 @@ def _holders(copies: pl.DataFrame) -> sparse.csr_array:
 def _may_be_passage_or_host(copies: pl.DataFrame, holders: sparse.csr_array, fetch: Fetch) -> Bools:
     """The two have no holder in common, which rules out most documents without reading them."""
     is_lead = np.arange(holders.shape[1]) == np.argmax(holders.sum(axis=0))
-    if is_windowed(fetch, copies.filter(pl.col("input") == np.argmax(is_lead))):
+    leading = copies["input"].to_numpy().searchsorted(np.argmax(is_lead) + np.arange(2))
+    if is_windowed(fetch, copies[slice(*leading)]):
         return np.ones(holders.shape[0], bool)
     outside = ~(holders @ is_lead)
     elsewhere = outside @ holders

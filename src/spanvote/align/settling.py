@@ -11,7 +11,7 @@ from spanvote.align.counting import (
     find_authors,
     find_empty_sources,
 )
-from spanvote.align.documents import Fetch, match_documents, with_several_texts
+from spanvote.align.documents import NAME, Fetch, match_documents, with_several_texts
 from spanvote.align.failures import find_failures
 from spanvote.align.passages import place_passages
 from spanvote.align.repeats import replaced_by_retry
@@ -60,7 +60,7 @@ def settle(
     notices.count("answer-retried", replaced, place_in(copies))
     copies = _sorted(_kept(copies, ~replaced), "input")
     copies = match_documents(copies, fetch)
-    copies = place_passages(copies, fetch)
+    copies = place_passages(copies, fetch).drop("name")
     copies = _sorted(copies, "place")
     notices.count("passage-placed", copies["offset"].is_not_null(), place_in(copies))
     notices.count("passage-ambiguous", copies["is_ambiguous"], place_in(copies))
@@ -80,7 +80,10 @@ def settle(
     copies = _with_failures(copies, counts & copies["votes"], place_in(copies), notices)
     is_author = np.zeros(len(copies), bool)
     if gold is not None:
-        held = copies.select("doc", "answered", "annotated").filter(counts & copies["votes"])
+        has_gold = copies["doc"].is_in(copies["doc"].filter(is_gold).implode())
+        held = copies.select("doc", "answered", "annotated").filter(
+            counts & copies["votes"] & has_gold
+        )
         covered = covered_by_gold(gold, copies.filter(is_gold), held, empty_gold)
         counts = pl.concat([counts.filter(~is_gold), covered])
         in_gold = copies["doc"].filter(is_gold & counts)
@@ -92,6 +95,7 @@ def settle(
             is_author[:] = False
         notices.count("source-is-gold", is_author & voting, place_in(copies))
     is_whole = (counts & copies["offset"].is_null()).to_numpy()
+    copies = copies.with_columns(name=NAME)
     _count_kept_apart(copies.filter(is_whole & with_several_texts(copies)), names, notices, fetch)
     # Gold's text may be the one that passages were placed in, also where that is no gold.
     is_host = ~counts & copies["leads"] & _has_passage(copies, counts)
@@ -115,7 +119,8 @@ def _sorted(table: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def _taken(table: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
     """Uses the table up a column at a time, so that it is never there twice."""
-    return pl.DataFrame([table.drop_in_place(name).gather(rows) for name in table.columns])
+    columns = map(table.drop_in_place, table.columns)
+    return pl.DataFrame([own.gather(rows) if own.count() else own[: len(rows)] for own in columns])
 
 
 def _has_passage(copies: pl.DataFrame, among: pl.Series) -> pl.Series:

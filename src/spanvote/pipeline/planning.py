@@ -43,8 +43,8 @@ def plan_batches(
     copies, is_gold = copies.with_columns(doc=doc), copies["is_gold"].to_numpy()
     wanted = mask_of(doc[~is_gold], len(order))
     for corpus in options.excluded:
-        named = contents.with_hashes_and_ids(copies)
-        wanted &= ~find_among(_documents(named), named, corpus, notices, contents.fetch)
+        distinct = contents.with_hashes_and_ids(_without_repeats(copies))
+        wanted &= ~find_among(_documents(distinct), distinct, corpus, notices, contents.fetch)
     hashes = contents.hashes[lowest(doc, copies["own_key"].to_numpy(), len(order))]
     costs = _costs(copies, len(order))
     has_gold = mask_of(doc[is_gold & (use != "score")], len(order))
@@ -72,6 +72,18 @@ def _first(hashes: Hashes, costs: Ints, among: Bools, room: int) -> Bools:
     order = np.flatnonzero(among)[np.argsort(hashes[among])]
     taken = hashes[order][offsets(costs[order])[:-1] < room]
     return among & (hashes <= taken[-1]) if len(taken) else np.zeros_like(among)
+
+
+def _without_repeats(copies: pl.DataFrame) -> pl.DataFrame:
+    """Most copies add nothing to their document's first one."""
+    doc, row = copies["doc"].to_numpy(), copies["row"].to_numpy()
+    is_first = lowest(doc, row, bound_of(doc))[doc] == row
+    kept = is_first | copies["offset"].is_not_null().to_numpy()
+    for name in ("own_key", "id", "leads", "is_gold"):
+        values = copies[name].fill_null(strategy="zero").to_numpy()
+        kept |= values != highest(doc[is_first], values[is_first], bound_of(doc))[doc]
+    columns = "place", "doc", "row", "own_key", "id", "leads", "is_gold", "offset", "extent"
+    return copies.select(columns).filter(kept)
 
 
 def _documents(copies: pl.DataFrame) -> pl.DataFrame:
