@@ -182,7 +182,7 @@ class CandidateSet:
         places = np.arange(seen.nnz, dtype=seen.indptr.dtype)
         rows = sparse.csr_array((places, seen.indices, seen.indptr), seen.shape)[self.region[first]]
         shape = len(first), self.label_coverage.size
-        cell = rows.indices.astype(sparse.get_index_dtype(rows.indptr, shape[1]), copy=False)
+        cell = rows.indices  # the limit on sources × labels keeps this within 32 bits
         cell *= self.shape[1]
         cell += self.label[first].astype(np.int32).repeat(np.diff(rows.indptr))
         if self.label_coverage[np.ix_(seen.sum(axis=0) > 0, np.unique(self.label))].all():
