@@ -4,6 +4,7 @@ import gc
 import gzip
 import json
 import tempfile
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -21,6 +22,7 @@ from spanvote import (
     Corpus,
     InputError,
     Vote,
+    agree,
     merge,
     merge_files,
     read,
@@ -184,3 +186,11 @@ def test_a_batch_is_freed_without_the_garbage_collector(verb):
         verb(CLINIC, gold=GOLD)
         # The dataset's sample may live on in the result.
         assert sum(type(own) is Alignment for own in gc.get_objects()) <= earlier + 1
+
+
+@pytest.mark.parametrize("size", [nullcontext, sharded])
+@pytest.mark.parametrize("verb", [merge, agree])
+def test_files_without_any_document(files, size, verb):
+    files({"a.jsonl": "", "b.jsonl": "\n"})
+    with size(), pytest.raises(InputError, match="No source has any annotation"):
+        verb(["a.jsonl", "b.jsonl"])

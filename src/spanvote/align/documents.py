@@ -198,8 +198,9 @@ def with_id_spaces(copies: pl.DataFrame) -> pl.DataFrame:
     copies = copies.with_columns(name=NAME)
     input, file, name, key = (copies[own].to_numpy() for own in ("input", "file", "name", "key"))
     # Each copy is compared with the largest input that has its id, not with all of them.
-    first = lowest(name, copies["row"].to_numpy(), bound_of(name)).clip(0, len(copies) - 1)
-    lead_input, lead_key = input[first][name], key[first][name]
+    first = lowest(name, copies["row"].to_numpy(), bound_of(name))[name]
+    lead_input, lead_key = input[first], key[first]
+    del first
     meets = (name > 0) & (input != lead_input)
     rows = np.flatnonzero(meets & (key != lead_key))
     columns = copies.select("input", "name", "key")
