@@ -120,3 +120,8 @@ def test_columns_of_one_name_are_refused():
     )
     with pytest.raises(InputError, match="several columns are named label"):
         from_frame(frame)
+
+
+def test_an_id_of_digits_keeps_its_type_in_a_frame_of_documents():
+    corpus = Corpus([doc("Bo", id="12"), doc("Al", id=13)])
+    assert [own.id for own in from_frame(to_frame(corpus, rows="documents"))] == ["12", 13]

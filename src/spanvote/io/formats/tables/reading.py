@@ -111,14 +111,15 @@ def sheet_records(sheet: Sheet, fields: Fields) -> tuple[list[str], list[Record]
     return [*filter(None, header)], result
 
 
-def _as_values(rows: Sequence[Record], fields: Fields) -> None:
+def _as_values(rows: Sequence[Record], fields: Fields, are_ids_typed: bool = False) -> None:
     """Turns the cells that hold a list, an object or an id into these, in place."""
     values = [own.value for own in rows]
     keys = dict.fromkeys(chain.from_iterable(values))
     texts = {*fields.keys("text", keys), *fields.keys("reply", keys), *fields.keys("mention", keys)}
     texts -= {*fields.keys("span", keys), *fields.keys("entities", keys)}
     numbers = {key for role in _NOT_TEXT for key in fields.keys(role, keys)}
-    ids = {key for role in ("id", "source") for key in fields.keys(role, keys)}
+    roles = () if are_ids_typed else ("id", "source")
+    ids = {key for role in roles for key in fields.keys(role, keys)}
     for key in keys:
         is_index, is_number = _INDEX.fullmatch(key), key in numbers
         if key in texts and not is_index:
@@ -161,7 +162,7 @@ def parse_rows(
     if (sentences := tokens.as_sentences(rows, fields)) is not None:
         return token_rows.parse(sentences, options, tag_names)
     rows = [own for own in rows if own.value]
-    _as_values([*rows, *links], fields)
+    _as_values([*rows, *links], fields, "id_is_number" in columns)
     values = [own.value for own in rows]
     header = [Record(own.where, dict.fromkeys(columns)) for own in rows[-1:]]
     for given in (rows, rows + header):
