@@ -360,3 +360,10 @@ class TestEmptyGold:
         sources = self.lines(files, empty)
         assert score(sources, "test.ann", lines=True).gold_documents == 1
         assert len(merge(sources, exclude=["test.ann"], lines=True)) == kept
+
+
+def test_a_source_that_marks_something_everywhere_does_not_discredit_gold():
+    true = [(0, 2, "PER"), (7, 9, "PER")]
+    gold = [doc(f"Bo met Al {n}", *true * (n % 3 > 0)) for n in range(30)]
+    noisy = [doc(f"Bo met Al {n}", (3, 6, "PER"), *true * (n % 3 > 0)) for n in range(30)]
+    assert score({"noisy": noisy}, gold)[0].precision == pytest.approx(40 / 70)

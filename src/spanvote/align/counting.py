@@ -46,7 +46,7 @@ def find_authors(
 def covered_by_gold(
     gold: Corpus, rows: pl.DataFrame, sources: pl.DataFrame, empty_gold: EmptyGold | None
 ) -> pl.Series:
-    """Which of gold's `rows` are gold. Both tables have `doc`, `answered` and `annotated`."""
+    """Which of gold's `rows` are gold. Both tables have copies."""
     covered = rows["answered"] & pl.Series(is_annotated(gold, empty_gold))
     whole = rows.filter(covered, pl.col("part") == 0, pl.col("offset").is_null())
     if empty_gold is None and _looks_unannotated(whole, sources, int(covered.sum())):
@@ -68,7 +68,11 @@ def covered_by_gold(
 def _looks_unannotated(gold: pl.DataFrame, sources: pl.DataFrame, size: int) -> bool:
     """Whether the sources mark gold's empty documents like any other: all, or a run of them."""
     marked = pl.col("annotated")
-    answers = sources.filter("answered").group_by("doc").agg(marks=marked.sum(), answers=pl.len())
+    answers = (
+        sources.filter("answered")
+        .group_by("doc")
+        .agg(marks=marked.sum(), answers=pl.len(), amount=pl.col("marks").mean())
+    )
     table = gold.select("doc", "annotated", run=marked.rle_id())
     table = table.join(answers, "doc", "left").with_columns(
         share=pl.col("marks") / pl.col("answers")
@@ -76,9 +80,14 @@ def _looks_unannotated(gold: pl.DataFrame, sources: pl.DataFrame, size: int) -> 
     empty = table.filter(~marked)
     if 2 * len(empty) > size and 2 * empty["marks"].sum() > empty["answers"].sum():
         return True
-    usual = table.select(pl.col("share").filter(marked).mean()).item() or 1.0
+    usual = table.filter(marked).select("share", "amount").mean().row(0)
     enough = min(max(size / 4, _FEWEST_EMPTY), _ENOUGH_EMPTY)
-    often, is_enough = pl.col("share").mean() / usual, (pl.col("marks") > 0).sum() >= enough
+    # A noisy source marks something in every document, but less where there is nothing.
+    share, amount = (
+        pl.col("share").mean() / (usual[0] or 1),
+        pl.col("amount").mean() / (usual[1] or 1),
+    )
+    often, is_enough = pl.min_horizontal(share, amount), (pl.col("marks") > 0).sum() >= enough
     least = pl.when(pl.len() >= _LONG_RUN).then(_IN_LONG_RUN).otherwise(_AS_OFTEN)
     runs = empty.group_by("run").agg(alike=is_enough & (often >= least))
     return bool(runs["alike"].any() or empty.select(is_enough & (often >= _AS_OFTEN)).item())

@@ -81,7 +81,7 @@ def settle(
     is_author = np.zeros(len(copies), bool)
     if gold is not None:
         has_gold = copies["doc"].is_in(copies["doc"].filter(is_gold).implode())
-        held = copies.select("doc", "answered", "annotated").filter(
+        held = copies.select("doc", "answered", "annotated", "marks").filter(
             counts & copies["votes"] & has_gold
         )
         covered = covered_by_gold(gold, copies.filter(is_gold), held, empty_gold)

@@ -57,12 +57,25 @@ def describe(merged: "Written", method: str, for_precision: bool) -> Iterator[tu
         "below --top": summary.documents_below_top,
     }
     yield "Kept", terminal.with_remarks(counted(summary.documents_kept, "document"), remarks)
-    yield "", _flow(summary.entities, "entity", "entities")
+    yield (
+        "",
+        _flow(
+            summary.entities, "entity", "entities", summary.documents_kept < summary.documents_read
+        ),
+    )
     if summary.propagated:
         repeats = "of them from no source, but like entities elsewhere"
         yield "", f"{summary.propagated:,} {repeats} (see --no-propagate)"
     if summary.relations.kept or summary.relations.candidates:
-        yield "", _flow(summary.relations, "relation", "relations")
+        yield (
+            "",
+            _flow(
+                summary.relations,
+                "relation",
+                "relations",
+                summary.documents_kept < summary.documents_read,
+            ),
+        )
     if summary.mean_agreement is not None:
         yield (
             "Agreement",
@@ -110,9 +123,10 @@ def _weight(weight: float) -> str:
     return f" ({weight:.2f} of a vote, since others are much like it)" if weight < _SHARED else ""
 
 
-def _flow(flow: "Flow", singular: str, plural: str) -> str:
+def _flow(flow: "Flow", singular: str, plural: str, is_part: bool) -> str:
     kept = counted(flow.kept, singular, plural)
-    return f"{kept} (the sources proposed {flow.candidates:,} different ones)"
+    where = ", in all documents" * is_part
+    return f"{kept} (the sources proposed {flow.candidates:,} different ones{where})"
 
 
 def _describe_quality(quality: "Quality", method: str) -> Iterator[tuple[str, str]]:
