@@ -222,6 +222,17 @@ class TestOtherSources:
         notices = merge(NEW | {"team/a": meant}, model=self.MODEL).notices
         assert noticed(notices, "source-silent: annotations") == 1
 
+    def test_most_sources_may_give_only_entities(self):
+        model = merge(dict.fromkeys("abc", TRUTH), method="majority").model
+        flat = [replace(document, relations=()) for document in TRUTH]
+        merged = merge({"a": TRUTH, "b": flat, "c": flat}, model=model)
+        assert len(merged.entities) == sum(len(own.entities) for own in TRUTH)
+
+    def test_one_failed_run_among_many_gives_a_notice(self):
+        model = merge({f"s{n}": TRUTH for n in range(12)}, method="majority").model
+        silent = {f"s{n}": TRUTH if n else [doc(own.text) for own in TRUTH] for n in range(12)}
+        assert noticed(merge(silent, model=model).notices, "source-silent: annotations") == 1
+
     def test_a_sparse_source_may_find_nothing(self):
         rare = [own if n % 10 == 0 else doc(own.text) for n, own in enumerate(TRUTH)]
         model = fit("majority", SOURCES | {"rare": rare}).model

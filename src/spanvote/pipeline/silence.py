@@ -14,6 +14,8 @@ _MANY = 20
 """Where the others have so many annotations, a source with none is worth a notice."""
 _SUREST, _IMPLAUSIBLE = 0.9, 1e-9
 """So it takes nine documents or more to refuse a source, and far more for a sparse one."""
+_NEGLIGIBLE = 0.1
+"""This share of the voters changes too little to stop a merge for."""
 _KINDS = {
     "annotations": 'give its documents "entities": null',
     "relations": "give it a --scope without them",
@@ -57,7 +59,11 @@ def check_silent_sources(
         _KINDS.items(), _marks(alignment), rates, (votes, votes & has_relations), strict=True
     ):
         is_silent, chances = asked & ~mask_of(source, len(names)), _chances(alignment, doc)
-        for own in np.flatnonzero(is_silent & ~is_meant & ((1 - rate) ** chances < _IMPLAUSIBLE)):
+        has_failed = is_silent & ~is_meant & ((1 - rate) ** chances < _IMPLAUSIBLE)
+        # Where most sources give no relation, the task has changed.
+        is_other_task = kind == "relations" and 2 * len(np.unique(source)) < has_relations.sum()
+        if has_failed.sum() > _NEGLIGIBLE * asked.sum() and not is_other_task:
+            own = has_failed.argmax()
             raise InputError(
                 f"{names[own]} has no {kind} in {chances[own]:,} documents where others do, unlike "
                 f"in the model's fit. If its run failed, repeat it or {advice}. If it found none, "
