@@ -97,7 +97,9 @@ def main():
     golds = [spanvote.read(REFERENCE), spanvote.read(VALIDATION)]
     model = print_methods(runs, golds)["15-run rule"].model
     print_scenarios(model)
-    rebuilt = spanvote.merge(runs, model=model, exclude=golds, top=8000)
+    # The published ranking counts every run's agreement, and the model only one of each team.
+    alone = {own.name: own.name for own in model.sources}
+    rebuilt = spanvote.merge(runs, model=model, groups=alone, exclude=golds, top=8000)
     (result,) = spanvote.score(rebuilt, PUBLISHED_CORPUS)
     print(
         f"\nThe top 8,000 of the 15-run rule have {result.documents:,} of the published corpus's "
