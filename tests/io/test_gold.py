@@ -367,3 +367,9 @@ def test_a_source_that_marks_something_everywhere_does_not_discredit_gold():
     gold = [doc(f"Bo met Al {n}", *true * (n % 3 > 0)) for n in range(30)]
     noisy = [doc(f"Bo met Al {n}", (3, 6, "PER"), *true * (n % 3 > 0)) for n in range(30)]
     assert score({"noisy": noisy}, gold)[0].precision == pytest.approx(40 / 70)
+
+
+def test_a_short_empty_run_in_large_gold_is_believed():
+    gold = [doc(f"Bo {n}", *[(0, 2, "PER")] * (n > 5 and n % 4 > 0)) for n in range(400)]
+    found = [doc(own.text, *[(0, 2, "PER")] * (n <= 5 or n % 4 > 0)) for n, own in enumerate(gold)]
+    assert score({"found": found}, gold)[0].recall == 1

@@ -19,6 +19,7 @@ _AS_OFTEN = 0.9
 """In real gold, sources mark the empty documents at most three quarters as often as the others."""
 _LONG_RUN, _IN_LONG_RUN = 10, 0.5
 """Less will do for a long run, since some of the documents that nobody read do hold nothing."""
+_RUN_SHARE, _LONGEST_BY_CHANCE = 0.05, 100
 _ENOUGH_EMPTY, _FEWEST_EMPTY = 5, 3
 """So many show that. The fewer will do where they are a quarter of the gold."""
 
@@ -89,7 +90,9 @@ def _looks_unannotated(gold: pl.DataFrame, sources: pl.DataFrame, size: int) -> 
     )
     often, is_enough = pl.min_horizontal(share, amount), (pl.col("marks") > 0).sum() >= enough
     least = pl.when(pl.len() >= _LONG_RUN).then(_IN_LONG_RUN).otherwise(_AS_OFTEN)
-    runs = empty.group_by("run").agg(alike=is_enough & (often >= least))
+    # Among the many short runs of a large gold, some look like that by chance.
+    is_long = pl.len() >= min(size * _RUN_SHARE, _LONGEST_BY_CHANCE)
+    runs = empty.group_by("run").agg(alike=is_enough & is_long & (often >= least))
     return bool(runs["alike"].any() or empty.select(is_enough & (often >= _AS_OFTEN)).item())
 
 
