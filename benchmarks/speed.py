@@ -48,13 +48,16 @@ def main(names, folder, old):
     for name in names:
         arguments, least, most = JOBS[name]
         command = [sys.executable, "-m", "spanvote", *arguments(folder), "-o"]
-        rounds = range(ROUNDS.get(name, 1))
-        now, before = (
-            min(process_cost([*command, folder / f"{name}-{tag}.jsonl"], env=env) for _ in rounds)
-            if tag == "new" or name != "five-million"
-            else (float("nan"),) * 2
-            for tag, env in (("new", None), ("old", old))
-        )
+        sides = {"new": None} if name == "five-million" else {"new": None, "old": old}
+        # The sides take turns, because a machine's speed drifts.
+        rounds = [
+            [
+                process_cost([*command, folder / f"{name}-{tag}.jsonl"], env=env)
+                for tag, env in sides.items()
+            ]
+            for _ in range(ROUNDS.get(name, 1))
+        ]
+        now, before, *_ = *map(min, zip(*rounds, strict=True)), (float("nan"),) * 2
         ratio = before[0] / now[0]
         print(
             f"| {name} | {before[0]:.1f} | {now[0]:.1f} | {ratio:.2f} | "
