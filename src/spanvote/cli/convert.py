@@ -2,7 +2,7 @@
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
-from spanvote.cli.shared import ReadingOptions
+from spanvote.cli.shared import ReadingOptions, WritingOptions
 from spanvote.wording import contents
 
 
@@ -11,10 +11,7 @@ def convert(
     source: opt.Source,
     output: opt.Output,
     rename: opt.Map = None,
-    output_format: opt.To = None,
-    scheme: opt.Scheme = None,
-    tokenizer: opt.Tokenizer = None,
-    sentences: opt.Sentences = False,
+    writing: WritingOptions,
     reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
@@ -22,14 +19,13 @@ def convert(
     """Write a corpus in another format."""
     from spanvote.cli.batches import read_one
     from spanvote.io import check_output, write_batches
-    from spanvote.io.base import Target
 
-    format = check_output(output, output_format, scheme, values.paths(source, reading.text), force)
+    format = check_output(
+        output, writing.output_format, writing.scheme, values.paths(source, reading.text), force
+    )
     with terminal.progress_bars() as progress:
         read = read_one(source, reading.loader(progress), rename)
-        losses = write_batches(
-            read, Target(output, reading.lines, scheme, force, tokenizer, sentences), format
-        )
+        losses = write_batches(read, writing.target(output, reading.lines, force), format)
     origin, sizes = read.origin, read.sizes
     terminal.print_read_notices(origin.notices)
     terminal.print_losses(losses)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, cast
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import option
-from spanvote.cli.shared import ReadingOptions, VoterOptions
+from spanvote.cli.shared import ReadingOptions, VoterOptions, WritingOptions
 from spanvote.cli.summary import describe, print_winner
 from spanvote.errors import UsageError
 
@@ -70,10 +70,7 @@ def merge(
     only: opt.Only = None,
     no_propagate: opt.NoPropagate = False,
     empty_gold: opt.EmptyGold = None,
-    output_format: opt.To = None,
-    scheme: opt.Scheme = None,
-    tokenizer: opt.Tokenizer = None,
-    sentences: opt.Sentences = False,
+    writing: WritingOptions,
     reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
@@ -87,7 +84,7 @@ def merge(
     values.at_most_one(method=method, config=config, model=model)
     values.at_most_one(gold=gold, model=model)
     settings = [path for path in (config, model) if path]
-    format = choose_format(output, output_format, scheme)
+    format = choose_format(output, writing.output_format, writing.scheme)
     refuse_overwriting([output], settings)
     budget = {"among": among, "generations": generations, "seconds": seconds, "seed": seed}
     chosen = choose_method((method or "auto").lower(), config, **budget)
@@ -105,9 +102,9 @@ def merge(
             force=force,
             min_documents=min_documents,
             format=format,
-            scheme=scheme,
-            tokenizer=tokenizer,
-            sentences=sentences,
+            scheme=writing.scheme,
+            tokenizer=writing.tokenizer,
+            sentences=writing.sentences,
             save_model=save_model,
             workers=workers,
             cluster=cluster,

@@ -15,6 +15,7 @@ from spanvote.errors import UsageError
 from spanvote.progress import Progress
 
 if TYPE_CHECKING:
+    from spanvote.io.base import Target
     from spanvote.io.sources import Loader
 
 
@@ -36,6 +37,19 @@ class ReadingOptions:
         from spanvote.io.sources import Loader
 
         return Loader.of(progress, **self.keywords())
+
+
+@dataclass(frozen=True)
+class WritingOptions:
+    output_format: opt.To = None
+    scheme: opt.Scheme = None
+    tokenizer: opt.Tokenizer = None
+    sentences: opt.Sentences = False
+
+    def target(self, path: Path, lines: bool, force: bool) -> "Target":
+        from spanvote.io.base import Target
+
+        return Target(path, lines, self.scheme, force, self.tokenizer, self.sentences)
 
 
 @dataclass(frozen=True)
@@ -73,9 +87,9 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command, assigned=("__name__", "__doc__"))
     def run(**given: Any) -> None:
-        for name, kind in sets.items():
-            given[name] = kind(**{field.name: given.pop(field.name) for field in fields(kind)})
         with standard_output(given) if given.get("output") == Path("-") else nullcontext():
+            for name, kind in sets.items():
+                given[name] = kind(**{field.name: given.pop(field.name) for field in fields(kind)})
             command(**given)
 
     parameters = [

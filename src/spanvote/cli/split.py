@@ -1,12 +1,13 @@
 """`spanvote split`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import option
-from spanvote.cli.shared import ReadingOptions
+from spanvote.cli.shared import ReadingOptions, WritingOptions
 from spanvote.wording import contents
 
 _ENDINGS = {"tokens": ".jsonl", "doccano": ".jsonl", "prodigy": ".jsonl"}
@@ -20,10 +21,7 @@ def split(
     dev: Annotated[float, option("--dev", "SHARE", "The dev part's share of the documents.")] = 0.1,
     test: Annotated[float, option("--test", "SHARE", "The test part's share.")] = 0.1,
     seed: Annotated[int, option("--seed", "N", "The random seed.")] = 0,
-    output_format: opt.To = None,
-    scheme: opt.Scheme = None,
-    tokenizer: opt.Tokenizer = None,
-    sentences: opt.Sentences = False,
+    writing: WritingOptions,
     reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
@@ -31,7 +29,7 @@ def split(
     """Split a corpus into train, dev and test parts."""
     import spanvote
     from spanvote import io
-    from spanvote.io.base import Content, Rendered, Target
+    from spanvote.io.base import Content, Rendered
     from spanvote.io.formats.losses import LOST_ANNOTATIONS
     from spanvote.io.formats.tokenising import usual_tokenizer
     from spanvote.io.output import save
@@ -39,18 +37,18 @@ def split(
     from spanvote.io.replacing import check_place
     from spanvote.notices import Notices
 
-    format = named(io.output_format(output, output_format or "jsonl", scheme))
+    format = named(io.output_format(output, writing.output_format or "jsonl", writing.scheme))
     check_place(output, values.paths(corpus, reading.text), force, is_folder=True)
     with terminal.progress_bars() as progress:
         whole = reading.loader(progress).corpus(corpus)
         parts = spanvote.split(whole, dev=dev, test=test, seed=seed)._asdict()
         if format.name in io.IN_TOKENS:
-            tokenizer = tokenizer or usual_tokenizer(whole)
+            writing = replace(writing, tokenizer=writing.tokenizer or usual_tokenizer(whole))
         ending = _ENDINGS.get(format.name) or next(iter(format.extensions), ".json")
         paths = {name: output / (name + ending * (not format.is_folder)) for name in parts}
         files, sizes, lost = dict[Path, Content](), {}, Notices()
         for name, part in parts.items():
-            target = Target(paths[name], reading.lines, scheme, force, tokenizer, sentences)
+            target = writing.target(paths[name], reading.lines, force)
             files |= io.render(part, target, format.name).files
             sizes[name] = terminal.sizes(part)
             for own in (own for own in target.notices if own.code in LOST_ANNOTATIONS):

@@ -8,7 +8,7 @@ import typer
 from spanvote.cli import options as opt
 from spanvote.cli import terminal, values
 from spanvote.cli.options import flag, option
-from spanvote.cli.shared import ReadingOptions
+from spanvote.cli.shared import ReadingOptions, WritingOptions
 from spanvote.wording import contents
 
 
@@ -31,10 +31,7 @@ def tag(
     encoder: opt.Encoder = None,
     ignore_case: Annotated[bool, flag("--ignore-case", "Match terms in any letter case.")] = False,
     rename: opt.Map = None,
-    output_format: opt.To = None,
-    scheme: opt.Scheme = None,
-    tokenizer: opt.Tokenizer = None,
-    sentences: opt.Sentences = False,
+    writing: WritingOptions,
     reading: ReadingOptions,
     force: opt.Force = False,
     as_json: opt.Json = False,
@@ -43,12 +40,11 @@ def tag(
     from spanvote.api.tag import load_any, tag_batches
     from spanvote.cli.batches import Counted, read_one
     from spanvote.io import check_output, write_batches
-    from spanvote.io.base import Target
     from spanvote.io.files import check_encoding, decoding
 
     check_encoding(reading.encoding)
     inputs = values.paths(model, source, reading.text)
-    format = check_output(output, output_format, scheme, inputs, force)
+    format = check_output(output, writing.output_format, writing.scheme, inputs, force)
     with terminal.progress_bars() as progress:
         with decoding(reading.encoding):
             tagger = load_any(model, ignore_case)
@@ -56,9 +52,7 @@ def tag(
         tagged = Counted(
             tag_batches(tagger, read, keep_entities, spacy, encoder, progress), read.remarks
         )
-        losses = write_batches(
-            tagged, Target(output, reading.lines, scheme, force, tokenizer, sentences), format
-        )
+        losses = write_batches(tagged, writing.target(output, reading.lines, force), format)
     notices, sizes = tagged.origin.notices, tagged.sizes
     terminal.print_read_notices(notices)
     terminal.print_losses(losses)
