@@ -130,7 +130,7 @@ def _packed(columns: tuple[NDArray[Any], ...]) -> tuple[Ints, int]:
 
 
 def _fits(key: Ints, factor: int) -> bool:
-    return (int(key.max(initial=0)) + 1) * factor < 2**63
+    return bound_of(key) * factor < 2**63
 
 
 def _sort(key: Ints) -> tuple[Ints, Ints]:

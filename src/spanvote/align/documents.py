@@ -10,7 +10,6 @@ Finding that two texts are versions of one gives them one `key`.
 """
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -36,7 +35,6 @@ from spanvote.text.texts import text_key
 Fetch = Callable[[pl.DataFrame], pl.DataFrame]
 """Gives the `id`, `text` and `metadata` of some rows of the copies."""
 NAME = pl.col("id").fill_null(0)
-_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def own_columns(copies: pl.DataFrame) -> pl.DataFrame:
@@ -88,7 +86,8 @@ def _join_versions_by_place(copies: pl.DataFrame, fetch: Fetch) -> pl.DataFrame:
     if not strange.any():
         return copies
     key, by_word, numbers = key.copy(), np.zeros(len(copies), bool), np.unique(input[strange])
-    for start, end in zip(*(input.searchsorted(numbers, own) for own in _SIDES), strict=True):
+    starts, ends = input.searchsorted(numbers), input.searchsorted(numbers, "right")
+    for start, end in zip(starts, ends, strict=True):
         other = copies[start:end].with_columns(strange=strange[start:end])
         rows = other["row"].to_numpy()
         strangers: Ints = np.flatnonzero(other["strange"])

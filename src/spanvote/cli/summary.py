@@ -57,25 +57,13 @@ def describe(merged: "Written", method: str, for_precision: bool) -> Iterator[tu
         "below --top": summary.documents_below_top,
     }
     yield "Kept", terminal.with_remarks(counted(summary.documents_kept, "document"), remarks)
-    yield (
-        "",
-        _flow(
-            summary.entities, "entity", "entities", summary.documents_kept < summary.documents_read
-        ),
-    )
+    is_part = summary.documents_kept < summary.documents_read
+    yield "", _flow(summary.entities, "entity", "entities", is_part)
     if summary.propagated:
         repeats = "of them from no source, but like entities elsewhere"
         yield "", f"{summary.propagated:,} {repeats} (see --no-propagate)"
     if summary.relations.kept or summary.relations.candidates:
-        yield (
-            "",
-            _flow(
-                summary.relations,
-                "relation",
-                "relations",
-                summary.documents_kept < summary.documents_read,
-            ),
-        )
+        yield "", _flow(summary.relations, "relation", "relations", is_part)
     if summary.mean_agreement is not None:
         yield (
             "Agreement",

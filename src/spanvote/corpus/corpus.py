@@ -177,8 +177,12 @@ class Corpus:
         """Which documents' annotations come from a merge or a model, as far as that shows."""
         has_scores = self.entities["score"].is_not_null().any()
         made = self.documents["agreement"].is_not_null() | has_scores
-        checked = self.documents["gold"] | self.documents["status"].eq_missing(SUBMITTED)
-        return (made & ~checked).to_numpy()
+        return (made & ~self.is_checked).to_numpy()
+
+    @property
+    def is_checked(self) -> pl.Series:
+        """Which documents are marked as gold, or were handed in by a person."""
+        return self.documents["gold"] | self.documents["status"].eq_missing(SUBMITTED)
 
     @property
     def is_merged(self) -> Bools:

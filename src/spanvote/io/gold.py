@@ -55,7 +55,7 @@ def _without_merged(corpus: Corpus) -> Corpus:
     documents, origin, name = corpus.documents, corpus.origin, corpus.origin.name
     if origin.is_gold or origin.checked == ALL_CHECKED or review_marks.has_marks(corpus):
         return corpus
-    is_checked = documents["gold"] | documents["status"].eq_missing(SUBMITTED)
+    is_checked = corpus.is_checked
     is_open, is_made = (documents["answered"] & ~is_checked).to_numpy(), corpus.is_merged
     if not (is_open.any() and (is_made[is_open].any() or _is_unchanged_merge(corpus))):
         return corpus

@@ -23,8 +23,8 @@ def read_frame(frame: Any, options: ReadOptions, tag_names: Sequence[str] = ()) 
     name = "the frame"
     if not is_frame(frame):
         raise UsageError(f"expected a pandas or Polars frame; got {type(frame).__name__}")
-    if len({*map(str, frame.columns)}) < len(frame.columns):
-        names = [*map(str, frame.columns)]
+    names = [*map(str, frame.columns)]
+    if len({*names}) < len(names):
         raise InputError(f"{name}: several columns are named {max(names, key=names.count)}.")
     with without_collection():
         return finish(tables.parse_frame(frame, name, options, tag_names), name, None, options)

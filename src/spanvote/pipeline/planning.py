@@ -62,8 +62,8 @@ def plan_batches(
 def _costs(copies: pl.DataFrame, size: int) -> Ints:
     """A document costs about its characters, or more if it has many sources, as memory does."""
     doc, length = copies["doc"].to_numpy(), np.maximum(copies["length"].to_numpy(), _LEAST_LENGTH)
-    placed = (own.to_numpy() for own in copies.select("doc", "extent").drop_nulls())
-    longest = np.maximum(highest(doc, length, size), highest(next(placed), next(placed), size))
+    placed, extent = (own.to_numpy() for own in copies.select("doc", "extent").drop_nulls())
+    longest = np.maximum(highest(doc, length, size), highest(placed, extent, size))
     return np.maximum(longest, np.bincount(doc, length, size).astype(np.int64) // _COPIES_PER_TEXT)
 
 

@@ -32,8 +32,7 @@ def as_polars(frame: Any) -> pl.DataFrame | None:
     """`None` for a pandas frame unless it has offsets, and one flat type in each column."""
     if isinstance(frame, pl.DataFrame):
         return frame
-    names = [*map(str, frame.columns)]
-    if not keys_for("start", names) or len({*names}) < len(names):
+    if not keys_for("start", [*map(str, frame.columns)]):
         return None
     columns = []
     # Polars' own conversion would need PyArrow.

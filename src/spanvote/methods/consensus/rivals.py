@@ -11,6 +11,7 @@ from spanvote.arrays import (
     Floats,
     Ints,
     first_rows,
+    highest,
     mask_of,
     offsets,
     run_starts,
@@ -44,9 +45,7 @@ class Rivals:
 
     def highest(self, values: Floats, among: Bools | slice = _ALL) -> Floats:
         """For each candidate, the highest value of a rival, or 0. `among` picks pairs."""
-        result = np.zeros(self.size)
-        np.maximum.at(result, self.own[among], values[self.other[among]])
-        return result
+        return highest(self.own[among], values[self.other[among]].astype(float), self.size)
 
     def compete(self, log_odds: Floats) -> Floats:
         """Each candidate's probability, against its rivals and against nothing being there."""
